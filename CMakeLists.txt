@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(runlock VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Freeze an experiment's apparatus, attribute its runs, and cache what they paid for")
+
+option(RUNLOCK_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
+option(RUNLOCK_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(RUNLOCK_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "" FORCE)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(core)
+add_subdirectory(formats)
+add_subdirectory(ledger)
+add_subdirectory(remote)
+add_library(runlock_all INTERFACE)
+add_library(runlock::runlock ALIAS runlock_all)
+set_target_properties(runlock_all PROPERTIES EXPORT_NAME runlock)
+target_link_libraries(runlock_all INTERFACE runlock_ledger runlock_formats runlock_remote runlock_core)
+add_subdirectory(cli)
+if(RUNLOCK_PYTHON)
+  add_subdirectory(python)
+endif()

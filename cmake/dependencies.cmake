@@ -1,0 +1,19 @@
+# What runlock links. The installed package reads this file too, since its libraries are static.
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS json)
+find_package(fmt REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(runlock_re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(runlock_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(runlock_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+
+# Always the shared SQLite, which Python's sqlite3 loads too: two copies of SQLite in one process
+# break each other's file locks.
+find_library(RUNLOCK_SQLITE NAMES libsqlite3.so REQUIRED)
+find_library(RUNLOCK_SQLITECPP NAMES SQLiteCpp REQUIRED)
+if(NOT TARGET runlock_sqlite)
+  add_library(runlock_sqlite INTERFACE IMPORTED)
+  target_link_libraries(runlock_sqlite INTERFACE ${RUNLOCK_SQLITECPP} ${RUNLOCK_SQLITE})
+endif()

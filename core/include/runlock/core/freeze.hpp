@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/verify.hpp"
+
+namespace runlock {
+
+/// One item of a spec's `files`.
+struct FileRule {
+  Role role = Role::dataset;
+  /// A file, a directory or a glob. A name that exists is never read as a glob.
+  std::string path;
+  std::vector<std::string> exclude;
+  std::string extractor;
+  bool sealed = false;
+  std::vector<std::string> ignore;
+  /// Where it was written, such as "instrument.yaml:4", for messages.
+  std::string origin;
+};
+
+/// What a person asks to have frozen.
+struct Spec {
+  std::string instrument;
+  std::string version;
+  std::string provisional;
+  std::vector<FileRule> files;
+  Dimensions dimensions;
+  std::map<std::string, ObserveRule> observe;
+  bool follow_links = false;
+};
+
+struct FreezeOptions {
+  /// Where the lock will be kept. It and its hash file are never locked themselves.
+  std::filesystem::path lock_path;
+  /// The lock's directory when empty.
+  std::filesystem::path root;
+  Extractors extractors;
+  Progress progress;
+  /// The reason why changed content may keep its version, and with it its cache.
+  std::optional<std::string> keep_version;
+};
+
+/// A lock that has been computed and not yet saved.
+struct Draft {
+  Lock lock;
+  /// Path to the digest of the raw bytes, for entries that have an extractor.
+  std::map<std::string, Digest> raw_digests;
+};
+
+/// Reads the files that a spec names. It writes nothing; Ledger::freeze saves and records the
+/// result. One Error reports all problems.
+Draft draft_lock(const Spec& spec, const FreezeOptions& options);
+
+/// NAME.lock.json beside NAME.yaml.
+std::filesystem::path lock_path_for(const std::filesystem::path& spec);
+
+}  // namespace runlock

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "runlock/core/finding.hpp"
+#include "runlock/core/lock.hpp"
+#include "runlock/core/plan.hpp"
+
+namespace runlock {
+
+/// A lock of either kind, as it was on disk at one moment. Checks use this copy, never the file.
+struct FrozenLock {
+  /// The lock file, and the directory that its paths are relative to. Both are absolute.
+  std::filesystem::path path;
+  std::filesystem::path root;
+  /// At most one is set; neither when the file is absent or malformed.
+  std::optional<Lock> lock;
+  std::optional<PlanLock> plan;
+  /// The bytes whose SHA-256 is the lock digest; empty when there is no lock.
+  std::string document;
+  /// What is wrong with the file itself: never-frozen, lock-edited or schema-invalid.
+  Findings findings;
+
+  /// The instrument's or plan's name; the file's name when there is no lock.
+  [[nodiscard]] std::string instrument() const;
+  /// The instrument's version; "plan" for a plan.
+  [[nodiscard]] std::string version() const;
+};
+
+/// Reads a lock and its hash file. `where` is the lock, the spec beside it, or a directory with one
+/// lock; `root` defaults to the lock's directory. A bad or absent lock gives findings, not an error.
+FrozenLock load_lock(const std::filesystem::path& where, const std::filesystem::path& root = {});
+
+/// Rebuilds a lock from the `document`, `path` and `root` of one that was loaded elsewhere.
+FrozenLock restore_lock(std::string document, const std::filesystem::path& path,
+                        const std::filesystem::path& root);
+
+}  // namespace runlock

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include "runlock/core/digest.hpp"
+#include "runlock/core/json.hpp"
+
+namespace runlock {
+
+/// The digest of a payload's canonical form, so the order of its keys does not matter.
+Digest payload_digest(const Json& payload);
+
+/// The digest of a payload taken as raw bytes, for requests whose key order matters. It never
+/// equals the digest of a JSON payload.
+Digest raw_payload_digest(std::string_view bytes);
+
+/// The cache key of one measurement under one version of an instrument.
+Digest population_key(std::string_view step, std::string_view instrument_version,
+                      std::string_view model, const Digest& payload);
+
+}  // namespace runlock

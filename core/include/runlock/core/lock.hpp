@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runlock/core/digest.hpp"
+
+namespace runlock {
+
+/// A label for reports. Verification treats all roles alike.
+enum class Role { harness_source, prompt_asset, dataset, dependency_pin, configuration };
+
+std::string_view name_of(Role role);
+std::optional<Role> parse_role(std::string_view name);
+
+/// One locked file. The digest and size cover the extracted content.
+struct Entry {
+  Role role = Role::dataset;
+  /// Relative to the root, with forward slashes.
+  std::string path;
+  Digest digest;
+  std::uint64_t size_bytes = 0;
+  /// "NAME" or "NAME:ARGUMENT"; empty for raw bytes.
+  std::string extractor;
+
+  friend bool operator==(const Entry&, const Entry&) = default;
+};
+
+/// How a check resolves a dimension itself: from `env`, or from the group of `match` in `file`.
+struct ObserveRule {
+  std::string env;
+  std::string file;
+  std::string match;
+
+  friend bool operator==(const ObserveRule&, const ObserveRule&) = default;
+};
+
+/// An instrument lock. It is content: it holds no time, host, absolute path or tool version.
+struct Lock {
+  std::string instrument;
+  std::string version;
+  /// Any text blocks every check.
+  std::string provisional;
+  /// Sorted by path, each path once.
+  std::vector<Entry> entries;
+  std::vector<std::string> sealed_roots;
+  std::map<std::string, std::string> dimensions;
+  /// The lock whose cache this one shares, after a freeze that kept its version.
+  std::optional<Digest> population;
+  /// Sealed root to the patterns that are only reported there.
+  std::map<std::string, std::vector<std::string>> sealed_ignore;
+  std::map<std::string, ObserveRule> observe;
+  bool follow_links = false;
+
+  friend bool operator==(const Lock&, const Lock&) = default;
+};
+
+/// Reads a lock's text. Errors name `source`, the line and the cause.
+Lock parse_lock(std::string_view text, std::string_view source = "lock");
+/// The text of the lock file.
+std::string lock_text(const Lock& lock);
+/// The lock's identity: the SHA-256 of its document without white space.
+Digest lock_digest(const Lock& lock);
+
+}  // namespace runlock

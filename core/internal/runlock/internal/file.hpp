@@ -1,0 +1,87 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace runlock {
+
+namespace fs = std::filesystem;
+
+/// Owns a file descriptor; -1 is none.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() { close(); }
+
+  [[nodiscard]] int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+  void close() noexcept;
+
+ private:
+  int number_ = -1;
+};
+
+std::string error_text(int error_number);
+/// Throws "cannot ACTION PATH: " and the text of errno.
+[[noreturn]] void fail_errno(std::string_view action, const fs::path& path);
+
+/// Absolute, with links resolved as far as the path exists.
+fs::path real_path(const fs::path& path);
+/// The path as a person would type it here: relative when it is under the current directory.
+std::string shown_path(const fs::path& path);
+bool path_exists(const fs::path& path);
+bool names_directory(const fs::path& path);
+void make_directories(const fs::path& path);
+
+/// Reads to the end, refusing more than `limit` bytes. `what` names the input in errors.
+std::string read_all(int descriptor, std::size_t limit, std::string_view what);
+/// Reads a file, or gives nothing when it does not exist.
+std::optional<std::string> read_file_if_present(const fs::path& path, std::size_t limit);
+/// Reads a file that the user named; its absence is bad input.
+std::string read_file(const fs::path& path, std::size_t limit);
+void write_all(int descriptor, std::string_view bytes, const fs::path& path);
+/// Flushes a file, or the names in a directory, to the disk.
+void sync_path(const fs::path& path);
+
+/// New content, written and synced beside its target. The target is untouched until commit().
+class StagedFile {
+ public:
+  StagedFile(fs::path target, std::string_view content);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+  void commit();
+
+ private:
+  fs::path target_;
+  fs::path temporary_;
+};
+
+/// Marks a file that SQLite has open in this process. Closing any other descriptor of such a file
+/// would drop the process's POSIX locks on it, so readers ask is_guarded() before they open.
+class FileGuard {
+ public:
+  explicit FileGuard(const fs::path& path);
+  FileGuard(const FileGuard&) = delete;
+  FileGuard& operator=(const FileGuard&) = delete;
+  ~FileGuard();
+
+ private:
+  std::optional<std::size_t> slot_;
+};
+
+bool is_guarded(const struct stat& status);
+
+}  // namespace runlock

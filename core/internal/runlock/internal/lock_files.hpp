@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/freeze.hpp"
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+
+constexpr std::string_view plan_lock_name = "plan.lock.json";
+
+/// NAME.lock.sha256 beside NAME.lock.json; PLAN.sha256 beside a plan's lock.
+fs::path hash_path_for(const fs::path& lock_path, bool is_plan);
+fs::path hash_path_for(const FrozenLock& lock);
+
+/// A lock and its hash file, ready to replace those on disk. A file that already has its content
+/// is left alone, so freezing again touches nothing.
+class StagedLock {
+ public:
+  StagedLock(const fs::path& lock_path, std::string_view text, bool is_plan);
+  [[nodiscard]] bool changes_disk() const { return lock_ || hash_; }
+  void commit();
+
+ private:
+  std::optional<StagedFile> lock_;
+  std::optional<StagedFile> hash_;
+};
+
+/// draft_lock(), reporting `problems` together with those that it finds.
+Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& problems);
+/// Sets the size of each entry whose file under `root` has its digest.
+void learn_sizes(std::vector<Entry>& entries, const fs::path& root);
+
+/// The lock without white space: the bytes that lock_digest() covers.
+std::string lock_document(const Lock& lock);
+std::vector<std::string> role_names();
+/// Why a pattern cannot observe a dimension; empty when it can.
+std::string observe_pattern_problem(const std::string& pattern);
+std::uint64_t replicate_seed(const Json::Integer& root_seed, std::string_view pack_id,
+                             std::size_t replicate);
+bool is_pack_id(std::string_view id);
+
+/// One difference between two locks.
+struct Change {
+  /// "added", "removed" or "changed".
+  std::string change;
+  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "system" and "pack".
+  std::string group;
+  std::string name;
+  std::string before;
+  std::string after;
+};
+
+/// The differences, sorted by group and name.
+std::vector<Change> diff_locks(const Lock& before, const Lock& after);
+std::vector<Change> diff_locks(const PlanLock& before, const PlanLock& after);
+/// For a person: changes under their groups, at most `most` of them.
+std::string describe(const std::vector<Change>& changes, std::size_t most);
+Json to_json(const std::vector<Change>& changes);
+
+/// The lock as the worktree now is: with the digests found, without missing files, and with the
+/// files that appeared in sealed roots.
+std::vector<Change> diff_worktree(const FrozenLock& lock, const CheckOptions& options);
+
+/// What freezing `draft` would change in the lock on disk; empty when it would change no byte.
+std::vector<Change> changes_on_freeze(Lock draft, const FrozenLock& on_disk);
+std::vector<Change> changes_on_freeze(const PlanLock& draft, const FrozenLock& on_disk);
+
+/// Applies the rule of versions to a new lock. `on_disk` is the lock that it would replace, and
+/// `recorded` those that the ledger has as final for its instrument and version, newest first.
+/// Returns the lock to save, or throws version_conflict with what changed.
+Lock settle_version(Lock draft, const FrozenLock& on_disk, const std::vector<Lock>& recorded,
+                    bool keep_version);
+
+}  // namespace runlock

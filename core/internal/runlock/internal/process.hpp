@@ -1,0 +1,52 @@
+#pragma once
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runlock {
+
+struct Launch {
+  std::vector<std::string> argv;
+  /// Added to this process's environment.
+  std::map<std::string, std::string> environment;
+  std::string directory;
+  /// The child's descriptor to the one of ours that it becomes.
+  std::map<int, int> descriptors;
+  /// The child's blocked signals; ours when absent.
+  std::optional<sigset_t> blocked;
+};
+
+struct Spawned {
+  pid_t pid = -1;
+  /// The errno of a command that could not start.
+  int error = 0;
+};
+
+/// Starts a command, searching PATH. It does not fork, so open ledgers are not disturbed.
+Spawned spawn(const Launch& launch);
+/// Waits for a child and returns its status as waitpid gives it.
+int wait_for(pid_t pid);
+/// A waitpid status as a shell reports it: the exit code, or 128 plus the signal.
+int shell_status(int status);
+/// The shell's status for a command that could not start: 127 if it is absent, else 126.
+int shell_status_of_error(int error);
+
+struct Captured {
+  /// As a shell reports it.
+  int status = 0;
+  std::string output;
+  std::string errors;
+
+  /// "exited 3: " and the last line of its standard error.
+  [[nodiscard]] std::string failure() const;
+};
+
+/// Runs a command with `input` on its standard input, and gathers what it prints. One that prints
+/// more than `limit` bytes is ended and refused.
+Captured capture(Launch launch, std::string_view input, std::size_t limit);
+
+}  // namespace runlock

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/verify.hpp"
+
+namespace runlock {
+
+/// The dimension that a binary's VCS revision is reported as.
+constexpr const char* revision_dimension = "build.vcs.revision";
+
+/// What a binary says that it was built from.
+struct Stamp {
+  /// Empty in Go's build info, which knows of no lock.
+  std::string instrument;
+  /// Empty when it was built outside version control.
+  std::string revision;
+  bool dirty = false;
+  /// Covers the lock's harness sources as they were at build time.
+  std::optional<Digest> sources;
+};
+
+/// The stamp for a build that starts now, from the files on disk and from git.
+Stamp make_stamp(const FrozenLock& lock, const CheckOptions& options);
+/// The bytes to embed in the binary, followed by a NUL.
+std::string stamp_bytes(const Stamp& stamp);
+/// runlock's stamps and Go's build info in an executable's bytes.
+std::vector<Stamp> find_stamps(std::string_view image);
+
+/// Compares options.binary with the locks, and returns the revisions that it names.
+std::vector<std::string> check_binary(const std::vector<FrozenLock>& locks,
+                                      const CheckOptions& options, Findings& findings);
+
+}  // namespace runlock

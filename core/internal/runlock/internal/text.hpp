@@ -1,0 +1,60 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runlock/core/error.hpp"
+
+namespace runlock {
+
+template <typename... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(code, fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Throws the refusal for something larger than a limit of `bytes`.
+[[noreturn]] void fail_too_large(std::string_view what, std::size_t bytes);
+
+/// Gathers the problems of one input, so that a person can mend them all in one pass.
+class Problems {
+ public:
+  void add(std::string_view where, std::string_view what);
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+  void throw_if_any(ErrorCode code = ErrorCode::bad_input) const;
+
+ private:
+  std::string lines_;
+  std::size_t count_ = 0;
+};
+
+bool is_utf8(std::string_view text);
+/// Valid UTF-8 for any bytes: each stray byte becomes \xNN. For reports, never for keys.
+std::string as_utf8(std::string_view bytes);
+/// Text that a terminal will show and not obey: as_utf8, with controls and direction marks escaped.
+std::string printable(std::string_view bytes);
+
+std::string_view without_bom(std::string_view text);
+/// Without a byte order mark, and with each CRLF or lone CR as LF.
+std::string with_plain_line_ends(std::string_view text);
+/// Throws, naming the encoding, when a text file starts with the mark of UTF-16.
+void refuse_utf16(std::string_view text, std::string_view source);
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view ascii);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+std::string to_base64(std::string_view bytes);
+std::string to_hex(std::string_view bytes);
+std::optional<std::string> from_hex(std::string_view hex);
+
+/// "1 file", "2 files". A noun that ends in y takes ies.
+std::string count_of(std::size_t count, std::string_view noun);
+/// "; did you mean 'x'?" when a choice is near `word`, else the list of choices.
+std::string suggestion(std::string_view word, const std::vector<std::string>& choices);
+
+}  // namespace runlock

@@ -1,0 +1,43 @@
+#include "runlock/core/key.hpp"
+
+#include "runlock/internal/json_io.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/sha256.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+
+Digest payload_digest(const Json& payload) {
+  const std::string canonical = payload.dump(JsonStyle::go);
+  if (canonical.size() > limits::payload_bytes) {
+    fail_too_large("the payload", limits::payload_bytes);
+  }
+  return Digest::of(canonical);
+}
+
+Digest raw_payload_digest(std::string_view bytes) {
+  if (bytes.size() > limits::payload_bytes) fail_too_large("the payload", limits::payload_bytes);
+  // No JSON text starts so. Without the prefix, raw bytes that happen to be in canonical order would
+  // be served the answer to a JSON payload that was sent in some other order.
+  Sha256 hash;
+  hash.update("raw:");
+  hash.update(bytes);
+  return hash.finish();
+}
+
+Digest population_key(std::string_view step, std::string_view instrument_version,
+                      std::string_view model, const Digest& payload) {
+  if (step.empty()) fail(ErrorCode::bad_input, "the step is empty; name it, such as 'judge'");
+  std::string document;
+  document.reserve(256);
+  document += R"({"step":)";
+  write_json_string(document, step, JsonStyle::go);
+  document += R"(,"instrument_version":)";
+  write_json_string(document, instrument_version, JsonStyle::go);
+  document += R"(,"model":)";
+  write_json_string(document, model, JsonStyle::go);
+  document.append(R"(,"payload_digest":"sha256:)").append(payload.hex()).append("\"}");
+  return Digest::of(document);
+}
+
+}  // namespace runlock

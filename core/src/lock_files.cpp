@@ -1,0 +1,166 @@
+// A lock and its hash file on disk.
+#include "runlock/internal/lock_files.hpp"
+
+#include <algorithm>
+
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+constexpr std::string_view lock_suffix = ".lock.json";
+
+bool is_plan_text(std::string_view text) {
+  // A plan's keys are sorted, so it starts with one of these; an instrument lock has neither.
+  const std::string_view start = text.substr(0, 200);
+  return start.find("\"api_version\"") == std::string_view::npos &&
+         text.find("\"lock_format\"") != std::string_view::npos;
+}
+
+fs::path lock_in(const fs::path& directory) {
+  if (path_exists(directory / "instrument.lock.json")) return directory / "instrument.lock.json";
+  std::vector<std::string> names;
+  std::error_code error;
+  for (const auto& item : fs::directory_iterator(directory, error)) {
+    const std::string name = item.path().filename();
+    if (name.ends_with(lock_suffix) &&
+        (name == plan_lock_name || path_exists(hash_path_for(item.path(), false)))) {
+      names.push_back(name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  if (names.size() > 1) {
+    fail(ErrorCode::bad_input, "{} holds several locks ({}); name each one you mean with --lock",
+         shown_path(directory), printable(join(names, ", ")));
+  }
+  return directory / (names.empty() ? "instrument.lock.json" : names[0]);
+}
+
+fs::path locate(const fs::path& where) {
+  if (where.empty() || names_directory(where)) return lock_in(real_path(where));
+  const bool is_spec = where.extension() == ".yaml" || where.extension() == ".yml";
+  const fs::path name = (is_spec ? lock_path_for(where) : where).filename();
+  return real_path(where.parent_path()) / name;
+}
+
+void read_into(FrozenLock& frozen, std::string_view text) {
+  const std::string source = shown_path(frozen.path);
+  if (is_plan_text(text)) {
+    frozen.plan = parse_plan_lock(text, source);
+  } else {
+    frozen.lock = parse_lock(text, source);
+  }
+}
+
+std::optional<Finding> hash_finding(std::string_view text, const fs::path& hash_path) {
+  const std::string name = shown_path(hash_path);
+  const auto hash_file = read_file_if_present(hash_path, limits::mebibyte);
+  if (!hash_file) {
+    return Finding{.kind = FindingKind::never_frozen,
+                   .detail = fmt::format("there is no {}; run `runlock freeze`", name)};
+  }
+  std::string_view line = trim(without_bom(*hash_file));
+  if (line.starts_with('\\')) line.remove_prefix(1);
+  const auto expected = Digest::parse("sha256:" + lower_case(line.substr(0, 64)));
+  const Digest observed = Digest::of(text);
+  if (expected == observed) return std::nullopt;
+
+  Finding finding{.kind = FindingKind::lock_edited, .observed = observed.str()};
+  if (!expected) {
+    finding.detail = fmt::format("{} does not start with a SHA-256", name);
+    return finding;
+  }
+  finding.expected = expected->str();
+  finding.detail = Digest::of(with_plain_line_ends(text)) == expected
+                       ? "only line endings or a byte order mark differ; restore the file, and "
+                         "keep it so with `*.lock.json -text` in .gitattributes"
+                       : fmt::format("it does not match {}", name);
+  return finding;
+}
+
+/// One line as sha256sum writes it, which escapes awkward names and marks the line when it does.
+std::string hash_line(std::string_view text, const std::string& name) {
+  std::string escaped;
+  for (const char c : name) escaped += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : std::string(1, c);
+  return fmt::format("{}{}  {}\n", escaped == name ? "" : "\\", Digest::of(text).hex(), escaped);
+}
+
+void stage_if_different(std::optional<StagedFile>& staged, const fs::path& path,
+                        std::string_view content) {
+  if (read_file_if_present(path, limits::lock_bytes) != content) staged.emplace(path, content);
+}
+
+}  // namespace
+
+fs::path lock_path_for(const fs::path& spec) {
+  return fs::path(spec).replace_extension(lock_suffix);
+}
+
+fs::path hash_path_for(const fs::path& lock_path, bool is_plan) {
+  if (is_plan) return lock_path.parent_path() / "PLAN.sha256";
+  return fs::path(lock_path).replace_extension(".sha256");
+}
+
+fs::path hash_path_for(const FrozenLock& lock) {
+  return hash_path_for(lock.path, lock.plan.has_value());
+}
+
+std::string FrozenLock::instrument() const {
+  if (lock) return lock->instrument;
+  return plan ? plan->plan_name : as_utf8(path.filename().native());
+}
+
+std::string FrozenLock::version() const {
+  if (lock) return lock->version;
+  return plan ? "plan" : "";
+}
+
+FrozenLock load_lock(const fs::path& where, const fs::path& root) {
+  FrozenLock frozen{.path = locate(where)};
+  frozen.root = root.empty() ? frozen.path.parent_path() : real_path(root);
+  const auto text = read_file_if_present(frozen.path, limits::lock_bytes);
+  if (!text) {
+    frozen.findings.push_back({.kind = FindingKind::never_frozen,
+                               .detail = "there is no such lock; run `runlock freeze`"});
+  } else {
+    try {
+      read_into(frozen, *text);
+      frozen.document = frozen.lock ? lock_document(*frozen.lock) : *text;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::bad_input) throw;
+      frozen.findings.push_back({.kind = FindingKind::schema_invalid, .detail = error.what()});
+    }
+    const bool is_plan = frozen.plan || (!frozen.lock && frozen.path.filename() == plan_lock_name);
+    if (auto finding = hash_finding(*text, hash_path_for(frozen.path, is_plan))) {
+      frozen.findings.push_back(std::move(*finding));
+    }
+  }
+  for (Finding& finding : frozen.findings) {
+    finding.instrument = frozen.instrument();
+    finding.path = frozen.path.filename();
+  }
+  return frozen;
+}
+
+FrozenLock restore_lock(std::string document, const fs::path& path, const fs::path& root) {
+  FrozenLock frozen{.path = path, .root = real_path(root), .document = std::move(document)};
+  read_into(frozen, frozen.document);
+  return frozen;
+}
+
+StagedLock::StagedLock(const fs::path& lock_path, std::string_view text, bool is_plan) {
+  if (text.size() > limits::lock_bytes) fail_too_large("the lock", limits::lock_bytes);
+  make_directories(real_path(lock_path.parent_path()));
+  stage_if_different(lock_, lock_path, text);
+  stage_if_different(hash_, hash_path_for(lock_path, is_plan),
+                     hash_line(text, lock_path.filename()));
+}
+
+void StagedLock::commit() {
+  // A crash between the two leaves `lock-edited`, which refuses runs until the next freeze.
+  if (lock_) lock_->commit();
+  if (hash_) hash_->commit();
+}
+
+}  // namespace runlock

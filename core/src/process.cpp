@@ -1,0 +1,141 @@
+#include "runlock/internal/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "runlock/core/extractor.hpp"
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    if (!added.contains(std::string(text.substr(0, text.find('='))))) variables.emplace_back(text);
+  }
+  for (const auto& [name, value] : added) variables.push_back(fmt::format("{}={}", name, value));
+  return variables;
+}
+
+/// A file in memory. Unlike a pipe it needs no second thread to keep a child from blocking.
+Descriptor memory_file(std::string_view content) {
+  Descriptor file(::memfd_create("runlock", MFD_CLOEXEC));
+  if (!file) fail_errno("create", "a temporary file");
+  write_all(file.get(), content, "a temporary file");
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+}  // namespace
+
+Spawned spawn(const Launch& launch) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const auto& [theirs, ours] : launch.descriptors) {
+    posix_spawn_file_actions_adddup2(&actions, ours, theirs);
+  }
+  if (!launch.directory.empty()) {
+    posix_spawn_file_actions_addchdir_np(&actions, launch.directory.c_str());
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (launch.blocked) {
+    posix_spawnattr_setsigmask(&attributes, &*launch.blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  }
+
+  std::vector<std::string> argv = launch.argv;
+  std::vector<std::string> environment = environment_with(launch.environment);
+  Spawned spawned;
+  const auto start = [&] {
+    spawned.error = posix_spawnp(&spawned.pid, argv.at(0).c_str(), &actions, &attributes,
+                                 pointers_to(argv).data(), pointers_to(environment).data());
+  };
+  start();
+  if (spawned.error == ENOEXEC) {  // A script without a #! line, which a shell would run.
+    argv.insert(argv.begin(), {"/bin/sh", "-c", R"(exec "$0" "$@")"});
+    start();
+  }
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return spawned;
+}
+
+int wait_for(pid_t pid) {
+  int status = 0;
+  while (::waitpid(pid, &status, 0) < 0) {
+    if (errno != EINTR) fail_errno("wait for", "a command");
+  }
+  return status;
+}
+
+int shell_status(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int shell_status_of_error(int error) { return error == ENOENT ? 127 : 126; }
+
+std::string Captured::failure() const {
+  const std::string_view last = split(trim(errors), '\n').back().substr(0, 300);
+  return fmt::format("exited {}{}{}", status, last.empty() ? "" : ": ", as_utf8(last));
+}
+
+Captured capture(Launch launch, std::string_view input, std::size_t limit) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("create", "a pipe");
+  const Descriptor from_child(ends[0]);
+  Descriptor to_parent(ends[1]);
+  const Descriptor given = memory_file(input);
+  const Descriptor errors = memory_file({});
+  launch.descriptors = {{0, given.get()}, {1, to_parent.get()}, {2, errors.get()}};
+  const Spawned child = spawn(launch);
+  if (child.error != 0) return {shell_status_of_error(child.error), {}, error_text(child.error)};
+  to_parent.close();
+
+  Captured captured;
+  try {
+    captured.output = read_all(from_child.get(), limit, "the command's output");
+  } catch (const Error&) {
+    ::kill(child.pid, SIGKILL);
+    wait_for(child.pid);
+    throw;
+  }
+  captured.status = shell_status(wait_for(child.pid));
+  captured.errors.resize(4096);
+  const off_t tail = std::max<off_t>(0, ::lseek(errors.get(), 0, SEEK_END) - 4096);
+  const ssize_t count = ::pread(errors.get(), captured.errors.data(), 4096, tail);
+  captured.errors.resize(std::max<ssize_t>(count, 0));
+  return captured;
+}
+
+Extractor command_extractor(std::string command, std::string directory) {
+  return [command = std::move(command),
+          directory = std::move(directory)](const ExtractorInput& input) {
+    Captured captured = capture({.argv = {"/bin/sh", "-c", command},
+                                 .environment = {{"RUNLOCK_PATH", std::string(input.path)},
+                                                 {"RUNLOCK_ARGUMENT", std::string(input.argument)}},
+                                 .directory = directory},
+                                input.bytes, limits::extractor_bytes);
+    if (captured.status != 0) fail(ErrorCode::bad_input, "the command {}", captured.failure());
+    return std::move(captured.output);
+  };
+}
+
+}  // namespace runlock

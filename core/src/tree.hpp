@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/finding.hpp"
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/inspect.hpp"
+
+namespace runlock {
+
+/// Why a path cannot be read, as the finding that it becomes.
+struct Obstacle {
+  FindingKind kind = FindingKind::unreadable;
+  std::string detail;
+};
+
+/// A file or directory that was opened under the link rule, or the obstacle to that.
+struct Opened {
+  Descriptor descriptor;
+  struct stat status {};
+  Note note = 0;
+  std::optional<Obstacle> obstacle;
+};
+
+/// A name found by a walk.
+struct Visit {
+  /// Relative to the root.
+  const std::string& path;
+  std::string_view name;
+  /// A directory, or a link to one, that the walk can enter.
+  bool is_directory = false;
+  /// Set for what is neither that nor a regular file: a pipe, a dangling link, a loop, an escape.
+  std::optional<Obstacle> obstacle;
+};
+
+/// The files under a root, and the link rule: a link that resolves inside the root is followed,
+/// and one that leaves it is an escape unless the lock follows links. Pipes and devices are never
+/// opened. A Tree remembers its last directory, so each thread needs its own copy.
+class Tree {
+ public:
+  /// The lock at `lock_path`, its hash file and its anchors are left out of walks.
+  Tree(fs::path root, bool follow_links, const fs::path& lock_path);
+  Tree(const Tree& other);
+  Tree& operator=(const Tree&) = delete;
+
+  [[nodiscard]] const fs::path& root() const { return root_; }
+  /// Whether a path is one of runlock's own, which no lock may hold.
+  [[nodiscard]] bool is_ours(std::string_view path) const;
+
+  Opened open_file(const std::string& path);
+  [[nodiscard]] Opened open_directory(std::string_view path) const;
+
+  /// Calls `visit` for each name below `directory`, and enters the directories for which it returns
+  /// true. `entered` is given each directory before its names. A directory that cannot be listed is
+  /// visited with an obstacle.
+  void walk(const std::string& directory, const std::function<bool(const Visit&)>& visit,
+            const std::function<void(const std::string&, Note)>& entered = {}) const;
+
+ private:
+  struct Walk;
+  void walk_into(const std::string& directory, Walk& walk) const;
+  /// Follows `name` in the directory `parent` under the link rule, without opening it.
+  [[nodiscard]] Opened probe(int parent, const char* name, std::string_view path) const;
+
+  fs::path root_;
+  bool follow_links_;
+  std::vector<std::string> own_files_;
+  std::string own_anchors_;
+  std::optional<std::string> last_path_;
+  Opened last_directory_;
+};
+
+/// "a/b" for "./a//b/", and "." for the root. Nothing for a path that is absolute or leaves the root.
+std::optional<std::string> confined(std::string_view path);
+
+}  // namespace runlock

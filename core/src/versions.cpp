@@ -1,0 +1,90 @@
+// The rule of versions: one instrument and version means one content, unless a person says why not.
+#include <algorithm>
+#include <tuple>
+
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+bool same_content(const Lock& a, const Lock& b) {
+  const auto rest = [](const Lock& lock) {
+    return std::tie(lock.sealed_roots, lock.dimensions, lock.sealed_ignore, lock.observe,
+                    lock.follow_links);
+  };
+  // Sizes follow from digests, except in an imported lock, which may not know them.
+  const auto entry = [](const Entry& e) { return std::tie(e.role, e.path, e.digest, e.extractor); };
+  return rest(a) == rest(b) && std::ranges::equal(a.entries, b.entries, {}, entry, entry);
+}
+
+/// A lock that is already known, keeping only what the draft says about being final.
+Lock again(Lock known, const Lock& draft) {
+  known.provisional = draft.provisional;
+  return known;
+}
+
+[[noreturn]] void refuse(Lock draft, const Lock& prior, std::string_view place) {
+  draft.population = prior.population;
+  fail(ErrorCode::version_conflict,
+       "{} {} is already frozen with other content ({}):\n{}"
+       "Set a new version in the spec; or, if no measurement can be affected, keep the version and "
+       "its cache with --keep-version REASON.",
+       printable(draft.instrument), printable(draft.version), place,
+       describe(diff_locks(prior, draft), 40));
+}
+
+std::vector<Change> file_problems(const FrozenLock& on_disk, std::vector<Change> changes) {
+  for (const Finding& finding : on_disk.findings) {
+    changes.push_back({"changed", "lock", finding.path, std::string(name_of(finding.kind)), "frozen"});
+  }
+  return changes;
+}
+
+}  // namespace
+
+std::vector<Change> changes_on_freeze(Lock draft, const FrozenLock& on_disk) {
+  const Lock disk = on_disk.lock.value_or(Lock());
+  if (disk.instrument == draft.instrument && disk.version == draft.version) {
+    draft.population = disk.population;
+  }
+  return file_problems(on_disk, diff_locks(disk, draft));
+}
+
+std::vector<Change> changes_on_freeze(const PlanLock& draft, const FrozenLock& on_disk) {
+  return file_problems(on_disk, diff_locks(on_disk.plan.value_or(PlanLock()), draft));
+}
+
+Lock settle_version(Lock draft, const FrozenLock& on_disk, const std::vector<Lock>& recorded,
+                    bool keep_version) {
+  const Lock* disk = on_disk.lock && on_disk.lock->instrument == draft.instrument &&
+                             on_disk.lock->version == draft.version
+                         ? &*on_disk.lock
+                         : nullptr;
+  // A lock that does not match its hash file was not written by a freeze. Its population must not
+  // be inherited, and the ledger knows better what the version was.
+  const bool disk_is_final = disk != nullptr && disk->provisional.empty();
+  const bool disk_is_whole = disk != nullptr && on_disk.findings.empty();
+  if (disk_is_whole && same_content(*disk, draft) && (disk_is_final || disk->population)) {
+    return again(*disk, draft);
+  }
+  const Lock* prior = disk_is_final && disk_is_whole ? disk : nullptr;
+  if (prior == nullptr) {
+    for (const Lock& known : recorded) {
+      if (same_content(known, draft)) return again(known, draft);
+    }
+    if (!recorded.empty()) prior = &recorded.front();
+  }
+  if (prior == nullptr && disk_is_final && !same_content(*disk, draft) && !keep_version) {
+    refuse(std::move(draft), *disk, "in the lock on disk");
+  }
+  if (prior == nullptr) return draft;
+  if (!keep_version) {
+    refuse(std::move(draft), *prior, prior == disk ? "in the lock on disk" : "in the ledger");
+  }
+  const Digest first = prior->population.value_or(lock_digest(*prior));
+  if (lock_digest(draft) != first) draft.population = first;
+  return draft;
+}
+
+}  // namespace runlock
