@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runlock/core/extractor.hpp"
+
+// Locks hold digests of these functions' output, so not one byte of it may ever change.
+namespace runlock {
+
+std::string extract_yaml(const ExtractorInput& input);
+std::string extract_toml(const ExtractorInput& input);
+
+}  // namespace runlock

@@ -1,0 +1,96 @@
+#include <algorithm>
+
+#include "builtins.hpp"
+#include "pointer.hpp"
+#include "runlock/internal/json_io.hpp"
+#include "yaml_scalars.hpp"
+
+namespace runlock {
+namespace {
+
+void write_string(std::string& out, std::string_view text) {
+  write_json_string(out, text, JsonStyle::python);
+}
+
+void open_tag(std::string& out, const yaml::Node& node) {
+  out += R"({"tag":)";
+  write_string(out, node.tag);
+  out += R"(,"value":)";
+}
+
+void write_node(std::string& out, const yaml::Node& node);
+
+void write_mapping(std::string& out, const yaml::Node& node) {
+  std::vector<std::pair<std::string, const yaml::Node*>> members;
+  members.reserve(node.members.size());
+  for (const auto& [key, value] : node.members) {
+    write_node(members.emplace_back("", value.get()).first, *key);
+  }
+  std::sort(members.begin(), members.end());
+  out += R"({"map":[)";
+  for (const auto& [key, value] : members) {
+    out.append(&key == &members[0].first ? "[" : ",[").append(key).push_back(',');
+    write_node(out, *value);
+    out += ']';
+  }
+  out += "]}";
+}
+
+void write_node(std::string& out, const yaml::Node& node) {
+  if (!node.tag.empty()) open_tag(out, node);
+  if (node.is_mapping()) {
+    write_mapping(out, node);
+  } else if (node.is_sequence()) {
+    out += '[';
+    for (const yaml::NodePtr& item : node.items) {
+      if (&item != node.items.data()) out += ',';
+      write_node(out, *item);
+    }
+    out += ']';
+  } else if (yaml::may_be_typed(node)) {
+    // Its type depends on the reader, so it keeps its spelling.
+    out += R"({"plain":)";
+    write_string(out, node.text);
+    out += '}';
+  } else {
+    write_string(out, node.text);
+  }
+  if (!node.tag.empty()) out += '}';
+}
+
+void write_document(std::string& out, const yaml::Document& document, const Pointer& pointer) {
+  if (!document.version.empty()) out += R"({"value":)";
+  // A tag above the selection can change what the selection means.
+  const std::vector<const yaml::Node*> path = pointer.descend(*document.root);
+  std::size_t tags_above = 0;
+  for (std::size_t i = 0; i + 1 < path.size(); ++i) {
+    if (path[i]->tag.empty()) continue;
+    open_tag(out, *path[i]);
+    ++tags_above;
+  }
+  write_node(out, *path.back());
+  out.append(tags_above, '}');
+  if (!document.version.empty()) out += fmt::format(R"(,"yaml":"{}"}})", document.version);
+}
+
+}  // namespace
+
+std::string extract_yaml(const ExtractorInput& input) {
+  const Pointer pointer(input.argument, input.path);
+  Problems problems;
+  const auto documents = yaml::parse(input.bytes, input.path, problems);
+  problems.throw_if_any();
+  if (documents.size() != 1 && !pointer.steps().empty()) {
+    fail(ErrorCode::bad_input, "{} holds {}; a pointer needs exactly one", printable(input.path),
+         count_of(documents.size(), "document"));
+  }
+  std::string out = documents.size() == 1 ? "" : R"({"documents":[)";
+  for (const yaml::Document& document : documents) {
+    if (&document != documents.data()) out += ',';
+    write_document(out, document, pointer);
+  }
+  if (documents.size() != 1) out += "]}";
+  return out;
+}
+
+}  // namespace runlock

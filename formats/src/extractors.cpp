@@ -1,0 +1,48 @@
+#include "runlock/formats/extractors.hpp"
+
+#include "builtins.hpp"
+#include "pointer.hpp"
+#include "runlock/internal/json_io.hpp"
+
+namespace runlock {
+namespace {
+
+void refuse_argument(const ExtractorInput& input, std::string_view name) {
+  if (!input.argument.empty()) fail(ErrorCode::bad_input, "the {} extractor takes no pointer", name);
+}
+
+std::string extract_json(const ExtractorInput& input) {
+  return Pointer(input.argument, input.path).select(Json::parse(input.bytes, input.path)).dump();
+}
+
+std::string extract_jsonl(const ExtractorInput& input) {
+  refuse_argument(input, "jsonl");
+  std::string out;
+  std::size_t number = 0;
+  for (const std::string_view line : split(without_bom(input.bytes), '\n')) {
+    ++number;
+    if (trim(line).empty()) continue;
+    write_json(out, parse_json_at(line, input.path, number), JsonStyle::python);
+    out += '\n';
+  }
+  return out;
+}
+
+std::string extract_text(const ExtractorInput& input) {
+  refuse_argument(input, "text");
+  // In UTF-16 the byte of a CR is also half of other characters.
+  refuse_utf16(input.bytes, input.path);
+  return with_plain_line_ends(input.bytes);
+}
+
+}  // namespace
+
+Extractors builtin_extractors() {
+  return {{"json", extract_json},
+          {"jsonl", extract_jsonl},
+          {"text", extract_text},
+          {"toml", extract_toml},
+          {"yaml", extract_yaml}};
+}
+
+}  // namespace runlock

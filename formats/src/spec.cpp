@@ -1,0 +1,89 @@
+#include "runlock/formats/spec.hpp"
+
+#include "form.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/lock_files.hpp"
+
+namespace runlock {
+namespace {
+
+void read_rule(const yaml::Node& node, const Reporter& reporter, Spec& spec) {
+  const Form form(node, reporter, "an item of 'files'",
+                  {"role", "path", "exclude", "extractor", "sealed", "ignore"});
+  const std::string role_name = form.required_text("role");
+  const auto role = parse_role(role_name);
+  if (!role && !role_name.empty()) {
+    form.complain("role", fmt::format("unknown role '{}'{}", role_name,
+                                      suggestion(role_name, role_names())));
+  }
+  const FileRule rule{role.value_or(Role::dataset), form.required_text("path"),
+                      form.texts("exclude"),        form.text("extractor"),
+                      form.flag("sealed", false),   form.texts("ignore"),
+                      reporter.at(node)};
+  if (!rule.sealed && !rule.ignore.empty()) {
+    form.complain("ignore", "'ignore' goes with `sealed: true`; without that, use 'exclude'");
+  }
+  if (!rule.path.empty()) spec.files.push_back(rule);
+}
+
+void read_observe(const Form& top, const Reporter& reporter, Spec& spec) {
+  for (const auto& [name, value] : top.members("observe")) {
+    const Form form(*value, reporter, "an 'observe' rule", {"env", "file", "match"});
+    const ObserveRule rule{form.text("env"), form.text("file"), form.text("match")};
+    if (!spec.dimensions.contains(name->text)) {
+      reporter.complain(*name, fmt::format("'{}' is not under 'dimensions'", name->text));
+    }
+    if (rule.env.empty() == rule.file.empty() || rule.file.empty() != rule.match.empty()) {
+      form.complain("", "give either 'env', or 'file' and 'match'");
+    } else if (!rule.file.empty()) {
+      const std::string problem = observe_pattern_problem(rule.match);
+      if (!problem.empty()) form.complain("match", problem);
+      const fs::path file = fs::path(rule.file).lexically_normal();
+      if (file.is_absolute() || *file.begin() == ".." || rule.file.find('\0') != std::string::npos) {
+        form.complain("file", fmt::format("'{}' is not inside the root", rule.file));
+      }
+    }
+    spec.observe[name->text] = rule;
+  }
+}
+
+Spec read_spec(std::string_view text, std::string_view source, Problems& problems) {
+  const Reporter reporter{std::string(source), problems};
+  const yaml::NodePtr root = yaml::parse_one(text, source, problems);
+  if (root->find("api_version") != nullptr || root->find("lock_format") != nullptr) {
+    fail(ErrorCode::bad_input, "{} is a lock, not a spec; name the spec, or use `runlock import`",
+         printable(source));
+  }
+  const Form top(
+      *root, reporter, "the spec",
+      {"instrument", "version", "provisional", "files", "dimensions", "observe", "follow_links"});
+  Spec spec{top.required_text("instrument"), top.required_text("version"),
+            std::string(trim(top.text("provisional")))};
+  const yaml::Node* files = top.find("files");
+  if (files == nullptr || (files->is_sequence() && files->items.empty())) {
+    top.complain("files", "'files' needs at least one item, such as {role: dataset, path: data}");
+  }
+  for (const yaml::NodePtr& item : top.list("files")) read_rule(*item, reporter, spec);
+  spec.dimensions = top.text_map("dimensions");
+  read_observe(top, reporter, spec);
+  spec.follow_links = top.flag("follow_links", false);
+  return spec;
+}
+
+}  // namespace
+
+Spec parse_spec(std::string_view text, std::string_view source) {
+  Problems problems;
+  Spec spec = read_spec(text, source, problems);
+  problems.throw_if_any();
+  return spec;
+}
+
+Draft draft_spec(const fs::path& path, FreezeOptions& options) {
+  if (options.lock_path.empty()) options.lock_path = lock_path_for(path);
+  Problems problems;
+  const Spec spec = read_spec(read_file(path, limits::extractor_bytes), shown_path(path), problems);
+  return draft_lock(spec, options, problems);
+}
+
+}  // namespace runlock
