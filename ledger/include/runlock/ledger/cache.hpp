@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runlock/core/finding.hpp"
+#include "runlock/core/key.hpp"
+
+namespace runlock {
+
+struct RunState;
+
+/// What is measured. With the lock's version and scope, it names one cache entry.
+struct Measurement {
+  std::string step;
+  std::string model;
+  /// From payload_digest() or raw_payload_digest().
+  Digest payload;
+  std::int64_t replicate = 0;
+  /// The lock whose scope to use; needed when the run has several.
+  std::string instrument;
+};
+
+struct Value {
+  std::string bytes;
+  /// Tells readers, such as the Python module, to decode the bytes as JSON.
+  bool is_json = false;
+  /// What it cost, in any one unit. Each hit counts it as saved.
+  std::optional<double> cost;
+};
+
+/// One try at a measurement, for callers that do their own waiting. See Cache::attempt.
+class Attempt {
+ public:
+  enum class State {
+    hit,      ///< value() is the answer.
+    compute,  ///< This caller alone should compute it, and then call fulfil().
+    wait,     ///< Another caller in this run is computing it. Try again shortly.
+  };
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] const Value& value() const { return value_; }
+  /// Why the ledger could not be read or written; empty when all went well.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
+
+  /// Stores a computed value and lets the waiters go. A ledger error becomes warning(), never an
+  /// exception, so value() is always the answer afterwards. An Attempt that is destroyed without
+  /// this stores nothing, and a waiter takes over.
+  void fulfil(Value value);
+
+ private:
+  friend class Cache;
+  State state_ = State::wait;
+  Value value_;
+  std::string warning_;
+  Measurement measurement_;
+  std::shared_ptr<RunState> run_;
+  std::shared_ptr<void> claim_;
+};
+
+/// The checks that a worker made around one batch.
+struct BatchChecks {
+  std::string host;
+  Findings before;
+  /// Absent when the first check failed and nothing was computed.
+  std::optional<Findings> after;
+};
+
+/// One run's view of the cache. It is safe to use from many threads, and after fork. Each call
+/// throws Error when the run was refused or has closed.
+class Cache {
+ public:
+  using Items = std::vector<std::pair<Measurement, Value>>;
+
+  /// The run's own entry, or one that is vouched for. Under CacheMode::require a miss throws.
+  [[nodiscard]] std::optional<Value> get(const Measurement& measurement) const;
+
+  /// Whether the value was stored. The first write wins; under CacheMode::off none is stored.
+  bool put(const Measurement& measurement, const Value& value) const;
+  /// As put() for each, in one transaction.
+  std::vector<bool> put_many(const Items& items) const;
+
+  /// Serves the entry, or calls `compute` and stores what it returns. Concurrent callers in one run,
+  /// in any thread or process, make one call. If `compute` throws, nothing is stored. Read the
+  /// result's value() and warning().
+  [[nodiscard]] Attempt get_or_compute(const Measurement& measurement,
+                                       const std::function<Value()>& compute) const;
+  /// One step of get_or_compute(), which never waits for another caller.
+  [[nodiscard]] Attempt attempt(const Measurement& measurement) const;
+
+  /// Records a worker's checks and stores its results. If a check failed they are quarantined, even
+  /// from this run, and the answer is false.
+  bool put_batch(const BatchChecks& checks, const Items& items) const;
+
+ private:
+  friend class Run;
+  explicit Cache(std::shared_ptr<RunState> run) : run_(std::move(run)) {}
+  std::shared_ptr<RunState> run_;
+};
+
+}  // namespace runlock

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/verify.hpp"
+#include "runlock/ledger/cache.hpp"
+
+namespace runlock {
+
+enum class Attribution { valid, invalid, unproven, refused };
+std::string_view name_of(Attribution attribution);
+
+enum class CacheMode {
+  use,
+  refresh,  ///< Serve only this run's entries. Once vouched for, they replace the older ones.
+  off,      ///< Serve and store nothing.
+  require,  ///< As `use`, but a miss is an error, so nothing is spent.
+};
+/// Throws for an unknown name.
+CacheMode parse_cache_mode(std::string_view name);
+
+struct RunOptions {
+  CheckOptions check;
+  std::map<std::string, std::string> labels;
+  /// Recorded with what looks like a credential masked.
+  std::vector<std::string> command;
+  CacheMode cache = CacheMode::use;
+  /// Work on a read-only copy of the locked files, at Run::root().
+  bool custody = false;
+  /// Whether this process owns the run. A run without an owner is `open` until anyone closes it.
+  bool owned = true;
+};
+
+/// How the work ended. It has no bearing on attribution.
+struct Outcome {
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  /// The type of the exception that ended it, if one did.
+  std::string exception;
+};
+
+/// A recorded check, and the run's attribution after it.
+struct Verdict {
+  Findings findings;
+  Attribution attribution = Attribution::unproven;
+  /// Why the run has that attribution, in a sentence.
+  std::string reason;
+};
+
+/// A handle on a run; copies share it, and it is safe to use from many threads. When its owner's
+/// last handle goes without finish(), the run is abandoned.
+class Run {
+ public:
+  [[nodiscard]] const std::string& id() const;
+  /// If so, nothing may be spent: preflight() says why, and the run is already closed.
+  [[nodiscard]] bool refused() const;
+  [[nodiscard]] const Findings& preflight() const;
+  /// The abandoned runs that this one's start recovered, and what became of them.
+  [[nodiscard]] const std::map<std::string, Attribution>& recovered() const;
+  /// The locks as they were at the preflight.
+  [[nodiscard]] const std::vector<FrozenLock>& locks() const;
+  /// What its checks are made with.
+  [[nodiscard]] const CheckOptions& check_options() const;
+  /// The run's copy under custody; otherwise the root of its first lock.
+  [[nodiscard]] std::filesystem::path root() const;
+  /// The variables that let a child process join the run.
+  [[nodiscard]] std::map<std::string, std::string> environment() const;
+  /// A child that inherits this descriptor keeps the run `running`. -1 when not the owner.
+  [[nodiscard]] int lease_descriptor() const;
+
+  [[nodiscard]] Cache cache() const { return Cache(state_); }
+
+  /// One more check. If it passes, and none failed before, the entries so far are vouched for.
+  Verdict checkpoint() const;
+  /// Records the postflight, pass or fail, and closes the run.
+  Verdict finish(const Outcome& outcome = {}) const;
+
+  /// Record the start and end of one replicate of one pack of the run's plan.
+  void start_unit(const Pack& pack, std::size_t replicate) const;
+  void end_unit(const Pack& pack, std::size_t replicate, const Outcome& outcome) const;
+
+ private:
+  friend class Ledger;
+  explicit Run(std::shared_ptr<RunState> state) : state_(std::move(state)) {}
+  std::shared_ptr<RunState> state_;
+};
+
+}  // namespace runlock

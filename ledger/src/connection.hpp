@@ -1,0 +1,150 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "runlock/core/digest.hpp"
+#include "runlock/core/json.hpp"
+#include "runlock/internal/file.hpp"
+
+namespace SQLite {
+class Database;
+class Statement;
+}  // namespace SQLite
+
+namespace runlock {
+
+/// Bytes to bind as a BLOB, without a copy. They must outlive the query.
+struct Blob {
+  std::string_view bytes;
+};
+
+class Connection;
+
+/// A statement in progress. It is reset when it goes, since one left open would pin a snapshot and
+/// make the next write fail at once. Views of columns last until next().
+class Query {
+ public:
+  Query(Connection& connection, std::string_view sql);
+  Query(Query&& other) noexcept;
+  Query& operator=(Query&&) = delete;
+  ~Query();
+
+  bool next();
+  [[nodiscard]] bool is_null(int column) const;
+  [[nodiscard]] std::int64_t integer(int column) const;
+  [[nodiscard]] bool flag(int column) const { return integer(column) != 0; }
+  [[nodiscard]] double real(int column) const;
+  [[nodiscard]] std::string_view bytes(int column) const;
+  [[nodiscard]] std::string text(int column) const { return std::string(bytes(column)); }
+  /// The zero digest when the column does not hold 32 bytes.
+  [[nodiscard]] Digest digest(int column) const;
+  /// The row as an object of its columns' names.
+  [[nodiscard]] Json row() const;
+  /// The remaining rows, each as row() gives it.
+  Json::Array rows();
+
+  /// Each call binds the next parameter.
+  void bind(std::nullptr_t);
+  void bind(std::int64_t value);
+  template <std::integral T>
+  void bind(T value) {
+    bind(static_cast<std::int64_t>(value));
+  }
+  void bind(double value);
+  void bind(const std::string& text);
+  void bind(const char* text) { bind(std::string(text)); }
+  void bind(std::string_view text) { bind(std::string(text)); }
+  void bind(Blob blob);
+  void bind(const Digest& digest);
+  /// A scalar as itself; an array or object as its text.
+  void bind(const Json& value);
+  template <typename T>
+  void bind(const std::optional<T>& value) {
+    value ? bind(*value) : bind(nullptr);
+  }
+
+ private:
+  Connection& connection_;
+  std::unique_ptr<SQLite::Statement> statement_;
+  std::unique_ptr<SQLite::Statement>* home_ = nullptr;
+  int bound_ = 0;
+};
+
+/// One SQLite connection to a file that is a ledger or is empty. Failures throw Error.
+class Connection {
+ public:
+  /// Refuses any other file before SQLite has touched it.
+  explicit Connection(fs::path path, bool create = false);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  /// Whether the file had no header yet when it was opened.
+  [[nodiscard]] bool was_empty() const { return was_empty_; }
+  [[nodiscard]] bool was_wal() const { return was_wal_; }
+
+  template <typename... Values>
+  Query query(std::string_view sql, const Values&... values) {
+    Query query(*this, sql);
+    (query.bind(values), ...);
+    return query;
+  }
+
+  /// Runs a statement, and says whether it gave a row.
+  template <typename... Values>
+  bool run(std::string_view sql, const Values&... values) {
+    return query(sql, values...).next();
+  }
+
+  /// The first column of the first row; 0 when there is none.
+  template <typename... Values>
+  std::int64_t integer(std::string_view sql, const Values&... values) {
+    Query found = query(sql, values...);
+    return found.next() ? found.integer(0) : 0;
+  }
+
+  void script(const std::string& sql);
+  [[nodiscard]] std::int64_t last_row() const;
+  [[nodiscard]] bool changed() const;
+  /// Ends the transaction, if one is open, without its changes.
+  void roll_back() noexcept;
+  /// Whether the file was deleted or replaced since it was opened.
+  [[nodiscard]] bool has_moved() const;
+  /// Keeps the verifier away from the write-ahead log and its index, once they exist.
+  void guard_side_files();
+  /// Closes without folding the write-ahead log into the file.
+  void leave_untouched();
+
+ private:
+  friend class Query;
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  template <typename Work>
+  auto translating(const Work& work) const;
+  void inspect_header();
+
+  fs::path path_;
+  bool was_empty_ = false;
+  bool was_wal_ = false;
+  std::vector<std::unique_ptr<FileGuard>> guards_;
+  // Statements come after the database so that they are destroyed first; SQLiteCpp aborts otherwise.
+  std::unique_ptr<SQLite::Database> database_;
+  std::unordered_map<std::string, std::unique_ptr<SQLite::Statement>, Hash, std::equal_to<>> idle_;
+};
+
+/// "RLCK", in the header of every ledger.
+constexpr std::uint32_t application_id = 0x524c434b;
+
+/// How long to wait for another process: RUNLOCK_LOCK_TIMEOUT seconds, or 60.
+std::chrono::milliseconds lock_timeout();
+
+}  // namespace runlock

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+namespace runlock {
+
+/// A mutex that fork() waits for, with work to do at that moment. Whoever holds one must not take
+/// another, make or destroy another, or call back into the user's code.
+class ForkGuard {
+ public:
+  /// `before` runs in the parent, and `in_child` in the child, each with the mutex held.
+  ForkGuard(std::function<void()> before, std::function<void()> in_child);
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+  ~ForkGuard();
+
+  void lock() { mutex_.lock(); }
+  void unlock() { mutex_.unlock(); }
+
+ private:
+  static void prepare();
+  static void resume(bool in_child);
+
+  std::mutex mutex_;
+  std::function<void()> before_;
+  std::function<void()> in_child_;
+};
+
+}  // namespace runlock

@@ -1,0 +1,82 @@
+// Saving locks, and the events about them.
+#include "run_state.hpp"
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/ledger/ledger.hpp"
+
+namespace runlock {
+namespace {
+
+std::vector<Lock> recorded_as_final(Connection& c, const Lock& draft) {
+  std::vector<Lock> locks;
+  Query rows = c.query(
+      "SELECT digest FROM known_locks WHERE instrument = ? AND version = ? ORDER BY tick DESC",
+      draft.instrument, draft.version);
+  while (rows.next()) {
+    FrozenLock stored = restore_lock(read_blob(c, rows.text(0)), rows.text(0), "/");
+    if (stored.lock) locks.push_back(std::move(*stored.lock));
+  }
+  return locks;
+}
+
+fs::path absolute_lock_path(const fs::path& path) {
+  return real_path(path.parent_path()) / path.filename();
+}
+
+}  // namespace
+
+// The event is committed before the files are replaced, so that a failure leaves the old lock whole
+// and no lock exists that the ledger has not heard of.
+FreezeResult Ledger::freeze(Draft draft, const FreezeOptions& options) const {
+  if (options.lock_path.extension() != ".json") {
+    fail(ErrorCode::bad_input, "a lock's name must end in .json, as in judge.lock.json");
+  }
+  if (options.keep_version && trim(*options.keep_version).empty()) {
+    fail(ErrorCode::bad_input, "give the reason for keeping the version");
+  }
+  FrozenLock frozen{.path = absolute_lock_path(options.lock_path)};
+  const FrozenLock on_disk = load_lock(frozen.path);
+  std::optional<StagedLock> staged;
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    const std::vector<Lock> recorded = recorded_as_final(c, draft.lock);
+    const Lock& lock = frozen.lock.emplace(
+        settle_version(std::move(draft.lock), on_disk, recorded, options.keep_version.has_value()));
+    frozen.document = lock_document(lock);
+    staged.emplace(frozen.path, lock_text(lock), false);
+    Attachments attachments;
+    Json::Object body = describe_lock(frozen, c, attachments);
+    body["provisional"] = !lock.provisional.empty();
+    body["keep_version"] = options.keep_version ? as_utf8(*options.keep_version) : Json();
+    body["raw_digests"] = attach_raw_digests(draft.raw_digests, c, attachments);
+    body["resolved"] = Json();
+    append_event(c, "freeze", "", body, attachments);
+  });
+  staged->commit();
+  return {frozen.path, Digest::of(frozen.document), staged->changes_disk()};
+}
+
+FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) const {
+  const FrozenLock frozen{.path = real_path(directory) / plan_lock_name,
+                          .plan = draft.plan,
+                          .document = lock_text(draft.plan)};
+  StagedLock staged(frozen.path, frozen.document, true);
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    Attachments attachments;
+    Json::Object body = describe_lock(frozen, c, attachments);
+    body.insert({{"provisional", false}, {"keep_version", {}}, {"raw_digests", {}}, {"resolved", draft.resolved}});
+    append_event(c, "freeze", "", body, attachments);
+  });
+  staged.commit();
+  return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
+}
+
+void Ledger::record_anchor(const FrozenLock& lock, const Json& details, std::string_view receipt) const {
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    Attachments attachments;
+    Json::Object body = describe_lock(lock, c, attachments);
+    body.insert(details.object().begin(), details.object().end());
+    body["receipt"] = attachments.add(c, receipt);
+    append_event(c, "anchor", "", body, attachments);
+  });
+}
+
+}  // namespace runlock

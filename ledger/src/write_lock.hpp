@@ -1,0 +1,29 @@
+#pragma once
+
+#include "runlock/internal/file.hpp"
+
+namespace runlock {
+
+/// An flock on LEDGER-lock, held around every write transaction and so every checkpoint.
+///
+/// SQLite before 3.51.3 can lose a committed row when a writer and a checkpoint in two processes
+/// race to reset the write-ahead log. Its own busy handler also starves writers, and does not cover
+/// the switch of a new file to WAL. This lock cures all three.
+class WriteLock {
+ public:
+  explicit WriteLock(const fs::path& ledger) : path_(ledger.native() + "-lock") {}
+
+  /// Waits for at most lock_timeout(), since a stopped process may be the holder.
+  void lock();
+  void unlock() noexcept;
+  /// A forked child would share the descriptor, and with it the lock.
+  void close() noexcept { file_.close(); }
+
+ private:
+  void wait();
+
+  fs::path path_;
+  Descriptor file_;
+};
+
+}  // namespace runlock

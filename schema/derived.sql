@@ -1,0 +1,119 @@
+-- Tables derived from events, in the transaction that appends each one. `runlock rebuild` makes
+-- them again. They are not public: query the views of views.sql. A change here needs a new
+-- migration, even an empty one, since every migration ends with a rebuild.
+
+CREATE TABLE run_states (
+  id          TEXT PRIMARY KEY,
+  event       INTEGER NOT NULL,            -- seq of the preflight
+  tick        INTEGER NOT NULL,            -- orders runs even when the clock has gone back
+  started     TEXT NOT NULL,
+  host        TEXT NOT NULL,
+  leased      INTEGER NOT NULL,            -- a process owns it, unlike one begun by `preflight`
+  labels      TEXT NOT NULL,               -- a JSON object
+  passed      INTEGER NOT NULL,            -- the preflight
+  failed      INTEGER NOT NULL DEFAULT 0,  -- a checkpoint or postflight
+  proven      INTEGER NOT NULL DEFAULT 0,  -- a postflight vouched for it
+  revoked     INTEGER NOT NULL DEFAULT 0,  -- itself, or a run whose entries reached it
+  closed      INTEGER NOT NULL,
+  closed_by   TEXT,                        -- tick and hash of the first postflight
+  ended       TEXT,
+  exit_code   INTEGER,
+  signal      INTEGER,
+  attribution TEXT NOT NULL GENERATED ALWAYS AS (
+    CASE WHEN NOT passed THEN 'refused'
+         WHEN failed OR revoked THEN 'invalid'
+         WHEN proven THEN 'valid'
+         ELSE 'unproven' END) STORED
+) WITHOUT ROWID;
+CREATE INDEX run_states_by_tick ON run_states (tick);
+CREATE INDEX run_states_by_attribution ON run_states (attribution, tick);
+CREATE INDEX run_states_unclosed ON run_states (tick) WHERE closed = 0;
+
+CREATE TABLE run_events (
+  run   TEXT NOT NULL,
+  event INTEGER NOT NULL,
+  PRIMARY KEY (run, event)
+) WITHOUT ROWID;
+
+CREATE TABLE run_locks (
+  run        TEXT NOT NULL,
+  position   INTEGER NOT NULL,
+  instrument TEXT NOT NULL,
+  version    TEXT NOT NULL,
+  digest     TEXT,                         -- null when there was no lock to read
+  scope      TEXT,
+  PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+
+-- Every lock that was frozen as final or has passed a preflight.
+CREATE TABLE known_locks (
+  digest     TEXT PRIMARY KEY,
+  instrument TEXT NOT NULL,
+  version    TEXT NOT NULL,
+  scope      TEXT NOT NULL,
+  tick       INTEGER NOT NULL              -- when it was last seen
+) WITHOUT ROWID;
+
+CREATE TABLE run_findings (
+  run        TEXT NOT NULL,
+  event      INTEGER NOT NULL,
+  position   INTEGER NOT NULL,
+  phase      TEXT NOT NULL,                -- the kind of the event
+  kind       TEXT NOT NULL,
+  advisory   INTEGER NOT NULL,
+  instrument TEXT,
+  path       TEXT,
+  role       TEXT,
+  dimension  TEXT,
+  expected   TEXT,
+  observed   TEXT,
+  detail     TEXT,
+  PRIMARY KEY (run, event, position)
+) WITHOUT ROWID;
+
+-- `run` was served an entry that `source` wrote.
+CREATE TABLE run_sources (
+  source TEXT NOT NULL,
+  run    TEXT NOT NULL,
+  PRIMARY KEY (source, run)
+) WITHOUT ROWID;
+CREATE INDEX run_sources_by_run ON run_sources (run);
+
+CREATE TABLE run_usage (
+  run    TEXT NOT NULL,
+  scope  TEXT NOT NULL,
+  hits   INTEGER NOT NULL,
+  misses INTEGER NOT NULL,
+  saved  REAL NOT NULL,
+  PRIMARY KEY (run, scope)
+) WITHOUT ROWID;
+
+-- Entries that a checkpoint or postflight committed to.
+CREATE TABLE entry_checks (
+  entry   INTEGER PRIMARY KEY,
+  vouched INTEGER                          -- seq of the first check that vouched for it, or null
+);
+
+CREATE TABLE freeze_log (
+  event        INTEGER PRIMARY KEY,
+  time         TEXT NOT NULL,
+  host         TEXT NOT NULL,
+  instrument   TEXT NOT NULL,
+  version      TEXT NOT NULL,
+  digest       TEXT NOT NULL,
+  scope        TEXT NOT NULL,
+  provisional  INTEGER NOT NULL,
+  keep_version TEXT,
+  path         TEXT NOT NULL
+);
+
+CREATE TABLE anchor_log (
+  digest TEXT NOT NULL,
+  event  INTEGER NOT NULL,
+  PRIMARY KEY (digest, event)
+) WITHOUT ROWID;
+
+CREATE TABLE prune_log (
+  event   INTEGER PRIMARY KEY,
+  entries TEXT NOT NULL                    -- the blob that lists them
+);

@@ -1,0 +1,36 @@
+-- The public views. Their names and columns are a promise; later releases only add to them.
+
+-- SQL cannot see a lease, so `state` is 'open' for all that the command line tells apart as
+-- running, abandoned and open.
+CREATE VIEW runs AS
+SELECT id, attribution, CASE WHEN closed THEN 'closed' ELSE 'open' END AS state,
+       exit_code, signal, started, ended, host, labels,
+       (SELECT json_group_array(
+                 json_object('instrument', instrument, 'version', version, 'digest', digest))
+        FROM run_locks WHERE run = run_states.id) AS locks
+FROM run_states;
+
+CREATE VIEW attribution_invalid_runs AS
+SELECT * FROM runs WHERE attribution = 'invalid';
+
+CREATE VIEW findings AS
+SELECT run, phase, kind, advisory, instrument, path, role, dimension, expected, observed, detail
+FROM run_findings;
+
+CREATE VIEW freezes AS
+SELECT time, host, instrument, version, digest, scope, provisional, keep_version, path
+FROM freeze_log;
+
+-- `quarantined` is 1 for an entry that no other run is served.
+CREATE VIEW cache_entries AS
+SELECT 'sha256:' || lower(hex(e.key)) AS key,
+       'sha256:' || lower(hex(e.scope)) AS scope,
+       e.replicate, l.instrument, l.version, e.step, e.model,
+       'sha256:' || lower(hex(e.payload)) AS payload_digest,
+       e.run, e.time, e.cost,
+       e.held OR c.vouched IS NULL OR r.revoked AS quarantined,
+       e.format, length(e.value) AS size_bytes, e.value
+FROM entries e
+JOIN run_states r ON r.id = e.run
+JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))
+LEFT JOIN entry_checks c ON c.entry = e.id;
