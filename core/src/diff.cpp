@@ -27,9 +27,9 @@ Facts facts_of(const Lock& lock) {
   top("population", lock.population ? lock.population->str() : "");
   top("follow_links", lock.follow_links ? "true" : "");
   for (const Entry& entry : lock.entries) {
-    facts[{1, entry.path}] = {std::string(name_of(entry.role)),
-                              entry.digest.str() + (entry.extractor.empty() ? "" : " by ") +
-                                  entry.extractor};
+    facts[{1, entry.path}] = {
+        std::string(name_of(entry.role)),
+        entry.digest.str() + (entry.extractor.empty() ? "" : " by ") + entry.extractor};
   }
   for (const std::string& root : lock.sealed_roots) facts[{2, root}] = {"sealed-root", "sealed"};
   for (const auto& [root, patterns] : lock.sealed_ignore) {
@@ -97,7 +97,7 @@ std::vector<Change> compare(const Facts& before, const Facts& after) {
   return sorted(std::move(changes));
 }
 
-std::string brief(std::string value) {
+std::string shortened(std::string value) {
   const auto at = value.find("sha256:");
   if (at != std::string::npos && Digest::parse(value.substr(at, 71))) value.erase(at + 19, 52);
   return printable(value);
@@ -137,8 +137,8 @@ std::string describe(const std::vector<Change>& changes, std::size_t most) {
     const Change& change = changes[i];
     if (i == 0 || changes[i - 1].group != change.group) out += fmt::format("  {}\n", change.group);
     const std::string values = change.change == "changed"
-                                   ? brief(change.before) + " -> " + brief(change.after)
-                                   : brief(change.after.empty() ? change.before : change.after);
+                                   ? shortened(change.before) + " -> " + shortened(change.after)
+                                   : shortened(change.after.empty() ? change.before : change.after);
     out += fmt::format("    {:7}  {}  {}\n", change.change, printable(change.name), values);
   }
   if (changes.size() > most) out += fmt::format("  and {} more\n", changes.size() - most);

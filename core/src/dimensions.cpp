@@ -16,8 +16,8 @@ namespace {
 RE2 compiled(const std::string& pattern) { return {"(?m)" + pattern, RE2::Quiet}; }
 
 Dimensions run_resolver(const std::string& command, const fs::path& directory) {
-  const Captured captured = capture({.argv = {"/bin/sh", "-c", command}, .directory = directory},
-                                    {}, limits::mebibyte);
+  const Captured captured =
+      capture({.argv = {"/bin/sh", "-c", command}, .directory = directory}, {}, limits::mebibyte);
   if (captured.status != 0) fail(ErrorCode::bad_input, "it {}", captured.failure());
   const Json printed = Json::parse(captured.output, "its output");
   if (!printed.is_object()) fail(ErrorCode::bad_input, "it must print a JSON object");
@@ -106,7 +106,8 @@ Findings DimensionCheck::against(const Lock& lock, Tree tree, std::map<std::stri
       }
     } else if (rule != lock.observe.end()) {
       const std::string& variable = rule->second.env;
-      if (const char* value = std::getenv(variable.c_str())) seen.push_back({value, "$" + variable});
+      if (const char* value = std::getenv(variable.c_str()))
+        seen.push_back({value, "$" + variable});
       finding.detail = fmt::format("not observed: ${} is not set", variable);
     }
     if (seen.empty() || !finding.path.empty()) findings.push_back(finding);

@@ -10,13 +10,24 @@
 namespace runlock {
 namespace {
 
-constexpr std::array<std::string_view, 18> kind_names{
-    "schema-invalid",   "never-frozen",    "lock-edited",
-    "provisional",      "drift",           "missing",
-    "unreadable",       "untracked",       "path-escape",
-    "extractor-missing", "extractor-failed", "dimension-drift",
-    "stale-binary",     "undeclared-dimension", "ignored",
-    "touched",          "unstamped",       "dirty-build"};
+constexpr std::array<std::string_view, 18> kind_names{"schema-invalid",
+                                                      "never-frozen",
+                                                      "lock-edited",
+                                                      "provisional",
+                                                      "drift",
+                                                      "missing",
+                                                      "unreadable",
+                                                      "untracked",
+                                                      "path-escape",
+                                                      "extractor-missing",
+                                                      "extractor-failed",
+                                                      "dimension-drift",
+                                                      "stale-binary",
+                                                      "undeclared-dimension",
+                                                      "ignored",
+                                                      "touched",
+                                                      "unstamped",
+                                                      "dirty-build"};
 
 constexpr std::array text_fields{
     std::pair{"instrument", &Finding::instrument}, std::pair{"path", &Finding::path},

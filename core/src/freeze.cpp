@@ -149,7 +149,8 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
   for (const FileRule& rule : spec.files) selection.add(rule);
   // Once the freeze is bound to fail, only extractors can still add a problem worth waiting for.
   if (!problems.empty()) {
-    std::erase_if(selection.chosen, [](const auto& item) { return item.second.rule->extractor.empty(); });
+    std::erase_if(selection.chosen,
+                  [](const auto& item) { return item.second.rule->extractor.empty(); });
   }
 
   // Sizes matter only for sharing out a few large files, and for the progress bar.

@@ -26,25 +26,44 @@ std::string with_crlf(std::string_view plain) {
   return out;
 }
 
+constexpr std::string_view lfs_header = "version https://git-lfs.github.com/spec/v1";
+
 }  // namespace
 
-std::string Hints::for_drift(const Entry& entry) {
+std::string Hints::for_content(const Entry& entry, const Digest& observed) {
   constexpr std::size_t largest = 16 * limits::mebibyte;
-  if (!entry.extractor.empty() || !spend()) return "";
+  if (!spend()) return "";
   const Opened file = tree_.open_file(entry.path);
-  if (file.obstacle || std::cmp_equal(file.status.st_size, entry.size_bytes)) return "";
+  if (file.obstacle) return "";
+  const std::string pointer =
+      fmt::format("{}\noid {}\nsize {}\n", lfs_header, observed.str(), file.status.st_size);
+  if (Digest::of(pointer) == entry.digest) {
+    return "what was frozen is a Git LFS pointer to this data; freeze the data itself";
+  }
   std::string bytes;
   try {
     bytes = read_all(file.descriptor.get(), largest, entry.path);
   } catch (const Error&) {
     return "";
   }
+  if (bytes.starts_with(lfs_header)) {
+    return "it is a Git LFS pointer, not the data; run `git lfs pull`";
+  }
+  if (!entry.extractor.empty()) return "";
   const auto was = [&](std::string_view text) { return Digest::of(text) == entry.digest; };
   if (was(without_bom(bytes))) return "only a byte order mark was added";
   if (was("\xef\xbb\xbf" + bytes)) return "only a byte order mark was removed";
   const std::string plain = with_plain_line_ends(bytes);
   if (was(plain)) return "only the line endings differ (CRLF now)";
   if (was(with_crlf(plain))) return "only the line endings differ (LF now)";
+  if (was(bytes + '\n')) return "only the final newline was removed";
+  if (bytes.ends_with('\n') && was(std::string_view(bytes).substr(0, bytes.size() - 1))) {
+    return "only a final newline was added";
+  }
+  if (was(with_plain_line_ends(bytes + '\n')) ||
+      (plain.ends_with('\n') && was(std::string_view(plain).substr(0, plain.size() - 1)))) {
+    return "only the line endings and the final newline differ";
+  }
   return "";
 }
 
@@ -68,9 +87,9 @@ std::string Hints::for_missing(const std::string& path) {
     found = next;
   }
   if (found == path) return "";
-  return fmt::format("{} is there, whose name differs only in {}", found,
-                     lower_case(found) == lower_case(path) ? "letter case"
-                                                           : "Unicode form or letter case");
+  return fmt::format(
+      "{} is there, whose name differs only in {}", found,
+      lower_case(found) == lower_case(path) ? "letter case" : "Unicode form or letter case");
 }
 
 }  // namespace runlock

@@ -13,8 +13,9 @@ class Hints {
  public:
   explicit Hints(const Tree& tree) : tree_(tree) {}
 
-  /// Says so when only line endings or a byte order mark differ.
-  std::string for_drift(const Entry& entry);
+  /// Says so when only line endings, a byte order mark or the final newline differ, or when one
+  /// side is a Git LFS pointer.
+  std::string for_content(const Entry& entry, const Digest& observed);
   /// Names a file whose path differs only in letter case or Unicode form.
   std::string for_missing(const std::string& path);
 

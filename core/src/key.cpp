@@ -17,8 +17,8 @@ Digest payload_digest(const Json& payload) {
 
 Digest raw_payload_digest(std::string_view bytes) {
   if (bytes.size() > limits::payload_bytes) fail_too_large("the payload", limits::payload_bytes);
-  // No JSON text starts so. Without the prefix, raw bytes that happen to be in canonical order would
-  // be served the answer to a JSON payload that was sent in some other order.
+  // No JSON text starts so. Without the prefix, raw bytes that happen to be in canonical order
+  // would be served the answer to a JSON payload that was sent in some other order.
   Sha256 hash;
   hash.update("raw:");
   hash.update(bytes);

@@ -1,4 +1,5 @@
-// The instrument lock format. Version 1 is shared with the Go package instrumentlock, byte for byte.
+// The instrument lock format. Version 1 is shared with the Go package instrumentlock, byte for
+// byte.
 #include "runlock/core/lock.hpp"
 
 #include <algorithm>
@@ -40,8 +41,8 @@ Entry read_entry(const JsonFields& fields) {
   const std::string& role_name = fields.required_text("role");
   const auto role = parse_role(role_name);
   if (!role) {
-    fields.refuse("role",
-                  fmt::format("unknown role '{}'{}", role_name, suggestion(role_name, role_names())));
+    fields.refuse(
+        "role", fmt::format("unknown role '{}'{}", role_name, suggestion(role_name, role_names())));
   }
   Entry entry{*role, fields.need("path", &Json::is_string, "a string").string(),
               digest_in(fields, "digest"), static_cast<std::uint64_t>(fields.count("size_bytes")),

@@ -98,7 +98,8 @@ PlanLock parse_plan_lock(std::string_view text, std::string_view source) {
                                           document["lock_format"].dump(), lock_format));
   }
   top.allow({"lock_format", "plan_name", "access_tier", "root_seed", "systems", "packs"});
-  PlanLock plan{top.required_text("plan_name"), top.required_text("access_tier"),
+  PlanLock plan{top.required_text("plan_name"),
+                top.required_text("access_tier"),
                 {top.need("root_seed", &Json::is_integer, "an integer").dump()}};
   const JsonFields systems = top.object("systems");
   for (const std::string& name : systems.keys()) {
@@ -124,9 +125,12 @@ std::string lock_text(const PlanLock& plan) {
   for (const Pack& pack : plan.packs) {
     packs.emplace_back(without_seeds(pack)).object()["seeds"] = pack.seeds;
   }
-  const Json document = Json::Object{{"lock_format", lock_format},     {"plan_name", plan.plan_name},
-                                     {"access_tier", plan.access_tier}, {"root_seed", plan.root_seed},
-                                     {"systems", systems},              {"packs", packs}};
+  const Json document = Json::Object{{"lock_format", lock_format},
+                                     {"plan_name", plan.plan_name},
+                                     {"access_tier", plan.access_tier},
+                                     {"root_seed", plan.root_seed},
+                                     {"systems", systems},
+                                     {"packs", packs}};
   return document.dump() + '\n';
 }
 

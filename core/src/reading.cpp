@@ -53,10 +53,10 @@ struct Job {
   }
 };
 
-class Reader {
+class FileReader {
  public:
   /// `report` is called now and then, between reads.
-  Reader(const Tree& tree, Job& job, std::function<void()> report)
+  FileReader(const Tree& tree, Job& job, std::function<void()> report)
       : tree_(tree), job_(job), report_(std::move(report)), buffer_(buffer_bytes, '\0') {}
 
   void work() {
@@ -162,7 +162,7 @@ std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& en
   try {
     while (threads.size() + 1 < std::min(usable_cores(), job.run_starts.size() - 1)) {
       threads.emplace_back([&] {
-        guarded([&] { Reader(tree, job, {}).work(); });
+        guarded([&] { FileReader(tree, job, {}).work(); });
         const std::lock_guard held(mutex);
         ++finished_count;
         finished.notify_one();
@@ -173,7 +173,7 @@ std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& en
   }
   guarded([&] {
     if (meanwhile) meanwhile();
-    Reader(tree, job, report).work();
+    FileReader(tree, job, report).work();
     std::unique_lock held(mutex);
     while (!finished.wait_for(held, std::chrono::milliseconds(50),
                               [&] { return finished_count == threads.size(); })) {

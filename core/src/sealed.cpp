@@ -16,7 +16,8 @@ class LockedPaths {
   explicit LockedPaths(const Lock& lock) : entries_(lock.entries), paths_(lock.entries.size()) {
     for (const Entry& entry : lock.entries) {
       const auto normal = confined(entry.path);
-      paths_.insert(!normal || normal == entry.path ? entry.path : respelled_.emplace_back(*normal));
+      paths_.insert(!normal || normal == entry.path ? entry.path
+                                                    : respelled_.emplace_back(*normal));
     }
   }
 
@@ -24,8 +25,8 @@ class LockedPaths {
 
   [[nodiscard]] bool any_below(const std::string& directory) const {
     const std::string prefix = directory + '/';
-    const auto first = std::partition_point(entries_.begin(), entries_.end(),
-                                            [&](const Entry& entry) { return entry.path < prefix; });
+    const auto first = std::partition_point(
+        entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.path < prefix; });
     return first != entries_.end() && first->path.starts_with(prefix);
   }
 
@@ -62,7 +63,8 @@ Finding unlisted(const Visit& visit, const std::string& root, bool is_root) {
 
 }  // namespace
 
-Findings check_sealed_roots(const Lock& lock, const Tree& tree, std::map<std::string, Note>& notes) {
+Findings check_sealed_roots(const Lock& lock, const Tree& tree,
+                            std::map<std::string, Note>& notes) {
   Findings findings;
   if (lock.sealed_roots.empty()) return findings;
   const LockedPaths locked(lock);
@@ -76,7 +78,8 @@ Findings check_sealed_roots(const Lock& lock, const Tree& tree, std::map<std::st
     }
     const auto patterns = lock.sealed_ignore.find(written);
     const Patterns ignored(
-        patterns == lock.sealed_ignore.end() ? std::vector<std::string>() : patterns->second, *root);
+        patterns == lock.sealed_ignore.end() ? std::vector<std::string>() : patterns->second,
+        *root);
     const auto visit = [&](const Visit& found) {
       if (locked.contain(found.path)) return false;
       const bool is_root = found.path == *root;

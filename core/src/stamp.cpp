@@ -1,8 +1,9 @@
 // Build stamps. A stamp is found by its marker, so the executable's format does not matter.
 #include "runlock/internal/stamp.hpp"
 
-#include <algorithm>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "reading.hpp"
 #include "runlock/internal/limits.hpp"
@@ -32,7 +33,8 @@ Digest digest_of(const std::vector<Entry>& sources) {
 
 std::optional<Stamp> read_our_stamp(std::string_view rest) {
   try {
-    const Json fields = Json::parse(rest.substr(our_marker.size(), rest.find('\0') - our_marker.size()));
+    const Json fields =
+        Json::parse(rest.substr(our_marker.size(), rest.find('\0') - our_marker.size()));
     const auto sources = Digest::parse(fields["sources"].string());
     if (!sources) return std::nullopt;
     return Stamp{fields["instrument"].string(), fields["revision"].string(),

@@ -103,8 +103,9 @@ Opened Tree::probe(int parent, const char* name, std::string_view path) const {
   if (errno == ENOENT) return blocked(FindingKind::missing, "a link to nothing");
   if (error) return blocked_by_errno();
   if (!follow_links_ && !is_within(target, root_)) {
-    return blocked(FindingKind::path_escape,
-                   fmt::format("the link {} leaves the root; set follow_links to allow that", path));
+    return blocked(
+        FindingKind::path_escape,
+        fmt::format("the link {} leaves the root; set follow_links to allow that", path));
   }
   return ::fstatat(parent, name, &found.status, 0) == 0 ? std::move(found) : blocked_by_errno();
 }

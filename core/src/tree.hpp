@@ -73,7 +73,8 @@ class Tree {
   Opened last_directory_;
 };
 
-/// "a/b" for "./a//b/", and "." for the root. Nothing for a path that is absolute or leaves the root.
+/// "a/b" for "./a//b/", and "." for the root. Nothing for a path that is absolute or leaves the
+/// root.
 std::optional<std::string> confined(std::string_view path);
 
 }  // namespace runlock

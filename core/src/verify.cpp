@@ -29,10 +29,14 @@ std::optional<Finding> judge(const Entry& entry, const Reading& reading, Hints& 
     finding.kind = reading.obstacle->kind;
     finding.detail = reading.obstacle->detail;
     if (finding.detail.empty()) finding.detail = hints.for_missing(entry.path);
+    if (finding.kind == FindingKind::extractor_failed) {
+      const std::string hint = hints.for_content(entry, {});
+      if (!hint.empty()) finding.detail = hint;
+    }
   } else {
     finding.observed = reading.digest.str();
     finding.detail = reading.digest == entry.digest ? "the lock has the wrong size for it"
-                                                    : hints.for_drift(entry);
+                                                    : hints.for_content(entry, reading.digest);
   }
   return finding;
 }

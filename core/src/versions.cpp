@@ -36,7 +36,8 @@ Lock again(Lock known, const Lock& draft) {
 
 std::vector<Change> file_problems(const FrozenLock& on_disk, std::vector<Change> changes) {
   for (const Finding& finding : on_disk.findings) {
-    changes.push_back({"changed", "lock", finding.path, std::string(name_of(finding.kind)), "frozen"});
+    changes.push_back(
+        {"changed", "lock", finding.path, std::string(name_of(finding.kind)), "frozen"});
   }
   return changes;
 }

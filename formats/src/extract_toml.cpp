@@ -48,7 +48,8 @@ Json convert(const toml::node& node, std::size_t depth, std::string_view path) {
   if (depth > limits::nesting) refuse_depth(path);
   if (const auto* table = node.as_table()) {
     Json::Object members;
-    for (const auto& [key, value] : *table) members.emplace(key.str(), convert(value, depth + 1, path));
+    for (const auto& [key, value] : *table)
+      members.emplace(key.str(), convert(value, depth + 1, path));
     Json wrapped = Json::Object();
     wrapped.object()["table"] = std::move(members);
     return wrapped;

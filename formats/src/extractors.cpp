@@ -8,7 +8,8 @@ namespace runlock {
 namespace {
 
 void refuse_argument(const ExtractorInput& input, std::string_view name) {
-  if (!input.argument.empty()) fail(ErrorCode::bad_input, "the {} extractor takes no pointer", name);
+  if (!input.argument.empty())
+    fail(ErrorCode::bad_input, "the {} extractor takes no pointer", name);
 }
 
 std::string extract_json(const ExtractorInput& input) {

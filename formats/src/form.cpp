@@ -42,7 +42,8 @@ std::string Form::text_of(const yaml::Node& value, std::string_view key) const {
   if (!value.is_scalar()) {
     reporter_.complain(value, fmt::format("'{}' must be text; put quotes around it", key));
   } else if (!value.tag.empty() && value.tag != "tag:yaml.org,2002:str") {
-    reporter_.complain(value, fmt::format("'{}' starts with a YAML tag; put quotes around it", key));
+    reporter_.complain(value,
+                       fmt::format("'{}' starts with a YAML tag; put quotes around it", key));
   }
   return value.text;
 }
@@ -126,7 +127,8 @@ Json Form::typed_value(const yaml::Node& value) const {
   for (const yaml::NodePtr& item : value.items) out.array().push_back(typed_value(*item));
   for (const auto& [key, member] : value.members) {
     if (yaml::typed(*key).value != Json(key->text)) {
-      reporter_.complain(*key, fmt::format("the key {} is not text; put quotes around it", key->text));
+      reporter_.complain(*key,
+                         fmt::format("the key {} is not text; put quotes around it", key->text));
     }
     out.object()[key->text] = typed_value(*member);
   }

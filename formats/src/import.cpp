@@ -26,8 +26,8 @@ class Listing {
     if (!digest) return problems_.add(where, fmt::format("'{}' is not a SHA-256", hex));
     if (path == "." || path == ".." || path.starts_with("../") || !is_utf8(path) ||
         path.find('\0') != std::string::npos) {
-      return problems_.add(where, fmt::format("'{}' is not a UTF-8 path inside the root {}", written,
-                                              root_.native()));
+      return problems_.add(where, fmt::format("'{}' is not a UTF-8 path inside the root {}",
+                                              written, root_.native()));
     }
     if (digests_.emplace(path, *digest).first->second != *digest) {
       problems_.add(where, fmt::format("{} is listed twice, with different digests", path));
@@ -83,7 +83,8 @@ void read_checksums(std::string_view text, const Reporter& reporter, Listing& li
   }
 }
 
-void read_coinvault(const yaml::Node& root, const Reporter& reporter, Listing& listing, Lock& lock) {
+void read_coinvault(const yaml::Node& root, const Reporter& reporter, Listing& listing,
+                    Lock& lock) {
   const Form top(root, reporter, "the source lock", {});
   for (const yaml::NodePtr& item : top.list("files")) {
     const Form file(*item, reporter, "an item of 'files'", {});
@@ -107,7 +108,8 @@ std::string spec_for(const Lock& lock) {
                            extractor.empty() ? "" : ", extractor: " + yaml_scalar(extractor));
   }
   for (const std::string& root : lock.sealed_roots) {
-    spec += file_rule_line(role_from_name(root + '/').value_or(Role::dataset), root, ", sealed: true");
+    spec +=
+        file_rule_line(role_from_name(root + '/').value_or(Role::dataset), root, ", sealed: true");
   }
   if (!lock.dimensions.empty()) spec += "dimensions:\n";
   for (const auto& [name, value] : lock.dimensions) {
@@ -118,7 +120,8 @@ std::string spec_for(const Lock& lock) {
 
 }  // namespace
 
-Imported import_digests(std::string_view text, std::string_view source, const ImportOptions& options) {
+Imported import_digests(std::string_view text, std::string_view source,
+                        const ImportOptions& options) {
   Imported imported;
   Lock& lock = imported.lock;
   if (!options.pointer && text.find("\"instrument-lock/v1\"") != std::string_view::npos) {

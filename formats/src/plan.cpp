@@ -60,12 +60,14 @@ class PlanReader {
       form.complain("id", fmt::format("the id '{}' must be 1 to 32 of a-z, 0-9 and _", pack.id));
     }
     if (const auto [first, fresh] = id_lines_.emplace(pack.id, node.line); !fresh) {
-      form.complain("id", fmt::format("duplicate id '{}' (also on line {})", pack.id, first->second));
+      form.complain("id",
+                    fmt::format("duplicate id '{}' (also on line {})", pack.id, first->second));
     }
     for (const auto& [slot, name] : pack.systems) {
       if (draft_.plan.systems.contains(name)) continue;
-      form.form("systems", {}).complain(slot, fmt::format("undefined system '{}'{}", name,
-                                                          suggestion(name, keys_of(draft_.plan.systems))));
+      form.form("systems", {})
+          .complain(slot, fmt::format("undefined system '{}'{}", name,
+                                      suggestion(name, keys_of(draft_.plan.systems))));
     }
     const auto replicates = static_cast<std::size_t>(form.integer("replicates", 1, 1));
     if (replicates > limits::replicates) {
@@ -121,9 +123,9 @@ class PlanReader {
     }
     for (const auto& [name, value] : pack.params) {
       if (manifest.parameters.contains(name)) continue;
-      form.form("params", {}).complain(
-          name, fmt::format("pack '{}' does not accept the parameter '{}'{}", pack.id, name,
-                            suggestion(name, keys_of(manifest.parameters))));
+      form.form("params", {})
+          .complain(name, fmt::format("pack '{}' does not accept the parameter '{}'{}", pack.id,
+                                      name, suggestion(name, keys_of(manifest.parameters))));
     }
   }
 

@@ -13,12 +13,15 @@ void read_rule(const yaml::Node& node, const Reporter& reporter, Spec& spec) {
   const std::string role_name = form.required_text("role");
   const auto role = parse_role(role_name);
   if (!role && !role_name.empty()) {
-    form.complain("role", fmt::format("unknown role '{}'{}", role_name,
-                                      suggestion(role_name, role_names())));
+    form.complain(
+        "role", fmt::format("unknown role '{}'{}", role_name, suggestion(role_name, role_names())));
   }
-  const FileRule rule{role.value_or(Role::dataset), form.required_text("path"),
-                      form.texts("exclude"),        form.text("extractor"),
-                      form.flag("sealed", false),   form.texts("ignore"),
+  const FileRule rule{role.value_or(Role::dataset),
+                      form.required_text("path"),
+                      form.texts("exclude"),
+                      form.text("extractor"),
+                      form.flag("sealed", false),
+                      form.texts("ignore"),
                       reporter.at(node)};
   if (!rule.sealed && !rule.ignore.empty()) {
     form.complain("ignore", "'ignore' goes with `sealed: true`; without that, use 'exclude'");
@@ -39,7 +42,8 @@ void read_observe(const Form& top, const Reporter& reporter, Spec& spec) {
       const std::string problem = observe_pattern_problem(rule.match);
       if (!problem.empty()) form.complain("match", problem);
       const fs::path file = fs::path(rule.file).lexically_normal();
-      if (file.is_absolute() || *file.begin() == ".." || rule.file.find('\0') != std::string::npos) {
+      if (file.is_absolute() || *file.begin() == ".." ||
+          rule.file.find('\0') != std::string::npos) {
         form.complain("file", fmt::format("'{}' is not inside the root", rule.file));
       }
     }

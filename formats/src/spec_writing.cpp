@@ -15,7 +15,8 @@ std::optional<Role> role_from_name(std::string_view path) {
       {R"((^|/)(go\.(mod|sum)|requirements[^/]*\.txt|[^/]*\.lock|package-lock\.json|)"
        R"(pnpm-lock\.yaml|environment\.ya?ml|pyproject\.toml)$)",
        Role::dependency_pin},
-      {R"(\.(py|go|rs|[mc]?[jt]s|tsx|c|cc|cpp|h|hpp|java|sh|r|jl|rb|ipynb)$)", Role::harness_source},
+      {R"(\.(py|go|rs|[mc]?[jt]s|tsx|c|cc|cpp|h|hpp|java|sh|r|jl|rb|ipynb)$)",
+       Role::harness_source},
       {R"(prompt|rubric|template|\.(j2|jinja2?|tmpl)$)", Role::prompt_asset},
       {R"((^|/)(data(sets?)?|gold(en)?|fixtures|suites?|corpus|cases)[/._-]|)"
        R"(\.(jsonl|csv|tsv|parquet|arrow)$)",

@@ -12,9 +12,9 @@ namespace {
 /// What runs write, and what tools keep: locking these would refuse the second run.
 bool is_output_or_tooling(const std::string& name) {
   static const std::set<std::string> names{
-      "__pycache__", "anchors", "build", "dist",    "env",  "logs",   "mlruns", "node_modules",
-      "out",         "output",  "outputs", "results", "runs", "target", "tmp",    "venv",
-      "wandb",       "instrument"};
+      "__pycache__", "anchors",      "build", "dist",   "env",     "logs",
+      "mlruns",      "node_modules", "out",   "output", "outputs", "results",
+      "runs",        "target",       "tmp",   "venv",   "wandb",   "instrument"};
   return name.starts_with('.') || name.ends_with(".lock.json") || name.ends_with(".sha256") ||
          names.contains(lower_case(fs::path(name).stem().native())) || !is_utf8(name);
 }

@@ -103,7 +103,8 @@ class Parser {
     if (event_.type == YAML_ALIAS_EVENT) {
       const std::string name = text_of(event_.data.alias.anchor);
       const NodePtr& target = anchors_[name];
-      if (!target) refuse(line, fmt::format("the alias *{} has no complete anchor before it", name));
+      if (!target)
+        refuse(line, fmt::format("the alias *{} has no complete anchor before it", name));
       account(*target, line, depth);
       return target;
     }

@@ -58,9 +58,8 @@ std::optional<Json> double_of(std::string_view text, bool negative) {
 Typed number_or_text(const std::string& text) {
   static const RE2 integer_1_1(
       "[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)");
-  static const RE2 double_1_1(
-      R"(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?)"
-      R"(|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)");
+  static const RE2 double_1_1(R"(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?)"
+                              R"(|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*)");
   static const RE2 beyond_json(
       R"([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)|=|<<|\d{4}-\d\d-\d\d)"
       R"(|\d{4}-\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?)");

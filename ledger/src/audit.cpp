@@ -88,14 +88,16 @@ class Audit {
   void compare_derived() {
     for (const std::string& table : derived_tables()) {
       const auto lacks = [&](std::string_view a, std::string_view b) {
-        return c_.run(fmt::format("SELECT * FROM {0}.{2} EXCEPT SELECT * FROM {1}.{2}", a, b, table));
+        return c_.run(
+            fmt::format("SELECT * FROM {0}.{2} EXCEPT SELECT * FROM {1}.{2}", a, b, table));
       };
       try {
         if (!lacks("main", "temp") && !lacks("temp", "main")) continue;
       } catch (const Error& error) {
         if (error.code() != ErrorCode::ledger_damaged) throw;
       }
-      report(fmt::format("table {} differs from what the events give; run `runlock rebuild`", table));
+      report(
+          fmt::format("table {} differs from what the events give; run `runlock rebuild`", table));
     }
   }
 

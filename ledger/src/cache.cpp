@@ -74,7 +74,8 @@ CacheEntry entry_for(const RunState& run, const Measurement& measurement, const 
 std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
   std::vector<CacheEntry> entries;
   entries.reserve(items.size());
-  for (const auto& [measurement, value] : items) entries.push_back(entry_for(run, measurement, value));
+  for (const auto& [measurement, value] : items)
+    entries.push_back(entry_for(run, measurement, value));
   return entries;
 }
 
@@ -155,13 +156,15 @@ Attempt Cache::attempt(const Measurement& measurement) const {
       value = serve(run, placed.second);
     } catch (const Error& error) {
       if (run.mode == CacheMode::require || !is_ledger_trouble(error)) throw;
-      attempt.warning_ = fmt::format("the cache could not be read, so this is a miss: {}", error.what());
+      attempt.warning_ =
+          fmt::format("the cache could not be read, so this is a miss: {}", error.what());
     }
   };
   look();
   if (!value && run.mode != CacheMode::off && run.mode != CacheMode::require) {
     if (!run.lease->claim(locator)) return attempt;
-    attempt.claim_ = {nullptr, [shared = run_, locator](void*) { shared->lease->release(locator); }};
+    attempt.claim_ = {nullptr,
+                      [shared = run_, locator](void*) { shared->lease->release(locator); }};
     // The last holder may have stored it between the look and the claim.
     if (attempt.warning_.empty()) look();
   }
@@ -188,7 +191,8 @@ void Attempt::fulfil(Value value) {
       if (auto first = serve(*run, run->place(measurement_).second)) value_ = std::move(*first);
     }
   } catch (const std::exception& error) {
-    warning_ = fmt::format("the answer was not stored, and will be paid for again: {}", error.what());
+    warning_ =
+        fmt::format("the answer was not stored, and will be paid for again: {}", error.what());
   }
   claim_.reset();
 }

@@ -74,7 +74,8 @@ void refuse_if_unequipped(const Findings& findings) {
             f.path.empty());
   });
   if (lacking.empty()) return;
-  fail(ErrorCode::bad_input, "this process lacks something that the preflight had, so nothing was recorded:\n{}",
+  fail(ErrorCode::bad_input,
+       "this process lacks something that the preflight had, so nothing was recorded:\n{}",
        describe(lacking));
 }
 
@@ -109,15 +110,18 @@ Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
   Verdict verdict;
   run.database->write(Durability::power_loss, [&](Connection& c) {
     run.require_open(c);
-    // After a failed check the files may be restored, but entries since then were made without them.
+    // After a failed check the files may be restored, but entries since then were made without
+    // them.
     const bool failed_before = c.integer("SELECT failed FROM run_states WHERE id = ?", run.id) != 0;
     body["vouches"] = passed && !failed_before && !(touched && phase == Phase::late_postflight);
     Attachments attachments;
     body["entries"] = entries.empty() ? Json() : attachments.add(c, entries);
     Json::Array raw;
-    for (const auto& digests : seen.raw_digests) raw.push_back(attach_raw_digests(digests, c, attachments));
+    for (const auto& digests : seen.raw_digests)
+      raw.push_back(attach_raw_digests(digests, c, attachments));
     body["raw_digests"] = std::move(raw);
-    append_event(c, phase == Phase::checkpoint ? "checkpoint" : "postflight", run.id, body, attachments);
+    append_event(c, phase == Phase::checkpoint ? "checkpoint" : "postflight", run.id, body,
+                 attachments);
     verdict = verdict_on(c, run.id);
   });
   if (phase != Phase::checkpoint) remove_run_files(run.database->path(), run.id);
@@ -164,7 +168,7 @@ Verdict Ledger::recover(std::string_view run, CheckOptions check_options) const 
   RunState& state = *joined.state_;
   const auto owner = other_owner(state);
   if (owner != Liveness::abandoned) {
-    fail_not_ours(state, !owner                       ? "has no owner to lose; use `runlock postflight`"
+    fail_not_ours(state, !owner ? "has no owner to lose; use `runlock postflight`"
                          : owner == Liveness::running ? is_running
                                                       : is_elsewhere);
   }
@@ -177,7 +181,8 @@ std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view r
   database_->write(Durability::power_loss, [&](Connection& c) {
     const std::string id = resolve_run(c, run);
     if (c.integer("SELECT passed FROM run_states WHERE id = ?", id) == 0) {
-      fail(ErrorCode::run_state, "run {} was refused, so there is nothing to revoke", id.substr(0, 12));
+      fail(ErrorCode::run_state, "run {} was refused, so there is nothing to revoke",
+           id.substr(0, 12));
     }
     append_event(c, "revoke", id, Json::Object{{"reason", as_utf8(reason)}});
     Query rows = c.query(

@@ -35,7 +35,8 @@ std::string parse_moment(const std::string& typed) {
   char unit = 0;
   if (RE2::FullMatch(typed, R"((\d{1,6}) ?([smhdw]))", &count, &unit)) {
     const std::int64_t minutes = unit == 'w' ? 10080 : unit == 'd' ? 1440 : unit == 'h' ? 60 : 1;
-    return time_text(std::max<std::int64_t>(0, now() - count * minutes * (unit == 's' ? 1 : 60) * second));
+    return time_text(
+        std::max<std::int64_t>(0, now() - count * minutes * (unit == 's' ? 1 : 60) * second));
   }
   int year = 0;
   unsigned month = 0;
@@ -49,9 +50,10 @@ std::string parse_moment(const std::string& typed) {
       &year, &month, &day, &hour, &minute, &seconds, &fraction, &sign, &zone_hour, &zone_minute);
   const auto date = std::chrono::year(year) / std::chrono::month(month) / std::chrono::day(day);
   if (!matches || !date.ok()) {
-    fail(ErrorCode::bad_input,
-         "'{}' is not a time; write 2026-01-31, 2026-01-31T12:00 (UTC), or an age such as 12h or 7d",
-         printable(typed));
+    fail(
+        ErrorCode::bad_input,
+        "'{}' is not a time; write 2026-01-31, 2026-01-31T12:00 (UTC), or an age such as 12h or 7d",
+        printable(typed));
   }
   const auto number = [](const std::string& digits) { return std::stol("0" + digits); };
   const std::int64_t zone = (number(zone_hour) * 60 + number(zone_minute)) * (sign == "-" ? -1 : 1);

@@ -32,8 +32,9 @@ namespace {
       fail(ErrorCode::limit_exceeded, "a record is over SQLite's limit of 1,000,000,000 bytes");
     case SQLITE_IOERR:
     case SQLITE_NOMEM:
-      fail(ErrorCode::io, "cannot read or write the ledger {}: {}; check the disk and its free space",
-           name, error.what());
+      fail(ErrorCode::io,
+           "cannot read or write the ledger {}: {}; check the disk and its free space", name,
+           error.what());
     default:
       fail(ErrorCode::ledger_damaged, "the ledger {} is damaged ({}); run `runlock audit`", name,
            printable(error.what()));
@@ -68,7 +69,8 @@ Connection::Connection(fs::path path, bool create) : path_(std::move(path)) {
   }
   const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
   const auto timeout = static_cast<int>(lock_timeout().count());
-  translating([&] { database_ = std::make_unique<SQLite::Database>(path_.c_str(), flags, timeout); });
+  translating(
+      [&] { database_ = std::make_unique<SQLite::Database>(path_.c_str(), flags, timeout); });
   guards_.push_back(std::make_unique<FileGuard>(path_));
   inspect_header();
 }
@@ -94,7 +96,8 @@ void Connection::inspect_header() {
   for (std::size_t i = 68; i < 72; ++i) id = id << 8 | header.at(i);
   if (!was_empty_ && id != application_id) {
     fail(ErrorCode::ledger_refused,
-         "{} is not a runlock ledger, and was left untouched; name another file", shown_path(path_));
+         "{} is not a runlock ledger, and was left untouched; name another file",
+         shown_path(path_));
   }
 }
 
@@ -133,8 +136,9 @@ Query::Query(Connection& connection, std::string_view sql) : connection_(connect
   home_ = &place->second;
   statement_ = std::move(*home_);
   if (statement_) return;
-  connection.translating(
-      [&] { statement_ = std::make_unique<SQLite::Statement>(*connection.database_, place->first); });
+  connection.translating([&] {
+    statement_ = std::make_unique<SQLite::Statement>(*connection.database_, place->first);
+  });
 }
 
 Query::Query(Query&& other) noexcept = default;
@@ -162,7 +166,9 @@ std::string_view Query::bytes(int column) const {
   return {data, static_cast<std::size_t>(value.getBytes())};
 }
 
-Digest Query::digest(int column) const { return Digest::from_bytes(bytes(column)).value_or(Digest()); }
+Digest Query::digest(int column) const {
+  return Digest::from_bytes(bytes(column)).value_or(Digest());
+}
 
 Json Query::row() const {
   Json::Object row;

@@ -136,7 +136,8 @@ class Connection {
   bool was_empty_ = false;
   bool was_wal_ = false;
   std::vector<std::unique_ptr<FileGuard>> guards_;
-  // Statements come after the database so that they are destroyed first; SQLiteCpp aborts otherwise.
+  // Statements come after the database so that they are destroyed first; SQLiteCpp aborts
+  // otherwise.
   std::unique_ptr<SQLite::Database> database_;
   std::unordered_map<std::string, std::unique_ptr<SQLite::Statement>, Hash, std::equal_to<>> idle_;
 };

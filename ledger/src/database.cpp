@@ -108,7 +108,8 @@ void Database::write(Durability durability, const Work& work) {
   }
   // SQLite would go on writing to the deleted file, and acknowledge what nobody can read.
   if (open.has_moved()) {
-    fail(ErrorCode::io, "the ledger {} was deleted or replaced while it was open", shown_path(path_));
+    fail(ErrorCode::io, "the ledger {} was deleted or replaced while it was open",
+         shown_path(path_));
   }
   // IMMEDIATE, because a read that turns into a write is refused at once instead of waiting.
   in_transaction(open, "BEGIN IMMEDIATE", work);

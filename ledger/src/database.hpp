@@ -10,7 +10,7 @@
 namespace runlock {
 
 enum class Durability {
-  kill,        ///< Survives the process at once, and power loss from the next `power_loss` write on.
+  kill,  ///< Survives the process at once, and power loss from the next `power_loss` write on.
   power_loss,  ///< On the disk before write() returns.
 };
 

@@ -48,7 +48,8 @@ void on_preflight(Connection& c, const Event& event) {
   const Json& envelope = event.envelope;
   const bool passed = body["pass"].boolean();
   c.run(
-      "INSERT INTO run_states (id, event, tick, started, host, leased, labels, passed, closed, ended)"
+      "INSERT INTO run_states (id, event, tick, started, host, leased, labels, passed, closed, "
+      "ended)"
       " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       envelope["run"], event.seq, envelope["tick"].integer(), envelope["time"], envelope["host"],
       body["leased"].boolean(), Json(body["labels"].object()), passed, !passed,
@@ -143,15 +144,18 @@ void derive(Connection& connection, const Event& event) {
       const std::string& run = event.envelope["run"].string();
       // A run's id names its files beside the ledger.
       if (run.size() != 32 || !from_hex(run)) fail(ErrorCode::bad_input, "its run is not an id");
-      if (connection.run("SELECT 1 FROM run_states WHERE id = ?", run) == (kind.name == "preflight")) {
-        fail(ErrorCode::bad_input, "run {} must have exactly one preflight, and have it first", run);
+      if (connection.run("SELECT 1 FROM run_states WHERE id = ?", run) ==
+          (kind.name == "preflight")) {
+        fail(ErrorCode::bad_input, "run {} must have exactly one preflight, and have it first",
+             run);
       }
       connection.run("INSERT INTO run_events VALUES (?, ?)", run, event.seq);
     }
     kind.apply(connection, event);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_input) throw;
-    fail(ErrorCode::ledger_damaged, "event {} ({}) is malformed: {}", event.seq, kind.name, error.what());
+    fail(ErrorCode::ledger_damaged, "event {} ({}) is malformed: {}", event.seq, kind.name,
+         error.what());
   }
 }
 

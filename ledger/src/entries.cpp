@@ -21,9 +21,19 @@ std::int64_t Slot::locator() const {
 }
 
 Digest CacheEntry::hash() const {
-  const Json record = Json::Array{run,  slot.scope.str(), slot.key.str(), slot.replicate,
-                                  generation, held, step, model, slot.payload.str(),
-                                  format, cost, time, value_digest.str()};
+  const Json record = Json::Array{run,
+                                  slot.scope.str(),
+                                  slot.key.str(),
+                                  slot.replicate,
+                                  generation,
+                                  held,
+                                  step,
+                                  model,
+                                  slot.payload.str(),
+                                  format,
+                                  cost,
+                                  time,
+                                  value_digest.str()};
   return Digest::of(record.dump());
 }
 
@@ -43,16 +53,11 @@ const std::string_view select_entries =
     "       format, cost, time, value_digest, value FROM entries";
 
 CacheEntry read_entry(const Query& row) {
-  CacheEntry entry{row.text(3),
-                   {row.digest(4), row.digest(5), row.digest(6), row.integer(7)},
-                   row.integer(8),
-                   row.flag(9),
-                   row.text(10),
-                   row.text(11),
-                   row.text(12),
-                   row.is_null(13) ? std::nullopt : std::optional(row.real(13)),
-                   row.text(14),
-                   row.digest(15),
+  CacheEntry entry{row.text(3),    {row.digest(4), row.digest(5), row.digest(6), row.integer(7)},
+                   row.integer(8), row.flag(9),
+                   row.text(10),   row.text(11),
+                   row.text(12),   row.is_null(13) ? std::nullopt : std::optional(row.real(13)),
+                   row.text(14),   row.digest(15),
                    row.bytes(16)};
   const char* flaw = nullptr;
   try {
@@ -80,7 +85,8 @@ void for_each_listed(std::string_view list, const std::function<void(std::int64_
 }
 
 std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t locator, Blob hash) {
-  Query row = connection.query("SELECT id FROM entries WHERE locator = ? AND hash = ?", locator, hash);
+  Query row =
+      connection.query("SELECT id FROM entries WHERE locator = ? AND hash = ?", locator, hash);
   return row.next() ? std::optional(row.integer(0)) : std::nullopt;
 }
 

@@ -78,8 +78,9 @@ Event read_event(const Query& row) {
   const Json& kind = event.envelope["kind"];
   if (event.envelope["format"] != Json(envelope_format) || !kind.is_string() ||
       !is_known_kind(kind.string())) {
-    fail(ErrorCode::ledger_refused, "event {} is of an unknown kind ({}, format {}); upgrade runlock",
-         event.seq, printable(kind.dump()), printable(event.envelope["format"].dump()));
+    fail(ErrorCode::ledger_refused,
+         "event {} is of an unknown kind ({}, format {}); upgrade runlock", event.seq,
+         printable(kind.dump()), printable(event.envelope["format"].dump()));
   }
   return event;
 }
@@ -108,11 +109,13 @@ std::vector<std::string> broken_links(Connection& connection, const Event& event
   std::vector<std::string> broken;
   const Json& previous = event.envelope["prev"];
   if (!previous.is_null() && !connection.run("SELECT 1 FROM events WHERE hash = ?", previous)) {
-    broken.push_back(fmt::format("event {} follows {}, which is missing", event.seq, previous.dump()));
+    broken.push_back(
+        fmt::format("event {} follows {}, which is missing", event.seq, previous.dump()));
   }
   for (const Json& digest : event.envelope["blobs"].array()) {
     if (connection.run("SELECT 1 FROM blobs WHERE digest = ?", digest)) continue;
-    broken.push_back(fmt::format("event {} names blob {}, which is missing", event.seq, digest.dump()));
+    broken.push_back(
+        fmt::format("event {} names blob {}, which is missing", event.seq, digest.dump()));
   }
   return broken;
 }

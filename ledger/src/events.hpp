@@ -28,8 +28,8 @@ class Attachments {
 };
 
 /// Appends an event and derives from it, inside the caller's transaction. `run` may be empty.
-Event append_event(Connection& connection, std::string_view kind, const std::string& run,
-                   Json body, const Attachments& attachments = {});
+Event append_event(Connection& connection, std::string_view kind, const std::string& run, Json body,
+                   const Attachments& attachments = {});
 
 /// Reads the columns seq, hash and json of a row. Throws ledger_damaged unless the text has that
 /// hash, and ledger_refused for an event that only a newer runlock can understand.

@@ -17,9 +17,9 @@ std::string why_withheld(Connection& c, const Json& entry, const RunState& reade
   }
   if (writer != reader.id && (entry["vouched"].is_null() || entry["revoked"].integer() != 0)) {
     const Verdict verdict = verdict_on(c, writer);
-    return fmt::format("quarantined by run {}, which is {}: {}", name, name_of(verdict.attribution),
-                       verdict.attribution == Attribution::valid ? "no check covered this entry"
-                                                                 : verdict.reason);
+    return fmt::format(
+        "quarantined by run {}, which is {}: {}", name, name_of(verdict.attribution),
+        verdict.attribution == Attribution::valid ? "no check covered this entry" : verdict.reason);
   }
   Query stored = c.query("SELECT value_digest, value FROM entries WHERE id = ?", entry["id"]);
   const bool whole = stored.next() && Digest::of(stored.bytes(1)) == stored.digest(0);
@@ -27,10 +27,12 @@ std::string why_withheld(Connection& c, const Json& entry, const RunState& reade
 }
 
 /// The coordinates in which an entry of the same payload differs from what was asked for.
-Json::Object differences(const Json& entry, const Measurement& wanted, const Population& population) {
+Json::Object differences(const Json& entry, const Measurement& wanted,
+                         const Population& population) {
   Json::Object differs;
   const auto compare = [&](const char* name, const Json& asked) {
-    if (entry[name] != asked) differs[name] = Json::Object{{"asked", asked}, {"stored", entry[name]}};
+    if (entry[name] != asked)
+      differs[name] = Json::Object{{"asked", asked}, {"stored", entry[name]}};
   };
   compare("step", wanted.step);
   compare("model", wanted.model);
@@ -76,9 +78,10 @@ Json::Array nearest_entries(Connection& c, const RunState& run, const Measuremen
   Json::Array out;
   for (const auto& [distance, found] : nearest) {
     const std::string withheld = why_withheld(c, found.first, run);
-    Json& candidate = out.emplace_back(Json::Object{{"run", found.first["run"]},
-                                                    {"differs", found.second},
-                                                    {"withheld", withheld.empty() ? Json() : withheld}});
+    Json& candidate =
+        out.emplace_back(Json::Object{{"run", found.first["run"]},
+                                      {"differs", found.second},
+                                      {"withheld", withheld.empty() ? Json() : withheld}});
     candidate.object()["reason"] = sentence(candidate);
   }
   return out;

@@ -62,14 +62,18 @@ FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) c
   database_->write(Durability::power_loss, [&](Connection& c) {
     Attachments attachments;
     Json::Object body = describe_lock(frozen, c, attachments);
-    body.insert({{"provisional", false}, {"keep_version", {}}, {"raw_digests", {}}, {"resolved", draft.resolved}});
+    body.insert({{"provisional", false},
+                 {"keep_version", {}},
+                 {"raw_digests", {}},
+                 {"resolved", draft.resolved}});
     append_event(c, "freeze", "", body, attachments);
   });
   staged.commit();
   return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
 }
 
-void Ledger::record_anchor(const FrozenLock& lock, const Json& details, std::string_view receipt) const {
+void Ledger::record_anchor(const FrozenLock& lock, const Json& details,
+                           std::string_view receipt) const {
   database_->write(Durability::power_loss, [&](Connection& c) {
     Attachments attachments;
     Json::Object body = describe_lock(lock, c, attachments);

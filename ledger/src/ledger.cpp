@@ -10,9 +10,13 @@
 
 namespace runlock {
 
-Ledger Ledger::create(const fs::path& path) { return Ledger(std::make_shared<Database>(path, true)); }
+Ledger Ledger::create(const fs::path& path) {
+  return Ledger(std::make_shared<Database>(path, true));
+}
 
-Ledger Ledger::open(const fs::path& path) { return Ledger(std::make_shared<Database>(path, false)); }
+Ledger Ledger::open(const fs::path& path) {
+  return Ledger(std::make_shared<Database>(path, false));
+}
 
 const fs::path& Ledger::path() const { return database_->path(); }
 
@@ -27,7 +31,8 @@ void Ledger::backup(const fs::path& target) const {
   const fs::path final_path = real_path(target);
   // A log left by an earlier ledger of that name would be replayed into the new file.
   for (const fs::path& path : {final_path, fs::path(final_path.native() + "-wal")}) {
-    if (path_exists(path)) fail(ErrorCode::bad_input, "{} exists; name a new file", shown_path(path));
+    if (path_exists(path))
+      fail(ErrorCode::bad_input, "{} exists; name a new file", shown_path(path));
   }
   make_directories(final_path.parent_path());
   const fs::path temporary = final_path.parent_path() / (".runlock-" + to_hex(random_bytes(6)));

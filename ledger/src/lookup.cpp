@@ -11,7 +11,19 @@ namespace runlock {
 // Nothing that arrives later can get ahead of an entry, so a run keeps being served the same one
 // without having to record each key that it read.
 Lookup look_up(Connection& connection, const RunState& run, const Slot& slot) {
-  enum Column { closed, source, held, vouched, generation, time, hash, format, cost, digest, value };
+  enum Column {
+    closed,
+    source,
+    held,
+    vouched,
+    generation,
+    time,
+    hash,
+    format,
+    cost,
+    digest,
+    value
+  };
   Query rows = connection.query(
       "SELECT reader.closed, e.run, e.held,"
       "       (SELECT vouched FROM entry_checks, run_states writer"

@@ -35,7 +35,8 @@ class Merge {
     while (rows.next()) {
       const Event event = read_event(rows);
       if (missing.in(entries_listed_by(target_, event)) == 0) continue;
-      fail(ErrorCode::ledger_damaged, "cache entries of run {} are missing", event.envelope["run"].string());
+      fail(ErrorCode::ledger_damaged, "cache entries of run {} are missing",
+           event.envelope["run"].string());
     }
   }
 
@@ -57,12 +58,14 @@ class Merge {
   }
 
   void take_events() {
-    for (Query rows = source_.query("SELECT seq, hash, json FROM events ORDER BY seq"); rows.next();) {
+    for (Query rows = source_.query("SELECT seq, hash, json FROM events ORDER BY seq");
+         rows.next();) {
       if (target_.run("SELECT 1 FROM events WHERE hash = ?", rows.text(1))) continue;
       Event event = read_event(rows);
       const std::vector<std::string> broken = broken_links(target_, event);
       if (!broken.empty()) fail(ErrorCode::ledger_damaged, "{}", printable(broken.front()));
-      target_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash, rows.text(2));
+      target_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash,
+                  rows.text(2));
       event.seq = target_.last_row();
       derive(target_, event);
       ++taken_.events;
@@ -73,12 +76,14 @@ class Merge {
   /// Entries that were pruned here can come back after the checks that listed them.
   void settle_new_entries() {
     Query runs = target_.query(
-        "SELECT DISTINCT e.run, r.event FROM entries e NOT INDEXED LEFT JOIN run_states r ON r.id = e.run"
+        "SELECT DISTINCT e.run, r.event FROM entries e NOT INDEXED LEFT JOIN run_states r ON r.id "
+        "= e.run"
         " WHERE e.id > ?",
         last_entry_);
     while (runs.next()) {
       if (runs.is_null(1)) {
-        fail(ErrorCode::ledger_damaged, "it has cache entries of run {}, but not the run", printable(runs.bytes(0)));
+        fail(ErrorCode::ledger_damaged, "it has cache entries of run {}, but not the run",
+             printable(runs.bytes(0)));
       }
       if (runs.integer(1) > last_event_) continue;
       for (const Event& event : events_of(target_, runs.text(0))) {
@@ -101,7 +106,8 @@ void merge_one(Connection& target, const fs::path& path, Taken& taken) {
   if (source.was_empty()) fail(ErrorCode::ledger_refused, "the file is empty");
   if (source.was_wal()) refuse_network_file_system(path);
   if (needs_migration(source, released_migrations())) {
-    fail(ErrorCode::ledger_refused, "it has an older format; any runlock command on it upgrades it");
+    fail(ErrorCode::ledger_refused,
+         "it has an older format; any runlock command on it upgrades it");
   }
   in_transaction(source, "BEGIN", [&](Connection&) { Merge(target, source, taken).run(); });
 }
@@ -115,11 +121,15 @@ Json Ledger::merge(const std::vector<fs::path>& sources) const {
       try {
         merge_one(target, real_path(source), taken);
       } catch (const Error& error) {
-        fail(error.code(), "cannot merge {}, so nothing was merged: {}", shown_path(source), error.what());
+        fail(error.code(), "cannot merge {}, so nothing was merged: {}", shown_path(source),
+             error.what());
       }
     }
   });
-  return Json::Object{{"events", taken.events}, {"runs", taken.runs}, {"entries", taken.entries}, {"blobs", taken.blobs}};
+  return Json::Object{{"events", taken.events},
+                      {"runs", taken.runs},
+                      {"entries", taken.entries},
+                      {"blobs", taken.blobs}};
 }
 
 }  // namespace runlock

@@ -33,8 +33,10 @@ Json timeline(Connection& c) {
   for (Json& lane : lanes) {
     lane.object()["cells"] = cells.at({lane["instrument"].string(), lane["version"].string()});
   }
-  return Json::Object{{"from", time_text(first)}, {"to", time_text(first + span)},
-                      {"bins", timeline_bins},    {"lanes", lanes},
+  return Json::Object{{"from", time_text(first)},
+                      {"to", time_text(first + span)},
+                      {"bins", timeline_bins},
+                      {"lanes", lanes},
                       {"all_lanes", cells.size()}};
 }
 
@@ -45,11 +47,12 @@ Json runs_with_findings(Connection& c, std::size_t most) {
     run.object().insert(
         {{"reason", verdict_on(c, id).reason},
          {"all_findings", c.integer("SELECT count(*) FROM run_findings WHERE run = ?", id)},
-         {"findings", c.query("SELECT phase, kind, advisory, coalesce(dimension, path, instrument) AS subject,"
-                              "       expected, observed, detail FROM run_findings"
-                              " WHERE run = ? ORDER BY advisory, event, position LIMIT ?",
-                              id, most_findings_of_a_run)
-                          .rows()}});
+         {"findings",
+          c.query("SELECT phase, kind, advisory, coalesce(dimension, path, instrument) AS subject,"
+                  "       expected, observed, detail FROM run_findings"
+                  " WHERE run = ? ORDER BY advisory, event, position LIMIT ?",
+                  id, most_findings_of_a_run)
+              .rows()}});
   }
   return runs;
 }
@@ -60,7 +63,8 @@ Json Ledger::overview(std::size_t most_runs) const {
   Json::Object data{{"made", time_text(now())}, {"guarantees", all_guarantees()}};
   database_->read([&](Connection& c) {
     Json::Object totals;
-    for (Query rows = c.query("SELECT attribution, count(*) FROM run_states GROUP BY 1"); rows.next();) {
+    for (Query rows = c.query("SELECT attribution, count(*) FROM run_states GROUP BY 1");
+         rows.next();) {
       totals[rows.text(0)] = rows.integer(1);
     }
     data["totals"] = totals;

@@ -39,18 +39,27 @@ std::string network_type(const fs::path& directory) {
   struct statfs status {};
   if (::statfs(directory.c_str(), &status) != 0) return "";
   switch (static_cast<std::uint32_t>(status.f_type)) {
-    case 0x6969: return "NFS";
+    case 0x6969:
+      return "NFS";
     case 0x517b:
     case 0xff534d42:
-    case 0xfe534d42: return "SMB";
-    case 0x0bd00bd0: return "Lustre";
-    case 0x47504653: return "GPFS";
-    case 0x19830326: return "BeeGFS";
-    case 0x00c36400: return "CephFS";
+    case 0xfe534d42:
+      return "SMB";
+    case 0x0bd00bd0:
+      return "Lustre";
+    case 0x47504653:
+      return "GPFS";
+    case 0x19830326:
+      return "BeeGFS";
+    case 0x00c36400:
+      return "CephFS";
     case 0x5346414f:
-    case 0x6b414653: return "AFS";
-    case 0x65735546: return remote_fuse_type(directory);
-    default: return "";
+    case 0x6b414653:
+      return "AFS";
+    case 0x65735546:
+      return remote_fuse_type(directory);
+    default:
+      return "";
   }
 }
 

@@ -20,7 +20,8 @@ class EntryPages {
   Query next(Connection& c, std::string_view columns) const {
     return c.query(
         fmt::format("SELECT {} FROM entries e CROSS JOIN run_states r ON r.id = e.run"
-                    " CROSS JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+                    " CROSS JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || "
+                    "lower(hex(e.scope))"
                     " LEFT JOIN entry_checks k ON k.entry = e.id"
                     " WHERE e.id > ?1 AND e.time < ?2 AND instr(l.scope, ?3) = 1"
                     "   AND coalesce(l.instrument = ?4, 1) AND coalesce(l.version = ?5, 1)"
@@ -44,7 +45,8 @@ class EntryPages {
 constexpr std::string_view export_columns =
     "e.id, e.value, e.value_digest, e.key, e.payload,"
     " e.held OR k.vouched IS NULL OR r.revoked AS quarantined,"
-    " l.instrument, l.version, l.scope, e.step, e.model, e.replicate, e.run, e.time, e.cost, e.format";
+    " l.instrument, l.version, l.scope, e.step, e.model, e.replicate, e.run, e.time, e.cost, "
+    "e.format";
 
 Json exported(const Query& row, bool damaged) {
   Json::Object entry = row.row().object();
@@ -66,7 +68,8 @@ Json exported(const Query& row, bool damaged) {
 /// Deletes entries, records which, and gives their pages back to the file system.
 void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const std::string& list,
                     const EntryFilter& filter) {
-  const Json::Array guard = c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").rows();
+  const Json::Array guard =
+      c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").rows();
   c.script("DROP TRIGGER IF EXISTS entries_no_delete");
   for (const std::int64_t id : ids) {
     c.run("DELETE FROM entries WHERE id = ?", id);
@@ -86,14 +89,16 @@ void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const s
 
 }  // namespace
 
-std::map<std::string, Usage> usage_by_scope(Connection& connection, const std::optional<std::string>& run) {
+std::map<std::string, Usage> usage_by_scope(Connection& connection,
+                                            const std::optional<std::string>& run) {
   std::map<std::string, Usage> usage;
   const auto add = [&](const std::string& scope, const Usage& more) {
     Usage& sum = usage[scope];
     sum = {sum.hits + more.hits, sum.misses + more.misses, sum.saved + more.saved};
   };
-  Query closed = run ? connection.query("SELECT scope, hits, misses, saved FROM run_usage WHERE run = ?", *run)
-                     : connection.query("SELECT scope, hits, misses, saved FROM run_usage");
+  Query closed =
+      run ? connection.query("SELECT scope, hits, misses, saved FROM run_usage WHERE run = ?", *run)
+          : connection.query("SELECT scope, hits, misses, saved FROM run_usage");
   while (closed.next()) {
     add(closed.text(0), {static_cast<std::uint64_t>(closed.integer(1)),
                          static_cast<std::uint64_t>(closed.integer(2)), closed.real(3)});
@@ -102,7 +107,8 @@ std::map<std::string, Usage> usage_by_scope(Connection& connection, const std::o
       "SELECT scope, run, position FROM run_states CROSS JOIN run_locks ON run = id"
       " WHERE closed = 0 AND coalesce(id = ?, 1)",
       run);
-  while (open.next()) add(open.text(0), live_usage(connection.path(), open.text(1), open.integer(2)));
+  while (open.next())
+    add(open.text(0), live_usage(connection.path(), open.text(1), open.integer(2)));
   return usage;
 }
 
@@ -123,7 +129,8 @@ Json::Array population_stats(Connection& connection) {
   std::map<std::string, Usage> usage = usage_by_scope(connection, std::nullopt);
   Json::Array stats;
   Query populations = connection.query(
-      "SELECT scope, instrument, version FROM known_locks GROUP BY scope ORDER BY max(tick) DESC, scope");
+      "SELECT scope, instrument, version FROM known_locks GROUP BY scope ORDER BY max(tick) DESC, "
+      "scope");
   while (populations.next()) {
     const Stored& held = stored[Digest::parse(populations.bytes(0)).value_or(Digest())];
     const Usage& used = usage[populations.text(0)];
@@ -146,13 +153,15 @@ Json Ledger::cache_stats() const {
   return stats;
 }
 
-void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too, const Sink& sink) const {
+void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
+                            const Sink& sink) const {
   EntryPages pages(filter);
   do {
     Json::Array page;
     database_->peek([&](Connection& c) {
       std::size_t bytes = 0;
-      for (Query rows = pages.next(c, export_columns); bytes < 8 * limits::mebibyte && rows.next();) {
+      for (Query rows = pages.next(c, export_columns);
+           bytes < 8 * limits::mebibyte && rows.next();) {
         pages.seen(rows.integer(0));
         if (rows.flag(5) && !quarantined_too) continue;
         const bool damaged = Digest::of(rows.bytes(1)) != rows.digest(2);
@@ -176,7 +185,8 @@ Json Ledger::prune(const EntryFilter& filter, bool confirmed) const {
   const auto prune_page = [&](Connection& c) {
     std::vector<std::int64_t> ids;
     std::string list;
-    for (Query rows = pages.next(c, "e.id, e.locator, e.hash, length(e.value), r.closed, r.id"); rows.next();) {
+    for (Query rows = pages.next(c, "e.id, e.locator, e.hash, length(e.value), r.closed, r.id");
+         rows.next();) {
       pages.seen(rows.integer(0));
       const auto [run, fresh] = in_use.try_emplace(rows.text(5));
       if (fresh) run->second = !rows.flag(4) && run_record(c, run->first)["state"] == "running";

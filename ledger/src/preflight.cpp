@@ -19,8 +19,8 @@ void refuse_bad_options(const std::vector<FrozenLock>& locks, const RunOptions& 
   }
   for (const auto& [key, value] : options.labels) {
     if (key.empty() || !is_utf8(key) || !is_utf8(value)) {
-      fail(ErrorCode::bad_input, "the label '{}={}' needs a name, and must be UTF-8", printable(key),
-           printable(value));
+      fail(ErrorCode::bad_input, "the label '{}={}' needs a name, and must be UTF-8",
+           printable(key), printable(value));
     }
   }
 }
@@ -97,7 +97,8 @@ void recover_predecessors(const Ledger& ledger, RunState& run) {
 
 }  // namespace
 
-Json::Object describe_lock(const FrozenLock& lock, Connection& connection, Attachments& attachments) {
+Json::Object describe_lock(const FrozenLock& lock, Connection& connection,
+                           Attachments& attachments) {
   const Json digest = lock.document.empty() ? Json() : attachments.add(connection, lock.document);
   const bool shares_cache = lock.lock && lock.lock->population;
   return {{"instrument", lock.instrument()},
@@ -111,7 +112,8 @@ Json attach_raw_digests(const std::map<std::string, Digest>& digests, Connection
                         Attachments& attachments) {
   if (digests.empty()) return {};
   Json::Object by_path;
-  for (const auto& [path, digest] : digests) by_path.emplace_hint(by_path.end(), path, digest.str());
+  for (const auto& [path, digest] : digests)
+    by_path.emplace_hint(by_path.end(), path, digest.str());
   return attachments.add(connection, Json(std::move(by_path)).dump());
 }
 
@@ -163,8 +165,9 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
         {"leased", options.owned},
         {"binary", check.binary.empty() ? Json() : as_utf8(check.binary.native())},
         {"custody", apparatus.copies.empty() ? Json() : as_utf8(custody.native())}};
-    database_->write(Durability::power_loss,
-                     [&](Connection& c) { event = record_preflight(c, id, apparatus, seen, body); });
+    database_->write(Durability::power_loss, [&](Connection& c) {
+      event = record_preflight(c, id, apparatus, seen, body);
+    });
   } catch (...) {
     discard();
     throw;

@@ -14,7 +14,8 @@ void require_known(std::string_view what, const std::vector<std::string>& values
                    const std::vector<std::string>& known) {
   for (const std::string& value : values) {
     if (std::ranges::count(known, value) != 0) continue;
-    fail(ErrorCode::bad_input, "unknown {} '{}'{}", what, printable(value), suggestion(value, known));
+    fail(ErrorCode::bad_input, "unknown {} '{}'{}", what, printable(value),
+         suggestion(value, known));
   }
 }
 
@@ -29,7 +30,8 @@ class Conditions {
       for (const std::string& attribution : filter.attributions) marks.push_back(mark(attribution));
       add("attribution IN ({})", join(marks, ", "));
     }
-    if (!filter.states.empty() && std::ranges::count(filter.states, "closed") == 0) add("closed = 0");
+    if (!filter.states.empty() && std::ranges::count(filter.states, "closed") == 0)
+      add("closed = 0");
     if (filter.since) add("started >= {}", mark(parse_moment(*filter.since)));
     if (filter.until) add("started < {}", mark(parse_moment(*filter.until)));
     for (const auto& [key, value] : filter.labels) {
@@ -62,7 +64,8 @@ class Conditions {
     std::string tests;
     if (filter.instrument) tests += " AND instrument = " + mark(*filter.instrument);
     if (filter.version) tests += " AND version = " + mark(*filter.version);
-    if (filter.digest) tests += " AND instr(digest, " + mark(digest_prefix(*filter.digest)) + ") = 1";
+    if (filter.digest)
+      tests += " AND instr(digest, " + mark(digest_prefix(*filter.digest)) + ") = 1";
     if (!tests.empty()) add("EXISTS (SELECT 1 FROM run_locks WHERE run = id{})", tests);
   }
 
@@ -104,7 +107,9 @@ class Conditions {
 std::string state_of(const Connection& c, const Query& row) {
   if (row.flag(1)) return "closed";
   const Liveness owner = row.flag(2) ? liveness(c.path(), row.text(0)) : Liveness::unknown;
-  return owner == Liveness::running ? "running" : owner == Liveness::abandoned ? "abandoned" : "open";
+  return owner == Liveness::running     ? "running"
+         : owner == Liveness::abandoned ? "abandoned"
+                                        : "open";
 }
 
 bool wanted(const RunFilter& filter, const std::string& state) {
@@ -149,7 +154,8 @@ Json::Array select_runs(Connection& connection, const RunFilter& filter) {
 }
 
 Json run_record(Connection& connection, const std::string& run) {
-  Query row = connection.query(fmt::format("SELECT {} FROM run_states WHERE id = ?", record_columns), run);
+  Query row =
+      connection.query(fmt::format("SELECT {} FROM run_states WHERE id = ?", record_columns), run);
   if (!row.next()) fail(ErrorCode::not_found, "the ledger has no run {}", printable(run));
   return record_from(connection, row, state_of(connection, row));
 }
@@ -165,7 +171,8 @@ std::size_t Ledger::count_runs(const RunFilter& filter) const {
   database_->read([&](Connection& c) {
     const bool by_state = !filter.states.empty();
     Query rows = Conditions(filter).query(c, by_state ? "id, closed, leased" : "count(*)", "");
-    while (rows.next()) count += by_state ? (wanted(filter, state_of(c, rows)) ? 1 : 0) : rows.integer(0);
+    while (rows.next())
+      count += by_state ? (wanted(filter, state_of(c, rows)) ? 1 : 0) : rows.integer(0);
   });
   return count;
 }
@@ -178,11 +185,13 @@ void Ledger::log(std::optional<std::string_view> run, const Sink& sink) const {
   for (std::int64_t after = 0;; after = page.back().seq) {
     page.clear();
     database_->peek([&](Connection& c) {
-      Query rows = id ? c.query(
-                            "SELECT seq, hash, json FROM run_events JOIN events ON seq = event"
-                            " WHERE run = ? AND event > ? ORDER BY event LIMIT 256",
-                            *id, after)
-                      : c.query("SELECT seq, hash, json FROM events WHERE seq > ? ORDER BY seq LIMIT 256", after);
+      Query rows =
+          id ? c.query(
+                   "SELECT seq, hash, json FROM run_events JOIN events ON seq = event"
+                   " WHERE run = ? AND event > ? ORDER BY event LIMIT 256",
+                   *id, after)
+             : c.query("SELECT seq, hash, json FROM events WHERE seq > ? ORDER BY seq LIMIT 256",
+                       after);
       while (rows.next()) page.push_back(read_event(rows));
     });
     if (page.empty()) return;

@@ -12,7 +12,8 @@ Json::Array select_runs(Connection& connection, const RunFilter& filter);
 Json run_record(Connection& connection, const std::string& run);
 
 /// Scope to its use, by one run or by all. Runs that have not closed are counted from their files.
-std::map<std::string, Usage> usage_by_scope(Connection& connection, const std::optional<std::string>& run);
+std::map<std::string, Usage> usage_by_scope(Connection& connection,
+                                            const std::optional<std::string>& run);
 Json::Array population_stats(Connection& connection);
 
 /// A digest or the start of one, as typed, in the form in which digests are stored.

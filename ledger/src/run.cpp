@@ -27,7 +27,8 @@ CheckOptions combined(CheckOptions given, const CheckOptions& noted) {
 }
 
 Json unit_body(const Pack& pack, std::size_t replicate) {
-  return Json::Object{{"pack", pack.id}, {"replicate", replicate}, {"seed", pack.seeds.at(replicate)}};
+  return Json::Object{
+      {"pack", pack.id}, {"replicate", replicate}, {"seed", pack.seeds.at(replicate)}};
 }
 
 void record(RunState& run, std::string_view kind, const Json& body) {
@@ -49,7 +50,8 @@ std::string_view name_of(CacheMode mode) { return mode_names.at(static_cast<std:
 CacheMode parse_cache_mode(std::string_view name) {
   const auto found = std::find(mode_names.begin(), mode_names.end(), name);
   if (found == mode_names.end()) {
-    fail(ErrorCode::bad_input, "unknown cache mode '{}'{}", printable(name), suggestion(name, mode_names));
+    fail(ErrorCode::bad_input, "unknown cache mode '{}'{}", printable(name),
+         suggestion(name, mode_names));
   }
   return static_cast<CacheMode>(found - mode_names.begin());
 }
@@ -63,8 +65,10 @@ RunState::RunState(std::shared_ptr<Database> ledger, const Event& event)
       refused(!preflight_body["pass"].boolean()),
       mode(parse_cache_mode(preflight_body["cache"].string())) {
   for (const Json& lock : preflight_body["locks"].array()) {
-    const auto scope = lock["scope"].is_null() ? std::nullopt : Digest::parse(lock["scope"].string());
-    populations.push_back({lock["instrument"].string(), lock["version"].string(), scope.value_or(Digest())});
+    const auto scope =
+        lock["scope"].is_null() ? std::nullopt : Digest::parse(lock["scope"].string());
+    populations.push_back(
+        {lock["instrument"].string(), lock["version"].string(), scope.value_or(Digest())});
   }
 }
 
@@ -126,10 +130,11 @@ void RunState::require_open(Connection& connection) const {
 std::string resolve_run(Connection& connection, std::string_view run) {
   if (run.empty()) fail(ErrorCode::bad_input, "the run's id is empty");
   const std::string prefix = lower_case(run);
-  Query found = run == "last"
-                    ? connection.query("SELECT id FROM run_states ORDER BY tick DESC, id DESC LIMIT 1")
-                    : connection.query("SELECT id FROM run_states WHERE id >= ? AND id < ?", prefix,
-                                       prefix + '\x7f');
+  Query found =
+      run == "last"
+          ? connection.query("SELECT id FROM run_states ORDER BY tick DESC, id DESC LIMIT 1")
+          : connection.query("SELECT id FROM run_states WHERE id >= ? AND id < ?", prefix,
+                             prefix + '\x7f');
   if (!found.next()) {
     fail(ErrorCode::not_found, "the ledger {} has no run {}; `runlock runs` lists them",
          shown_path(connection.path()), run == "last" ? "yet" : printable(run));
@@ -141,12 +146,15 @@ std::string resolve_run(Connection& connection, std::string_view run) {
   return id;
 }
 
-std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database, std::string_view run) {
+std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database,
+                                   std::string_view run) {
   Event preflight;
   database->read([&](Connection& c) {
     const std::string id = resolve_run(c, run);
-    Query row = c.query("SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", id);
-    if (!row.next()) fail(ErrorCode::ledger_damaged, "run {} has lost its preflight; run `runlock audit`", id);
+    Query row = c.query(
+        "SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", id);
+    if (!row.next())
+      fail(ErrorCode::ledger_damaged, "run {} has lost its preflight; run `runlock audit`", id);
     preflight = read_event(row);
   });
   return std::make_shared<RunState>(database, preflight);
@@ -187,7 +195,9 @@ fs::path Run::root() const {
 }
 
 std::map<std::string, std::string> Run::environment() const {
-  return {{"RUNLOCK_RUN", id()}, {"RUNLOCK_LEDGER", state_->database->path()}, {"RUNLOCK_ROOT", root()}};
+  return {{"RUNLOCK_RUN", id()},
+          {"RUNLOCK_LEDGER", state_->database->path()},
+          {"RUNLOCK_ROOT", root()}};
 }
 
 int Run::lease_descriptor() const { return state_->lease->descriptor(); }

@@ -39,7 +39,8 @@ Descriptor create_file(const fs::path& path, mode_t mode, std::string_view conte
 Descriptor open_file(const fs::path& path, int access) {
   Descriptor file(::open(path.c_str(), access | O_CLOEXEC));
   std::string inode(inode_bytes, '\0');
-  if (!file || ::read(file.get(), inode.data(), inode.size()) < 0 || inode != inode_of(file)) return {};
+  if (!file || ::read(file.get(), inode.data(), inode.size()) < 0 || inode != inode_of(file))
+    return {};
   return file;
 }
 
@@ -217,7 +218,8 @@ std::optional<RunNotes> load_notes(const fs::path& ledger, const std::string& ru
   const Descriptor file = open_file(path, O_RDONLY);
   if (!file) return std::nullopt;
   const std::string bytes = read_all(file.get(), limits::lock_bytes, path.native());
-  const std::string_view body = std::string_view(bytes).substr(std::min(bytes.size(), Digest::size));
+  const std::string_view body =
+      std::string_view(bytes).substr(std::min(bytes.size(), Digest::size));
   if (!bytes.starts_with(Digest::of(body).bytes()) || !body.starts_with(notes_layout)) {
     return std::nullopt;
   }

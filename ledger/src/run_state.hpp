@@ -73,7 +73,8 @@ std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database, st
 Verdict verdict_on(Connection& connection, const std::string& run);
 
 /// How a lock is named in events.
-Json::Object describe_lock(const FrozenLock& lock, Connection& connection, Attachments& attachments);
+Json::Object describe_lock(const FrozenLock& lock, Connection& connection,
+                           Attachments& attachments);
 /// The blob of raw digests, or null when no entry has an extractor.
 Json attach_raw_digests(const std::map<std::string, Digest>& digests, Connection& connection,
                         Attachments& attachments);

@@ -15,8 +15,8 @@ std::string why_failed(Connection& c, const std::string& run) {
       " WHERE run = ? AND NOT advisory AND phase != 'batch' ORDER BY event, position",
       run);
   if (!first.next()) return "a check failed";
-  return fmt::format("{} {} failed ({})", first.bytes(0) == "checkpoint" ? "a" : "the", first.bytes(0),
-                     trim(fmt::format("{} {}", first.bytes(1), first.bytes(2))));
+  return fmt::format("{} {} failed ({})", first.bytes(0) == "checkpoint" ? "a" : "the",
+                     first.bytes(0), trim(fmt::format("{} {}", first.bytes(1), first.bytes(2))));
 }
 
 std::string why_revoked(Connection& c, const std::string& run) {
@@ -33,7 +33,8 @@ std::string why_revoked(Connection& c, const std::string& run) {
   const std::string& origin = event.envelope["run"].string();
   const std::string& reason = event.body()["reason"].string();
   if (origin == run) return "it was revoked: " + reason;
-  return fmt::format("entries of run {} reached it, and that run was revoked: {}", origin.substr(0, 12), reason);
+  return fmt::format("entries of run {} reached it, and that run was revoked: {}",
+                     origin.substr(0, 12), reason);
 }
 
 Json::Object with_time(const Event& event, std::initializer_list<const char*> fields) {
@@ -47,7 +48,8 @@ void add_unit(Json::Array& units, const Event& event) {
   const Json& body = event.body();
   if (event.kind() == "unit-start") {
     Json::Object unit = body.object();
-    unit.insert({{"started", event.envelope["time"]}, {"ended", {}}, {"exit_code", {}}, {"signal", {}}});
+    unit.insert(
+        {{"started", event.envelope["time"]}, {"ended", {}}, {"exit_code", {}}, {"signal", {}}});
     units.emplace_back(std::move(unit));
     return;
   }
@@ -61,7 +63,8 @@ void add_unit(Json::Array& units, const Event& event) {
 
 void add_events(Json::Object& story, const std::vector<Event>& events) {
   story["postflight"] = Json();
-  for (const char* list : {"checkpoints", "batches", "revocations", "units"}) story[list] = Json::Array();
+  for (const char* list : {"checkpoints", "batches", "revocations", "units"})
+    story[list] = Json::Array();
   for (const Event& event : events) {
     const std::string& kind = event.kind();
     if (kind == "preflight") {
@@ -72,7 +75,8 @@ void add_events(Json::Object& story, const std::vector<Event>& events) {
     } else if (kind == "checkpoint" || kind == "postflight") {
       story["checkpoints"].array().emplace_back(with_time(event, {"pass", "findings"}));
     } else if (kind == "batch") {
-      story["batches"].array().emplace_back(with_time(event, {"worker", "pass", "findings", "results"}));
+      story["batches"].array().emplace_back(
+          with_time(event, {"worker", "pass", "findings", "results"}));
     } else if (kind == "revoke") {
       story["revocations"].array().emplace_back(with_time(event, {"reason"}));
     } else if (kind.starts_with("unit-")) {
@@ -102,8 +106,10 @@ Json cache_use(Connection& c, const std::string& run, const Json& preflight) {
        {"hits", all.hits},
        {"misses", all.misses},
        {"saved", all.saved},
-       {"served_by", column_of(c.query("SELECT source FROM run_sources WHERE run = ? ORDER BY 1", run))},
-       {"served_to", column_of(c.query("SELECT run FROM run_sources WHERE source = ? ORDER BY 1", run))}});
+       {"served_by",
+        column_of(c.query("SELECT source FROM run_sources WHERE run = ? ORDER BY 1", run))},
+       {"served_to",
+        column_of(c.query("SELECT run FROM run_sources WHERE source = ? ORDER BY 1", run))}});
   return use;
 }
 
@@ -169,7 +175,8 @@ Verdict verdict_on(Connection& connection, const std::string& run) {
   Query row = connection.query(
       "SELECT passed, failed, revoked, proven, closed FROM run_states WHERE id = ?", run);
   if (!row.next()) fail(ErrorCode::not_found, "the ledger has no run {}", printable(run));
-  if (!row.flag(0)) return {{}, Attribution::refused, why_failed(connection, run) + "; nothing ran"};
+  if (!row.flag(0))
+    return {{}, Attribution::refused, why_failed(connection, run) + "; nothing ran"};
   if (row.flag(1)) return {{}, Attribution::invalid, why_failed(connection, run)};
   if (row.flag(2)) return {{}, Attribution::invalid, why_revoked(connection, run)};
   if (row.flag(3)) return {{}, Attribution::valid, "every check passed"};
@@ -209,14 +216,16 @@ Json Ledger::compare(std::string_view a, std::string_view b) const {
       runs.push_back(run_record(c, id));
       const Verdict verdict = verdict_on(c, id);
       if (verdict.attribution == Attribution::valid) continue;
-      differ(fmt::format("run {} is {}: {}", id.substr(0, 12), name_of(verdict.attribution), verdict.reason));
+      differ(fmt::format("run {} is {}: {}", id.substr(0, 12), name_of(verdict.attribution),
+                         verdict.reason));
     }
     const std::array locks{locks_by_name(runs[0]), locks_by_name(runs[1])};
     for (std::size_t side = 0; side < 2; ++side) {
       for (const auto& [name, lock] : locks.at(side)) {
         const auto other = locks.at(1 - side).find(name);
         if (other == locks.at(1 - side).end()) {
-          differ(fmt::format("only run {} was checked against {}", runs[side]["id"].string().substr(0, 12), name));
+          differ(fmt::format("only run {} was checked against {}",
+                             runs[side]["id"].string().substr(0, 12), name));
         } else if (side == 0 && lock["digest"] != other->second["digest"]) {
           differ(fmt::format("the locks of {} differ ({} and {})", name, lock["version"].string(),
                              other->second["version"].string()),
@@ -225,7 +234,8 @@ Json Ledger::compare(std::string_view a, std::string_view b) const {
       }
     }
   });
-  return Json::Object{{"comparable", differences.empty()}, {"runs", runs}, {"differences", differences}};
+  return Json::Object{
+      {"comparable", differences.empty()}, {"runs", runs}, {"differences", differences}};
 }
 
 }  // namespace runlock

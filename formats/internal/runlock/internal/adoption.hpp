@@ -30,6 +30,7 @@ struct Imported {
   std::string spec;
 };
 
-Imported import_digests(std::string_view text, std::string_view source, const ImportOptions& options);
+Imported import_digests(std::string_view text, std::string_view source,
+                        const ImportOptions& options);
 
 }  // namespace runlock

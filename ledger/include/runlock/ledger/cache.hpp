@@ -85,8 +85,8 @@ class Cache {
   /// As put() for each, in one transaction.
   std::vector<bool> put_many(const Items& items) const;
 
-  /// Serves the entry, or calls `compute` and stores what it returns. Concurrent callers in one run,
-  /// in any thread or process, make one call. If `compute` throws, nothing is stored. Read the
+  /// Serves the entry, or calls `compute` and stores what it returns. Concurrent callers in one
+  /// run, in any thread or process, make one call. If `compute` throws, nothing is stored. Read the
   /// result's value() and warning().
   [[nodiscard]] Attempt get_or_compute(const Measurement& measurement,
                                        const std::function<Value()>& compute) const;
