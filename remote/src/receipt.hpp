@@ -1,0 +1,70 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+// The OpenTimestamps format: a tree of operations that leads from a file's digest to attestations.
+namespace runlock::ots {
+
+struct Attestation {
+  /// Eight bytes that say what kind it is. Kinds that we do not know are kept as they are.
+  std::string tag;
+  std::string payload;
+
+  /// The calendar that has promised, or the Bitcoin block whose Merkle root the message is.
+  [[nodiscard]] std::optional<std::string> calendar() const;
+  [[nodiscard]] std::optional<std::uint64_t> bitcoin_height() const;
+  friend auto operator<=>(const Attestation&, const Attestation&) = default;
+};
+
+struct Operation {
+  enum Tag : unsigned char {
+    sha1 = 0x02,
+    ripemd160 = 0x03,
+    sha256 = 0x08,
+    keccak256 = 0x67,
+    append = 0xf0,
+    prepend = 0xf1,
+    reverse = 0xf2,
+    hexlify = 0xf3,
+  };
+  Tag tag = sha256;
+  std::string argument;
+
+  /// Nothing for Keccak, which only other chains use.
+  [[nodiscard]] std::optional<std::string> apply(std::string_view message) const;
+  friend auto operator<=>(const Operation&, const Operation&) = default;
+};
+
+struct Timestamp {
+  /// What this node commits to; unknown below an operation that we cannot apply.
+  std::optional<std::string> message;
+  std::set<Attestation> attestations;
+  std::map<Operation, Timestamp> steps;
+
+  /// The node after `operation`, added if it is new.
+  Timestamp& step(const Operation& operation);
+  /// Adds all that another timestamp on the same message has.
+  void merge(const Timestamp& other);
+  /// Visits each attestation whose message is known.
+  void each(const std::function<void(Timestamp&, const Attestation&)>& visit);
+};
+
+/// A .ots file. The root's message is the digest of the stamped file under `hash`.
+struct Receipt {
+  Operation hash;
+  Timestamp root;
+};
+
+Receipt parse_receipt(std::string_view bytes);
+/// A calendar's answer about `message`.
+Timestamp parse_timestamp(std::string_view bytes, const std::string& message);
+std::string receipt_bytes(const Receipt& receipt);
+
+}  // namespace runlock::ots

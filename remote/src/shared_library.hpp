@@ -1,0 +1,34 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+
+/// A library that is loaded on first use and stays. Linking libcurl would add about 4 ms to the
+/// start of every command, and most need no network.
+class SharedLibrary {
+ public:
+  SharedLibrary(const char* name, const char* package)
+      : handle_(::dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr)
+      fail(ErrorCode::io, "cannot load {}; install the package {}", name, package);
+  }
+
+  template <typename Function>
+  Function* find(const char* symbol) const {
+    void* address = ::dlsym(handle_, symbol);
+    if (address == nullptr)
+      fail(ErrorCode::io, "the installed library is too old: it lacks {}", symbol);
+    return reinterpret_cast<Function*>(address);
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace runlock
+
+/// Declares, beside a member `library`, a pointer to one of its functions under the same name.
+#define RUNLOCK_IMPORT(name) decltype(::name)* const name = library.find<decltype(::name)>(#name)
