@@ -1,0 +1,61 @@
+#include "anchoring.hpp"
+
+#include <algorithm>
+
+#include "output.hpp"
+
+namespace runlock::cli {
+
+Options lock_argument() {
+  return {{"LOCK", "", "a lock, or a directory with one; default: the one here"}};
+}
+
+Options calendar_option() {
+  return {{"--calendar", "URL", "an OpenTimestamps calendar to use", Option::many}};
+}
+
+Options stamping_options() {
+  return calendar_option() +
+         Options{
+             {"--answers", "N",
+              "how many calendars must answer; default: 2, or the only one named"},
+             {"--tsa", "URL", "ask this RFC 3161 authority, and calendars only if they are named"}};
+}
+
+StampRequest read_stamp_request(const Arguments& arguments) {
+  return {arguments.all("--calendar"), arguments.count("--answers"), arguments.get("--tsa")};
+}
+
+std::vector<Anchor> stamp_and_record(const Ledger& ledger, const FrozenLock& lock,
+                                     const StampRequest& request) {
+  std::vector<Anchor> anchors = stamp_anchors(lock, request);
+  for (const Anchor& anchor : anchors) {
+    if (anchor.is_news) ledger.record_anchor(lock, anchor.details(), anchor.receipt);
+  }
+  return anchors;
+}
+
+bool any_failed(const std::vector<Anchor>& anchors) {
+  return std::ranges::count(anchors, AnchorStatus::failed, &Anchor::status) > 0;
+}
+
+Json to_json(const std::vector<Anchor>& anchors) {
+  Json::Array all;
+  for (const Anchor& anchor : anchors) all.push_back(anchor.details());
+  return all;
+}
+
+void print_anchors(const Arguments& arguments, const std::vector<Anchor>& anchors) {
+  if (arguments.has("--json")) return print_json(to_json(anchors));
+  for (const Anchor& anchor : anchors) {
+    print("{}: {}: {}\n", painted(name_of(anchor.status)), printable(shown_path(anchor.file)),
+          printable(anchor.detail));
+    for (const std::string& remark : anchor.remarks) print("  {}\n", printable(remark));
+  }
+  if (std::ranges::count(anchors, AnchorStatus::verified, &Anchor::status) == 0) return;
+  print(
+      "This shows that the hash existed by then, not when a run happened, nor that no other lock "
+      "was anchored.\n");
+}
+
+}  // namespace runlock::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runlock/core/frozen_lock.hpp"
+
+namespace runlock::cli {
+
+/// GitHub Actions workflow commands: an annotation for each finding.
+std::string github_annotations(const std::vector<FrozenLock>& locks, const Findings& findings);
+/// A JUnit XML report: a case for the check as a whole, and one for each finding.
+std::string junit_report(const std::vector<FrozenLock>& locks, const Findings& findings);
+
+}  // namespace runlock::cli

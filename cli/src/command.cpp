@@ -1,0 +1,68 @@
+#include "command.hpp"
+
+#include <charconv>
+
+#include "runlock/internal/text.hpp"
+
+namespace runlock::cli {
+
+Options operator+(Options a, const Options& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
+std::vector<std::string> Arguments::all(std::string_view key) const {
+  const auto found = values.find(key);
+  return found == values.end() ? std::vector<std::string>() : found->second;
+}
+
+std::optional<std::string> Arguments::get(std::string_view key) const {
+  const std::vector<std::string> given = all(key);
+  return given.empty() ? std::nullopt : std::optional(given.back());
+}
+
+std::optional<std::int64_t> Arguments::count(std::string_view key) const {
+  if (!has(key)) return std::nullopt;
+  const std::string digits = text(key);
+  const char* end = digits.data() + digits.size();
+  std::int64_t number = -1;
+  if (std::from_chars(digits.data(), end, number).ptr != end || number < 0) {
+    fail(ErrorCode::bad_input, "{} needs a whole number from 0 up, not '{}'", key,
+         printable(digits));
+  }
+  return number;
+}
+
+std::map<std::string, std::string> Arguments::pairs(std::string_view key) const {
+  std::map<std::string, std::string> found;
+  for (const std::string& pair : all(key)) {
+    const auto equals = pair.find('=');
+    if (equals == std::string::npos || equals == 0) {
+      fail(ErrorCode::bad_input, "{} needs NAME=VALUE, not '{}'", key, printable(pair));
+    }
+    const std::string value = pair.substr(equals + 1);
+    const auto known = found.emplace(pair.substr(0, equals), value).first;
+    if (known->second != value) {
+      fail(ErrorCode::bad_input, "{} gives '{}' two values; keep one", key,
+           printable(known->first));
+    }
+  }
+  return found;
+}
+
+std::vector<Command> all_commands() {
+  return {init_command(),          import_command(),       freeze_command(),
+          verify_command(),        diff_command(),         stamp_command(),
+          run_command(),           preflight_command(),    checkpoint_command(),
+          postflight_command(),    recover_command(),      revoke_command(),
+          runs_command(),          show_command(),         compare_command(),
+          log_command(),           report_command(),       cache_key_command(),
+          cache_get_command(),     cache_put_command(),    cache_exec_command(),
+          cache_explain_command(), cache_stats_command(),  cache_export_command(),
+          cache_prune_command(),   anchor_stamp_command(), anchor_upgrade_command(),
+          anchor_verify_command(), audit_command(),        rebuild_command(),
+          backup_command(),        merge_command(),        completion_command(),
+          manual_command()};
+}
+
+}  // namespace runlock::cli

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runlock::cli {
+
+namespace status {
+constexpr int success = 0;
+constexpr int negative = 1;
+constexpr int bad_input = 2;
+constexpr int could_not_act = 3;
+// `run` passes its command's status on, so its own are ones that commands seldom use.
+constexpr int refused = 121;
+constexpr int invalid = 122;
+constexpr int run_failed = 125;
+}  // namespace status
+
+struct Option {
+  /// "--lock", "-o,--output", or the NAME of a positional argument.
+  std::string name;
+  /// What its value is called; empty for a flag or a positional argument.
+  std::string value;
+  std::string help;
+  enum Count { once, required, many } count = once;
+
+  [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
+  /// The long name, by which Arguments knows it.
+  [[nodiscard]] std::string key() const { return name.substr(name.find(',') + 1); }
+};
+
+using Options = std::vector<Option>;
+
+Options operator+(Options a, const Options& b);
+
+/// What was typed for one command.
+struct Arguments {
+  std::map<std::string, std::vector<std::string>, std::less<>> values;
+  /// What follows `--`.
+  std::vector<std::string> command;
+
+  [[nodiscard]] bool has(std::string_view key) const { return values.contains(key); }
+  [[nodiscard]] std::vector<std::string> all(std::string_view key) const;
+  [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
+  /// Empty when it was not given.
+  [[nodiscard]] std::string text(std::string_view key) const { return get(key).value_or(""); }
+  /// A whole number that is not negative.
+  [[nodiscard]] std::optional<std::int64_t> count(std::string_view key) const;
+  /// Each value as KEY=VALUE.
+  [[nodiscard]] std::map<std::string, std::string> pairs(std::string_view key) const;
+};
+
+/// One command. The parser, the help, the manual and the completions are all made from these.
+struct Command {
+  /// One word, or two as in "cache get".
+  std::string name;
+  std::string summary;
+  std::string details;
+  std::string examples;
+  Options options;
+  int (*run)(const Arguments&) = nullptr;
+  bool takes_command = false;
+};
+
+/// In the order of the help.
+std::vector<Command> all_commands();
+
+/// Reads the words after the command's name. Nothing means that help was asked for, and printed.
+std::optional<Arguments> parse(const Command& command, std::vector<std::string> words);
+
+// One file each, in commands/.
+Command init_command();
+Command import_command();
+Command freeze_command();
+Command verify_command();
+Command diff_command();
+Command stamp_command();
+Command run_command();
+Command preflight_command();
+Command checkpoint_command();
+Command postflight_command();
+Command recover_command();
+Command revoke_command();
+Command runs_command();
+Command show_command();
+Command compare_command();
+Command log_command();
+Command report_command();
+Command cache_key_command();
+Command cache_get_command();
+Command cache_put_command();
+Command cache_exec_command();
+Command cache_explain_command();
+Command cache_stats_command();
+Command cache_export_command();
+Command cache_prune_command();
+Command anchor_stamp_command();
+Command anchor_upgrade_command();
+Command anchor_verify_command();
+Command audit_command();
+Command rebuild_command();
+Command backup_command();
+Command merge_command();
+Command completion_command();
+Command manual_command();
+
+}  // namespace runlock::cli

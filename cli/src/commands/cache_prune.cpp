@@ -1,0 +1,33 @@
+
+#include "inputs.hpp"
+#include "output.hpp"
+
+namespace runlock::cli {
+namespace {
+
+int cache_prune(const Arguments& arguments) {
+  const bool confirmed = arguments.has("--yes");
+  const Json pruned = open_ledger(arguments).prune(read_entry_filter(arguments), confirmed);
+  if (arguments.has("--json")) {
+    print_json(pruned);
+  } else {
+    print("{} {} ({}){}\n", confirmed ? "deleted" : "would delete",
+          count_of(pruned["entries"].integer(), "entry"), size_text(pruned["bytes"].integer()),
+          confirmed ? "" : "; add --yes to do it");
+  }
+  return status::success;
+}
+
+}  // namespace
+
+Command cache_prune_command() {
+  return {"cache prune",
+          "Delete cache entries by population or age",
+          "It only counts, unless --yes is given. Entries of running runs stay.",
+          "runlock cache prune --instrument judge --version v1\nrunlock cache prune --older-than "
+          "90d --yes",
+          Options{{"--yes", "", "delete them"}} + entry_filter_options() + json_option(),
+          cache_prune};
+}
+
+}  // namespace runlock::cli

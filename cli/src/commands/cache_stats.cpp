@@ -1,0 +1,38 @@
+
+#include "inputs.hpp"
+#include "output.hpp"
+
+namespace runlock::cli {
+namespace {
+
+int cache_stats(const Arguments& arguments) {
+  const std::optional<Ledger> ledger = ledger_if_any(arguments);
+  const Json stats = ledger ? ledger->cache_stats() : Json::Array();
+  Table table{{"INSTRUMENT", "VERSION", "SCOPE", "ENTRIES", "QUARANTINED", "SIZE", "HITS", "MISSES",
+               "SAVED"}};
+  for (const Json& row : stats.array()) {
+    table.push_back({cell(row["instrument"]), cell(row["version"]), brief(row["scope"]),
+                     cell(row["entries"]), cell(row["quarantined"]),
+                     size_text(row["bytes"].integer()), cell(row["hits"]), cell(row["misses"]),
+                     cell(row["saved"])});
+  }
+  if (arguments.has("--json")) {
+    print_json(stats);
+  } else {
+    print("{}", table.size() == 1 ? "the cache has not been used\n" : columns(table));
+  }
+  return status::success;
+}
+
+}  // namespace
+
+Command cache_stats_command() {
+  return {"cache stats",
+          "Count entries, hits and the cost saved, by population",
+          "",
+          "runlock cache stats",
+          ledger_option() + json_option(),
+          cache_stats};
+}
+
+}  // namespace runlock::cli

@@ -1,0 +1,33 @@
+
+#include "inputs.hpp"
+#include "output.hpp"
+#include "verdicts.hpp"
+
+namespace runlock::cli {
+namespace {
+
+int checkpoint(const Arguments& arguments) {
+  const Run run = join_run(arguments);
+  const Verdict verdict = run.checkpoint();
+  const bool holds = verdict.attribution != Attribution::invalid;
+  if (holds && !arguments.has("--json")) {
+    print("{}: run {}: its cache entries so far are vouched for\n{}", painted("pass"),
+          brief(run.id()), describe(verdict.findings));
+  } else {
+    print_verdict(arguments, run.id(), verdict);
+  }
+  return holds ? status::success : status::negative;
+}
+
+}  // namespace
+
+Command checkpoint_command() {
+  return {"checkpoint",
+          "Check a run in the middle, and vouch for its cache entries so far",
+          "",
+          "runlock checkpoint\nrunlock checkpoint last",
+          later_check_options(),
+          checkpoint};
+}
+
+}  // namespace runlock::cli

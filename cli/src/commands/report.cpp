@@ -1,0 +1,54 @@
+#include <embedded/report.hpp>
+
+#include "inputs.hpp"
+#include "output.hpp"
+#include "runlock/internal/file.hpp"
+
+namespace runlock::cli {
+namespace {
+
+constexpr std::size_t runs_in_full = 5000;
+
+/// Go's style writes < and > as escapes, so no text in the data can end its script element.
+std::string page_for(const Json& data) {
+  const auto& [html, style, script] = embedded::report;
+  return fmt::format(fmt::runtime(html), fmt::arg("style", style), fmt::arg("script", script),
+                     fmt::arg("data", data.dump(JsonStyle::go)));
+}
+
+int report(const Arguments& arguments) {
+  const fs::path path = arguments.text("--output");
+  const Ledger ledger = open_ledger(arguments);
+  if (real_path(path).native().starts_with(ledger.path().native()) && path.extension() != ".html") {
+    fail(ErrorCode::bad_input, "{} would replace the ledger or a file of it; name another",
+         shown_path(path));
+  }
+  const std::string page = page_for(ledger.overview(runs_in_full));
+  if (path == "-") {
+    write_to(stdout, page);
+    return status::success;
+  }
+  make_directories(real_path(path.parent_path()));
+  StagedFile(path, page).commit();
+  if (arguments.has("--json")) {
+    print_json(Json::Object{{"report", as_utf8(path.native())}});
+  } else {
+    print("wrote {}\n", printable(path.native()));
+  }
+  return status::success;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {"report",
+          "Write the ledger as one self-contained HTML page",
+          "",
+          "runlock report -o report.html",
+          Options{{"-o,--output", "FILE", "the page to write; - for standard output",
+                   Option::required}} +
+              ledger_option() + json_option(),
+          report};
+}
+
+}  // namespace runlock::cli

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "ci_formats.hpp"
+#include "inputs.hpp"
+#include "output.hpp"
+#include "verdicts.hpp"
+
+namespace runlock::cli {
+namespace {
+
+void print_text(const std::vector<FrozenLock>& locks, const Findings& findings,
+                const Json& limits) {
+  if (first_error(findings)) {
+    return print("{}: {}\n{}{}", painted("fail"), failure_of(locks, findings), describe(findings),
+                 remedy_for(findings));
+  }
+  print("{}: {} {} as frozen\n{}\n{}", painted("pass"), names_of(locks),
+        locks.size() == 1 ? "is" : "are", describe(findings), describe_limits(limits));
+}
+
+int verify_locks(const Arguments& arguments) {
+  const std::vector<std::string> formats{"text", "json", "github", "junit"};
+  const std::string format =
+      arguments.has("--json") ? "json" : arguments.get("--format").value_or("text");
+  if (std::ranges::count(formats, format) == 0) {
+    fail(ErrorCode::bad_input, "unknown format '{}'{}", printable(format),
+         suggestion(format, formats));
+  }
+  const CheckOptions check = read_check(arguments);
+  const std::vector<FrozenLock> locks = read_locks(arguments);
+  const Findings findings = verify(locks, check);
+  const bool passed = !first_error(findings);
+  const Json limits = limits_of_pass(locks, check);
+  if (format == "json") {
+    print_json(Json::Object{
+        {"pass", passed}, {"findings", runlock::to_json(findings)}, {"limits", limits}});
+  } else if (format == "github") {
+    print("{}", github_annotations(locks, findings));
+  } else if (format == "junit") {
+    print("{}", junit_report(locks, findings));
+  } else {
+    print_text(locks, findings, limits);
+  }
+  return passed ? status::success : status::negative;
+}
+
+}  // namespace
+
+Command verify_command() {
+  return {
+      "verify",
+      "Check that the apparatus is as frozen",
+      "It reads every locked byte, reports all findings, and records nothing.",
+      "runlock verify\nrunlock verify --lock judge.lock.json --observe judge_model=judge-2026-01\n"
+      "runlock verify --binary build/harness --release --format github",
+      lock_options() + check_options() +
+          Options{{"--format", "FORMAT", "text, json, github or junit"}} + json_option() +
+          Options{{"--ledger", "FILE", "accepted and not used"}},
+      verify_locks};
+}
+
+}  // namespace runlock::cli

@@ -1,0 +1,68 @@
+#include "help.hpp"
+
+#include "output.hpp"
+
+namespace runlock::cli {
+
+const std::string_view about =
+    "Freeze an experiment's apparatus, attribute its runs, and cache what they paid for.";
+
+const std::string_view exit_statuses =
+    "0 success; 1 a negative answer; 2 bad usage or input; 3 could not act.\n"
+    "`run` exits as its command did, except 121 refused, 122 invalid, 125 runlock failed.";
+
+std::string usage(const Command& command) {
+  std::string line = "runlock " + command.name;
+  bool has_more = false;
+  std::string named;
+  for (const Option& option : command.options) {
+    const bool required = option.count == Option::required;
+    if (option.is_positional()) {
+      named += required
+                   ? " " + option.name
+                   : fmt::format(" [{}]{}", option.name, option.count == Option::many ? "..." : "");
+    } else if (required) {
+      named += fmt::format(" {} {}", option.key(), option.value);
+    } else {
+      has_more = true;
+    }
+  }
+  return line + (has_more ? " [OPTIONS]" : "") + named +
+         (command.takes_command ? " -- COMMAND..." : "");
+}
+
+std::string label_of(const Option& option) {
+  const std::string names = option.name == option.key()
+                                ? option.name
+                                : fmt::format("{}, {}", option.name.substr(0, 2), option.key());
+  return option.value.empty() ? names : names + ' ' + option.value;
+}
+
+std::string help_of(const Command& command) {
+  std::string text = fmt::format("usage: {}\n\n{}.\n", usage(command), command.summary);
+  if (!command.details.empty()) text += command.details + '\n';
+  Table options;
+  for (const Option& option : command.options) {
+    const bool repeats = option.count == Option::many && !option.is_positional();
+    options.push_back({label_of(option), option.help + (repeats ? " (repeatable)" : "")});
+  }
+  if (!options.empty()) text += '\n' + columns(options, "  ");
+  text += "\nExamples:\n";
+  for (const std::string_view line : split(command.examples, '\n'))
+    text += fmt::format("  {}\n", line);
+  return text;
+}
+
+std::string overview_of(const std::vector<Command>& commands, const std::string& group) {
+  Table listed;
+  for (const Command& command : commands) {
+    if (command.name.starts_with(group)) listed.push_back({command.name, command.summary});
+  }
+  return fmt::format(
+      "usage: runlock COMMAND [OPTIONS]\n\n{}\n\n{}\n"
+      "Start with:  runlock init && runlock freeze && runlock run -- ./your-harness\n"
+      "`runlock COMMAND --help` gives its options and examples.\n\nExit status: {}\n",
+      about, columns(listed, "  "), exit_statuses);
+}
+
+}  // namespace runlock::cli

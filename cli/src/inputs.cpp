@@ -1,0 +1,186 @@
+#include "inputs.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "output.hpp"
+#include "runlock/formats/extractors.hpp"
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/limits.hpp"
+
+namespace runlock::cli {
+namespace {
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
+}  // namespace
+
+Options json_option() { return {{"--json", "", "print JSON"}}; }
+
+Options ledger_option() {
+  return {{"--ledger", "FILE", "default: $RUNLOCK_LEDGER, else the nearest .runlock/ledger.db"}};
+}
+
+fs::path ledger_path(const Arguments& arguments) {
+  const std::optional<std::string> named = arguments.get("--ledger");
+  if (named == "") fail(ErrorCode::bad_input, "--ledger is empty; name a file");
+  return named ? fs::path(*named) : Ledger::locate();
+}
+
+Ledger open_ledger(const Arguments& arguments) { return Ledger::open(ledger_path(arguments)); }
+
+std::optional<Ledger> ledger_if_any(const Arguments& arguments) {
+  if (arguments.has("--ledger") || variable("RUNLOCK_LEDGER") || path_exists(Ledger::locate())) {
+    return open_ledger(arguments);
+  }
+  say("runlock: there is no ledger here yet; `runlock freeze` or `runlock run` makes one\n");
+  return std::nullopt;
+}
+
+Options lock_options() {
+  return {
+      {"--lock", "FILE", "a lock, or a directory with one; default: the one here", Option::many},
+      {"--root", "DIR", "what locked paths are relative to; default: the lock's directory"}};
+}
+
+std::vector<FrozenLock> read_locks(const Arguments& arguments) {
+  std::vector<std::string> places = arguments.all("--lock");
+  if (places.empty()) places.emplace_back(".");
+  std::vector<FrozenLock> locks;
+  locks.reserve(places.size());
+  for (const std::string& place : places)
+    locks.push_back(load_lock(place, arguments.text("--root")));
+  return locks;
+}
+
+Options extractor_option() {
+  return {{"--extractor", "NAME=COMMAND", "a custom extractor, from standard input to output",
+           Option::many}};
+}
+
+Options check_options() {
+  return extractor_option() +
+         Options{{"--observe", "NAME=VALUE", "the value that a dimension has", Option::many},
+                 {"--observe-with", "COMMAND", "prints dimensions as a JSON object, at each check",
+                  Option::many},
+                 {"--binary", "FILE", "compare this executable's build stamp with the locks"},
+                 {"--release", "", "fail on an unstamped or dirty build"}};
+}
+
+CheckOptions read_check(const Arguments& arguments) {
+  if (arguments.get("--binary") == "") fail(ErrorCode::bad_input, "--binary is empty; name a file");
+  if (arguments.has("--release") && !arguments.has("--binary")) {
+    fail(ErrorCode::bad_input, "--release judges a build; name it with --binary");
+  }
+  return {.extractors = builtin_extractors(),
+          .extractor_commands = arguments.pairs("--extractor"),
+          .observed = arguments.pairs("--observe"),
+          .observe_commands = arguments.all("--observe-with"),
+          .binary = arguments.text("--binary"),
+          .release = arguments.has("--release"),
+          .strict = arguments.has("--strict"),
+          .progress = progress_bar()};
+}
+
+Options begin_options() {
+  return lock_options() + check_options() +
+         Options{
+             {"--label", "NAME=VALUE", "a label to find the run by", Option::many},
+             {"--strict", "", "fail on a file that was touched, even if its bytes are as frozen"},
+             {"--cache", "MODE", "use (default), refresh, off, or require: a miss is an error"}} +
+         ledger_option();
+}
+
+RunOptions read_run_options(const Arguments& arguments) {
+  return {.check = read_check(arguments),
+          .labels = arguments.pairs("--label"),
+          .command = arguments.command,
+          .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
+          .custody = arguments.has("--custody")};
+}
+
+std::optional<std::string> named_run(const Arguments& arguments) {
+  if (arguments.has("RUN")) return arguments.get("RUN");
+  return arguments.has("--run") ? arguments.get("--run") : variable("RUNLOCK_RUN");
+}
+
+std::string required_run(const Arguments& arguments) {
+  if (const auto run = named_run(arguments)) return *run;
+  fail(ErrorCode::bad_input,
+       "there is no current run; use this under `runlock run`, or name a run by its id or as "
+       "`last`");
+}
+
+Options later_check_options() {
+  return Options{{"RUN", "", "an id, a unique prefix or `last`; default: $RUNLOCK_RUN"}} +
+         check_options() + ledger_option() + json_option();
+}
+
+Run join_run(const Arguments& arguments) {
+  const std::string run = required_run(arguments);
+  return open_ledger(arguments).join(run, read_check(arguments), arguments.text("--root"));
+}
+
+Options measurement_options() {
+  return Options{{"--step", "STEP", "what is measured, such as `judge`", Option::required},
+                 {"--model", "MODEL", "the model that measures it", Option::required},
+                 {"--payload", "JSON",
+                  "all else that the answer depends on; @FILE reads it, @- is standard input",
+                  Option::required},
+                 {"--raw", "", "take the payload as bytes, for when the order of its keys matters"},
+                 {"--replicate", "N", "which sample of the same request; default: 0"},
+                 {"--instrument", "NAME", "whose cache to use, when the run has several locks"},
+                 {"--run", "RUN", "default: $RUNLOCK_RUN"}} +
+         ledger_option();
+}
+
+Measurement read_measurement(const Arguments& arguments) {
+  std::string payload = arguments.text("--payload");
+  std::string source = "--payload";
+  if (payload == "@-") {
+    payload = read_all(0, limits::payload_bytes, "the payload");
+  } else if (payload.starts_with('@')) {
+    source = payload.substr(1);
+    payload = read_file(source, limits::payload_bytes);
+  }
+  return {arguments.text("--step"), arguments.text("--model"),
+          arguments.has("--raw") ? raw_payload_digest(payload)
+                                 : payload_digest(Json::parse(payload, source)),
+          arguments.count("--replicate").value_or(0), arguments.text("--instrument")};
+}
+
+Options cost_option() {
+  return {{"--cost", "NUMBER", "what the answer cost; each hit counts it as saved"}};
+}
+
+std::optional<double> read_cost(const Arguments& arguments) {
+  if (!arguments.has("--cost")) return std::nullopt;
+  const std::string text = arguments.text("--cost");
+  const char* end = text.data() + text.size();
+  double cost = -1;
+  if (std::from_chars(text.data(), end, cost).ptr != end || !std::isfinite(cost) || cost < 0) {
+    fail(ErrorCode::bad_input, "--cost needs a number from 0 up, such as 0.02, not '{}'",
+         printable(text));
+  }
+  return cost;
+}
+
+Options entry_filter_options() {
+  return Options{
+             {"--instrument", "NAME", "entries of this instrument"},
+             {"--version", "VERSION", "entries of this version"},
+             {"--scope", "DIGEST", "entries of this population; the start of the digest will do"},
+             {"--older-than", "AGE", "such as 30d or 12h, or a UTC date"}} +
+         ledger_option();
+}
+
+EntryFilter read_entry_filter(const Arguments& arguments) {
+  return {arguments.get("--instrument"), arguments.get("--version"), arguments.get("--scope"),
+          arguments.get("--older-than")};
+}
+
+}  // namespace runlock::cli

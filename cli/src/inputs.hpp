@@ -1,0 +1,44 @@
+#pragma once
+
+#include "command.hpp"
+#include "runlock/ledger/ledger.hpp"
+
+// Options that several commands take, each beside what reads it.
+namespace runlock::cli {
+
+Options json_option();
+
+Options ledger_option();
+std::filesystem::path ledger_path(const Arguments& arguments);
+Ledger open_ledger(const Arguments& arguments);
+/// Nothing when no ledger was named and there is none here: nothing has been recorded yet.
+std::optional<Ledger> ledger_if_any(const Arguments& arguments);
+
+Options lock_options();
+std::vector<FrozenLock> read_locks(const Arguments& arguments);
+
+Options extractor_option();
+/// With extractor_option().
+Options check_options();
+CheckOptions read_check(const Arguments& arguments);
+
+/// With lock_options() and check_options().
+Options begin_options();
+RunOptions read_run_options(const Arguments& arguments);
+
+/// The run named by the argument RUN or by --run, else by RUNLOCK_RUN.
+std::optional<std::string> named_run(const Arguments& arguments);
+std::string required_run(const Arguments& arguments);
+/// The argument RUN, and what a later check of that run can be given.
+Options later_check_options();
+Run join_run(const Arguments& arguments);
+
+Options measurement_options();
+Measurement read_measurement(const Arguments& arguments);
+Options cost_option();
+std::optional<double> read_cost(const Arguments& arguments);
+
+Options entry_filter_options();
+EntryFilter read_entry_filter(const Arguments& arguments);
+
+}  // namespace runlock::cli

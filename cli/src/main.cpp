@@ -1,0 +1,114 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "command.hpp"
+#include "help.hpp"
+#include "output.hpp"
+
+namespace runlock::cli {
+namespace {
+
+int status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::version_conflict:
+    case ErrorCode::cache_miss:
+      return status::negative;
+    case ErrorCode::bad_input:
+    case ErrorCode::limit_exceeded:
+    case ErrorCode::not_found:
+      return status::bad_input;
+    default:
+      return status::could_not_act;
+  }
+}
+
+/// Takes the command's name off `words`. Nothing means that a list of commands was printed.
+std::optional<Command> choose(std::vector<std::string>& words) {
+  const std::vector<Command> commands = all_commands();
+  std::string group;
+  while (!words.empty() && words[0] != "--help" && words[0] != "-h") {
+    const std::string name = group + words[0];
+    words.erase(words.begin());
+    std::vector<std::string> choices;
+    for (const Command& command : commands) {
+      if (command.name == name) return command;
+      if (!command.name.starts_with(group)) continue;
+      const std::string choice = command.name.substr(0, command.name.find(' ', group.size()));
+      if (choices.empty() || choices.back() != choice) choices.push_back(choice);
+    }
+    if (std::ranges::count(choices, name) == 0) {
+      fail(ErrorCode::bad_input, "unknown command '{}'{}", printable(name),
+           suggestion(name, choices));
+    }
+    group = name + ' ';
+  }
+  if (words.empty()) fail(ErrorCode::bad_input, "name a command\n{}", overview_of(commands, group));
+  print("{}", overview_of(commands, group));
+  return std::nullopt;
+}
+
+/// `runlock help X` is `runlock X --help`, and --ledger may come before the command.
+void normalise(std::vector<std::string>& words) {
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  if (words.empty() || !words[0].starts_with("--ledger")) return;
+  const auto option_end = words.begin() + (words[0] == "--ledger" && words.size() > 1 ? 2 : 1);
+  std::rotate(words.begin(), option_end, std::find(option_end, words.end(), "--"));
+}
+
+int dispatch(std::vector<std::string> words) {
+  bool is_run = false;
+  bool wants_json = false;
+  ErrorCode code = ErrorCode::io;
+  std::string message;
+  try {
+    normalise(words);
+    if (words == std::vector<std::string>{"--version"}) {
+      print("runlock {}\n", RUNLOCK_VERSION);
+      return status::success;
+    }
+    const std::optional<Command> command = choose(words);
+    if (!command) return status::success;
+    is_run = command->name == "run";
+    const std::optional<Arguments> arguments = parse(*command, words);
+    wants_json = arguments && arguments->has("--json");
+    const int result = arguments ? command->run(*arguments) : status::success;
+    flush_output();
+    return result;
+  } catch (const Error& error) {
+    code = error.code();
+    message = error.what();
+  } catch (const std::bad_alloc&) {
+    message = "out of memory";
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  say("runlock: {}\n", printable_lines(trim(message)));
+  if (wants_json && !is_run) {
+    print_json(Json::Object{
+        {"error", Json::Object{{"code", name_of(code)}, {"message", as_utf8(message)}}}});
+  }
+  return is_run ? status::run_failed : status_of(code);
+}
+
+/// A closed standard descriptor would be given to the next file opened, and messages written into
+/// it.
+void occupy_standard_descriptors() {
+  for (int descriptor = 0; descriptor < 3; ++descriptor) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+  }
+}
+
+}  // namespace
+}  // namespace runlock::cli
+
+int main(int argc, char** argv) {
+  runlock::cli::occupy_standard_descriptors();
+  // If it came to us ignored, the kernel would discard our children's statuses.
+  std::signal(SIGCHLD, SIG_DFL);
+  return runlock::cli::dispatch({argv + 1, argv + argc});
+}

@@ -1,0 +1,137 @@
+#include "output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/json_io.hpp"
+
+namespace runlock::cli {
+namespace {
+
+constexpr std::string_view erase_line = "\r\033[K";
+bool bar_is_showing = false;
+
+bool is_terminal(std::FILE* stream) {
+  const char* term = std::getenv("TERM");
+  return ::isatty(::fileno(stream)) != 0 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
+void erase_bar() {
+  if (std::exchange(bar_is_showing, false))
+    std::fwrite(erase_line.data(), 1, erase_line.size(), stderr);
+}
+
+/// JSON lets DEL and the C1 controls stand as they are, and terminals obey some of them.
+std::string inert(std::string_view json) {
+  std::string out;
+  out.reserve(json.size() + 1);
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    const bool c1 = json[i] == '\xc2' && static_cast<unsigned char>(json[i + 1]) < 0xa0;
+    if (c1 || json[i] == '\x7f') {
+      out += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[c1 ? ++i : i]));
+    } else {
+      out += json[i];
+    }
+  }
+  return out + '\n';
+}
+
+/// In characters, without the escapes that painted() adds.
+std::size_t width_of(std::string_view text) {
+  const auto characters = std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+  return characters - (text.starts_with('\033') ? 9 : 0);
+}
+
+}  // namespace
+
+void write_to(std::FILE* stream, std::string_view bytes) {
+  erase_bar();
+  if (stream == stderr) std::fflush(stdout);
+  std::fwrite(bytes.data(), 1, bytes.size(), stream);
+}
+
+void flush_output() {
+  erase_bar();
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("write", "standard output");
+}
+
+void print_json(const Json& value) { write_to(stdout, inert(indent_json(value.dump()))); }
+
+void print_json_line(const Json& value) { write_to(stdout, inert(value.dump())); }
+
+std::string painted(std::string_view word, std::FILE* stream) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  if (!is_terminal(stream) || (no_colour != nullptr && *no_colour != '\0'))
+    return std::string(word);
+  const bool good = word == "valid" || word == "pass" || word == "verified";
+  const bool bad = word == "invalid" || word == "refused" || word == "fail" || word == "failed";
+  return fmt::format("\033[{}m{}\033[0m", good ? 32 : bad ? 31 : 33, word);
+}
+
+std::string printable_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
+
+std::string cell(const Json& value) {
+  if (value.is_null()) return "-";
+  if (value.is_double()) return fmt::format("{:.10g}", value.number());
+  return printable(value.is_string() ? value.string() : value.dump());
+}
+
+std::string brief(const Json& id) {
+  const std::string text = cell(id);
+  return text.substr(text.starts_with("sha256:") ? 7 : 0, 12);
+}
+
+std::string size_text(std::uint64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  const char* unit = "B";
+  for (const char* larger : {"KiB", "MiB", "GiB", "TiB"}) {
+    if (size < 1024) break;
+    size /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{:.{}f} {}", size, bytes < 1024 ? 0 : 1, unit);
+}
+
+std::string columns(const Table& table, std::string_view indent) {
+  constexpr std::size_t widest = 64;
+  std::vector<std::size_t> widths;
+  for (const auto& row : table) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], std::min(width_of(row[i]), widest));
+    }
+  }
+  std::string out;
+  for (const auto& row : table) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(2 + widths[i] - std::min(widths[i], width_of(row[i])), ' ');
+    }
+    out += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return out;
+}
+
+Progress progress_bar() {
+  if (!is_terminal(stderr)) return {};
+  using Clock = std::chrono::steady_clock;
+  return [next = Clock::now() + std::chrono::milliseconds(300)](std::uint64_t done,
+                                                                std::uint64_t total) mutable {
+    if (done >= total) return erase_bar();
+    if (Clock::now() < next) return;
+    next = Clock::now() + std::chrono::milliseconds(100);
+    say("reading [{:<24}] {} of {}", std::string(24 * done / total, '#'), size_text(done),
+        size_text(total));
+    bar_is_showing = true;
+  };
+}
+
+}  // namespace runlock::cli

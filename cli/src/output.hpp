@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "runlock/core/verify.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock::cli {
+
+/// A stream that cannot be written does not throw, so that no message can cost a postflight.
+void write_to(std::FILE* stream, std::string_view bytes);
+/// Throws if standard output could not take all that was printed.
+void flush_output();
+
+/// The answer, on standard output.
+template <typename... Args>
+void print(fmt::format_string<Args...> text, Args&&... args) {
+  write_to(stdout, fmt::format(text, std::forward<Args>(args)...));
+}
+
+/// Remarks, on standard error.
+template <typename... Args>
+void say(fmt::format_string<Args...> text, Args&&... args) {
+  write_to(stderr, fmt::format(text, std::forward<Args>(args)...));
+}
+
+/// Indented, for --json.
+void print_json(const Json& value);
+/// On one line, for JSON Lines.
+void print_json_line(const Json& value);
+
+/// A word such as "valid" or "refused", in its colour if `stream` is a terminal.
+std::string painted(std::string_view word, std::FILE* stream = stdout);
+/// printable(), keeping line ends.
+std::string printable_lines(std::string_view text);
+/// A JSON scalar as printable text; "-" for null.
+std::string cell(const Json& value);
+/// The first 12 hex digits of an id or a digest.
+std::string brief(const Json& id);
+std::string size_text(std::uint64_t bytes);
+
+using Table = std::vector<std::vector<std::string>>;
+/// Lines with the cells aligned. The cells must be printable already.
+std::string columns(const Table& table, std::string_view indent = "");
+
+/// A bar on standard error, once work has taken a moment; nothing when that is not a terminal.
+Progress progress_bar();
+
+}  // namespace runlock::cli

@@ -1,0 +1,130 @@
+#include "supervisor.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <thread>
+
+#include "output.hpp"
+
+namespace runlock::cli {
+namespace {
+
+constexpr std::array stopping_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  ::sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
+}  // namespace
+
+Supervisor::Supervisor() {
+  ::sigemptyset(&awaited_);
+  for (const int signal : stopping_signals) ::sigaddset(&awaited_, signal);
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD})
+    ::sigaddset(&awaited_, signal);
+  // With these blocked, a closed pipe or a file size limit fails one write instead of ending us.
+  sigset_t blocked = awaited_;
+  for (const int signal : {SIGPIPE, SIGXFSZ}) ::sigaddset(&blocked, signal);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, &original_);
+}
+
+Supervisor::~Supervisor() { stop_witness(); }
+
+// A signal does not say whether it was sent to us alone or to the whole group, as `timeout` and
+// batch schedulers do. The witness is an idle member of the group that keeps its signals blocked,
+// so what is pending there reached the command too. It is `cat` rather than a fork of ours so that
+// `pkill runlock` does not reach it, and it ends when we do, at the end of its input.
+void Supervisor::start_witness() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const Descriptor input(ends[0]);
+  witness_input_ = Descriptor(ends[1]);
+  const Spawned cat =
+      spawn({.argv = {"/bin/cat"}, .descriptors = {{0, ends[0]}, {1, ends[0]}, {2, ends[0]}}});
+  witness_ = cat.error == 0 ? cat.pid : -1;
+}
+
+void Supervisor::stop_witness() {
+  if (witness_ < 0) return;
+  ::kill(witness_, SIGKILL);
+  ::waitpid(std::exchange(witness_, -1), nullptr, 0);
+}
+
+bool Supervisor::witness_has(int signal) const {
+  const Descriptor file(
+      ::open(fmt::format("/proc/{}/status", witness_).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string status(16384, '\0');
+  if (!file || ::read(file.get(), status.data(), status.size() - 1) <= 0) return false;
+  const auto field = status.find("ShdPnd:");
+  return field != std::string::npos &&
+         ((std::strtoull(status.c_str() + field + 7, nullptr, 16) >> (signal - 1)) & 1) != 0;
+}
+
+void Supervisor::pass_on(const siginfo_t& received, pid_t command) {
+  const int signal = received.si_signo;
+  for (const int stopping : stopping_signals) {
+    if (signal == stopping && !is_ignored(signal)) interruption_ = signal;
+  }
+  // Some senders go through the processes one by one.
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  const bool went_to_group = witness_has(signal);
+  if (went_to_group) {
+    // Others signal us and then the group, which is one request.
+    sigset_t same;
+    ::sigemptyset(&same);
+    ::sigaddset(&same, signal);
+    const timespec at_once{};
+    ::sigtimedwait(&same, nullptr, &at_once);
+    // Signals that are still to be handled must stay visible in the witness.
+    sigset_t pending;
+    ::sigpending(&pending);
+    ::sigandset(&pending, &pending, &awaited_);
+    ::sigdelset(&pending, SIGCHLD);
+    if (::sigisemptyset(&pending) != 0) {
+      stop_witness();
+      start_witness();
+    }
+  }
+  if (!went_to_group || ::getpgid(command) != ::getpgrp()) ::kill(command, signal);
+}
+
+Outcome Supervisor::run(Launch launch) {
+  launch.blocked = original_;
+  const Spawned command = spawn(launch);
+  if (command.error != 0) {
+    say("runlock: cannot run {}: {}\n", printable(launch.argv[0]), error_text(command.error));
+    return {.exit_code = shell_status_of_error(command.error)};
+  }
+  // After the command, so that whatever the witness has seen, the command has too.
+  stop_witness();
+  start_witness();
+  int status = 0;
+  for (pid_t ended = 0; ended != command.pid; ended = ::waitpid(command.pid, &status, WNOHANG)) {
+    if (ended < 0) fail_errno("wait for", launch.argv[0]);
+    siginfo_t received{};
+    if (::sigwaitinfo(&awaited_, &received) > 0 && received.si_signo != SIGCHLD)
+      pass_on(received, command.pid);
+  }
+  if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
+  return {.exit_code = WEXITSTATUS(status)};
+}
+
+std::optional<int> Supervisor::interruption() {
+  sigset_t pending;
+  ::sigpending(&pending);
+  for (const int signal : stopping_signals) {
+    if (::sigismember(&pending, signal) == 1 && !is_ignored(signal)) interruption_ = signal;
+  }
+  return interruption_;
+}
+
+int shell_status(const Outcome& outcome) {
+  return outcome.signal ? 128 + *outcome.signal : outcome.exit_code.value_or(0);
+}
+
+}  // namespace runlock::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/process.hpp"
+#include "runlock/ledger/run.hpp"
+
+namespace runlock::cli {
+
+/// Runs commands as if runlock were not there, and outlives them to record how they ended.
+///
+/// A command stays in our process group, so the terminal and job control reach it directly. From
+/// construction until the process exits, the signals that would end us are blocked, and passed on
+/// only if the command did not get them too.
+class Supervisor {
+ public:
+  Supervisor();
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+  ~Supervisor();
+
+  Outcome run(Launch launch);
+  /// The signal by which somebody has asked the work to stop, if any.
+  std::optional<int> interruption();
+
+ private:
+  void start_witness();
+  void stop_witness();
+  [[nodiscard]] bool witness_has(int signal) const;
+  void pass_on(const siginfo_t& received, pid_t command);
+
+  sigset_t awaited_{};
+  sigset_t original_{};
+  std::optional<int> interruption_;
+  pid_t witness_ = -1;
+  Descriptor witness_input_;
+};
+
+/// As a shell reports it.
+int shell_status(const Outcome& outcome);
+
+}  // namespace runlock::cli
