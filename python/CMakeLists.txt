@@ -1,0 +1,21 @@
+# Debian's interpreter, whose packages the tests use, unless the caller names another.
+if(NOT Python_EXECUTABLE AND EXISTS /usr/bin/python3)
+  set(Python_EXECUTABLE /usr/bin/python3)
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+Python_add_library(runlock_python MODULE WITH_SOABI ${sources})
+runlock_target(runlock_python)
+target_link_libraries(runlock_python PRIVATE runlock_ledger runlock_formats runlock_remote pybind11::headers)
+target_link_options(runlock_python PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_definitions(runlock_python PRIVATE RUNLOCK_VERSION="${PROJECT_VERSION}")
+
+set(package ${PROJECT_BINARY_DIR}/python/runlock)
+set_target_properties(runlock_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS runlock/*.py runlock/*.pyi runlock/py.typed)
+foreach(module IN LISTS modules)
+  get_filename_component(name ${module} NAME)
+  configure_file(${module} ${package}/${name} COPYONLY)
+endforeach()

@@ -1,0 +1,20 @@
+"""Freeze an experiment's apparatus, attribute its runs, and cache what they paid for.
+
+    with runlock.run("judge.lock.json", labels={"arm": "a"}) as run:
+        verdict = run.cache.get_or_compute("judge", model, {"prompt": prompt}, call)
+"""
+
+from ._cache import Cache, key
+from ._checks import Frozen, Report, freeze, verify
+from ._decorator import cached
+from ._errors import CacheMiss, CacheWarning, Error, Invalid, Refused, Rejected
+from ._findings import Finding, Verdict
+from ._ledger import Ledger
+from ._native import version as __version__
+from ._run import Run, current, run
+
+__all__ = [
+    "Cache", "CacheMiss", "CacheWarning", "Error", "Finding", "Frozen", "Invalid", "Ledger",
+    "Refused", "Rejected", "Report", "Run", "Verdict", "__version__", "cached", "current",
+    "freeze", "key", "run", "verify",
+]

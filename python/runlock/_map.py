@@ -1,0 +1,117 @@
+"""What `Run.map` does on the driver. Scheduling, and lost workers, are the executor's business."""
+
+import time
+import uuid
+from concurrent.futures import Executor, Future, as_completed
+from typing import Any
+
+from . import _native
+from ._cache import outlive
+from ._errors import Error, Refused
+from ._findings import findings_in
+from ._values import decode
+from ._worker import Delivery, Job, Worker, occupy, work
+
+Batch = tuple[str, ...]
+MOST_FRUITLESS_ROUNDS = 6
+MOST_PAYMENTS = 3
+
+
+class Campaign:
+    def __init__(
+        self, run: _native.Run, executor: Executor, job: Job,
+        step: str, model: str, replicate: int, instrument: str | None,
+    ) -> None:
+        self.run, self.cache, self.executor, self.job = run, run.cache(), executor, job
+        self.step, self.model, self.replicate, self.instrument = step, model, replicate, instrument
+        # By key, so that a payload that is given twice is paid for once.
+        self.wanted: dict[str, tuple[Any, _native.Measurement]] = {}
+        self.stored: dict[str, bytes | str] = {}
+        self.errors: list[BaseException] = []
+        self.suspects: set[Worker] = set()
+        self.payments: dict[Batch, int] = {}
+        self.last_findings = "[]"
+        self.slowest = 0.0
+
+    def results(self, payloads: list[Any], batch_size: int) -> list[Any]:
+        keys = []
+        for payload in payloads:
+            wanted = _native.Measurement(
+                self.step, self.model, payload, self.replicate, self.instrument
+            )
+            keys.append(wanted.key(""))
+            self.wanted.setdefault(keys[-1], (payload, wanted))
+        misses = [key for key in self.wanted if not self.serve(key)]
+        self.compute([tuple(misses[i:i + batch_size]) for i in range(0, len(misses), batch_size)])
+        return [decode(self.stored[key]) for key in keys]
+
+    def serve(self, key: str) -> bool:
+        payload = self.wanted[key][0]
+        stored = self.cache.get(self.step, self.model, payload, self.replicate, self.instrument)
+        if stored is not None:
+            self.stored[key] = stored
+        return stored is not None
+
+    def compute(self, batches: list[Batch]) -> None:
+        fruitless = 0
+        while batches:
+            # After a round in which every check failed, one batch is enough to try with.
+            sent, held = (batches[:1], batches[1:]) if fruitless else (batches, [])
+            failed = self.one_round(sent, fruitless)
+            if self.errors:
+                raise self.errors[0]
+            fruitless = fruitless + 1 if len(failed) == len(sent) else 0
+            if fruitless == MOST_FRUITLESS_ROUNDS or MOST_PAYMENTS in self.payments.values():
+                lines = _native.describe(self.last_findings).rstrip()
+                message = f"batches keep failing their workers' checks; the last one found\n{lines}"
+                raise Refused(message, self.run.id, findings_in(self.last_findings))
+            batches = failed + held
+
+    def one_round(self, batches: list[Batch], fruitless: int) -> list[Batch]:
+        """Returns the batches that failed a check. Each of the others is stored as it arrives."""
+        decoys = []
+        for _ in range(4 << fruitless if self.suspects else 0):
+            decoys.append(self.executor.submit(occupy, set(self.suspects), 0.3, uuid.uuid4().hex))
+        if decoys:
+            time.sleep(0.1)
+        waiting: dict[Future[Delivery], Batch] = {}
+        failed = []
+        try:
+            for batch in batches:
+                payloads = [self.wanted[key][0] for key in batch]
+                penalty = min(self.slowest, 30)
+                future = self.executor.submit(work, self.job, payloads, penalty, uuid.uuid4().hex)
+                waiting[future] = batch
+                if len(waiting) == 1:
+                    for decoy in decoys:
+                        decoy.cancel()
+            for future in as_completed(waiting):
+                batch = waiting.pop(future)
+                if (error := future.exception()) is not None:
+                    self.errors.append(error)
+                elif not self.accept(batch, future.result()):
+                    failed.append(batch)
+        finally:
+            # Interrupted: nothing more starts, and what is under way is stored when it ends.
+            for future in [future for future in waiting if not future.cancel()]:
+                if future.exception() is None:
+                    self.accept(waiting[future], future.result())
+        return failed
+
+    def accept(self, batch: Batch, delivery: Delivery) -> bool:
+        answered = {k: a for k, a in zip(batch, delivery.answers) if not isinstance(a, Exception)}
+        items = [(self.wanted[key][1], answer) for key, answer in answered.items()]
+        try:
+            self.cache.put_batch(delivery.worker[0], delivery.before, delivery.after, items)
+        except Error as error:
+            outlive(error)
+        if delivery.after is None or not _native.passes(delivery.after):
+            self.suspects.add(delivery.worker)
+            self.last_findings = delivery.after or delivery.before
+            self.payments[batch] = self.payments.get(batch, 0) + bool(answered)
+            return False
+        self.slowest = max(self.slowest, delivery.seconds)
+        self.errors += [answer for answer in delivery.answers if isinstance(answer, Exception)]
+        for key, (data, is_json, _) in answered.items():
+            self.stored[key] = data.decode("utf-8", "surrogatepass") if is_json else data
+        return True

@@ -1,0 +1,134 @@
+"""What `Run.map` does on a worker, which has no ledger."""
+
+import os
+import pickle
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._checks import Extractors, Observe, StrPath, check_options
+from ._values import Cost, Encoded, Validator, encode, require_valid
+
+Worker = tuple[str, int]
+SETTINGS = ("observed", "observe_commands", "extractor_commands", "binary", "release", "strict")
+
+
+def this_worker() -> Worker:
+    return socket.gethostname(), os.getpid()
+
+
+@dataclass
+class Apparatus:
+    """A run's locks, and how it checks them, in a form that travels."""
+
+    run_id: str
+    # Each lock's document, with its path and its root relative to the top of all the roots.
+    locks: list[tuple[str, str, str]]
+    # That top on the driver: as frozen, from the working directory, and where the run reads.
+    worktree: Path
+    relative: str
+    in_use: Path
+    landmarks: list[str]
+    settings: dict[str, Any]
+    extractors: Extractors | None
+    observe: Observe | None
+    root: StrPath | Callable[[], StrPath] | None
+
+    @staticmethod
+    def of(
+        run: _native.Run, extractors: Extractors | None, observe: Observe | None,
+        root: StrPath | Callable[[], StrPath] | None,
+    ) -> "Apparatus":
+        locks, options = run.locks(), run.check_options()
+        top = Path(os.path.commonpath([lock.root for lock in locks]))
+        placed = [
+            (lock.document, os.path.relpath(lock.path, top), os.path.relpath(lock.root, top))
+            for lock in locks
+        ]
+        landmarks = [placed[0][1], os.path.join(placed[0][2], locks[0].first_file)]
+        in_use = top if run.root() == locks[0].root else run.root()
+        settings = {name: getattr(options, name) for name in SETTINGS}
+        return Apparatus(
+            run.id, placed, top, os.path.relpath(top), in_use, landmarks, settings,
+            extractors, observe, root,
+        )
+
+    def local_copy(self) -> Path:
+        if self.root is not None:
+            return Path(self.root() if callable(self.root) else self.root)
+        # With a run's id beside it, the variable was inherited, and says nothing of this worker.
+        if os.environ.get("RUNLOCK_ROOT") and "RUNLOCK_RUN" not in os.environ:
+            return Path(os.environ["RUNLOCK_ROOT"])
+        beside = Path(self.relative).resolve()
+        if beside != self.worktree and any((beside / name).exists() for name in self.landmarks):
+            return beside
+        return self.in_use
+
+    def first_check(self) -> _native.Bracket:
+        options = check_options(self.extractors, self.observe)
+        for name, value in self.settings.items():
+            setattr(options, name, value)
+        top = self.local_copy().resolve()
+        locks = [
+            _native.restore_lock(document, os.path.normpath(top / path), top / root)
+            for document, path, root in self.locks
+        ]
+        return _native.Bracket(locks, options)
+
+
+@dataclass
+class Job:
+    apparatus: Apparatus
+    fn: Callable[[Any], object]
+    validate: Validator
+    cost: Cost
+
+
+@dataclass
+class Delivery:
+    """A batch's checks, as JSON text, and for each payload its value or what went wrong."""
+
+    worker: Worker
+    before: str
+    after: str | None = None
+    answers: list[Encoded | Exception] = field(default_factory=list)
+    seconds: float = 0
+
+
+def sendable(error: Exception) -> Exception:
+    """An exception that cannot travel would take the batch's paid answers down with it."""
+    try:
+        pickle.loads(pickle.dumps(error))
+        return error
+    except Exception:
+        return RuntimeError(repr(error))
+
+
+def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
+    """`nonce` keeps an engine that remembers calls by their arguments from reusing this one."""
+    started = time.monotonic()
+    bracket = job.apparatus.first_check()
+    delivery = Delivery(this_worker(), bracket.before())
+    if not _native.passes(delivery.before):
+        time.sleep(penalty)  # Failing fast would win this worker every batch.
+        return delivery
+    for payload in payloads:
+        try:
+            value = job.fn(payload)
+            require_valid(value, job.validate)
+            delivery.answers.append(encode(value, job.cost))
+        except Exception as error:
+            delivery.answers.append(sendable(error))
+    delivery.after = bracket.after()
+    delivery.seconds = time.monotonic() - started
+    return delivery
+
+
+def occupy(suspects: set[Worker], seconds: float, nonce: str) -> None:
+    """Keeps a worker that failed a check busy, so that the engine gives the next batch to another."""
+    if this_worker() in suspects:
+        time.sleep(seconds)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <pybind11/functional.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include "runlock/core/digest.hpp"
+#include "runlock/core/json.hpp"
+
+namespace runlock::python {
+
+namespace py = pybind11;
+using Unlocked = py::call_guard<py::gil_scoped_release>;
+
+/// Runs `work` while other Python threads go on.
+template <typename Work>
+auto unlocked(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+py::object to_python(const Json& value);
+/// The digest of strict JSON data, or of bytes taken raw.
+Digest digest_of_payload(py::handle payload);
+/// Throws TypeError unless a value would come back from JSON as it went in, tuples apart.
+void check_value(py::handle value);
+
+void bind_checks(py::module_& module);
+void bind_cache(py::module_& module);
+void bind_ledger(py::module_& module);
+
+}  // namespace runlock::python

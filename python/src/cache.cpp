@@ -1,0 +1,95 @@
+#include "runlock/ledger/cache.hpp"
+
+#include "binding.hpp"
+
+namespace runlock::python {
+namespace {
+
+/// A value as Python passes it: its bytes, whether they are JSON, and its cost.
+using Encoded = std::tuple<std::string, bool, std::optional<double>>;
+using EncodedItems = std::vector<std::pair<Measurement, Encoded>>;
+
+Value value_of(Encoded encoded) {
+  auto& [bytes, is_json, cost] = encoded;
+  return {std::move(bytes), is_json, cost};
+}
+
+Cache::Items items_of(EncodedItems encoded) {
+  Cache::Items items;
+  for (auto& [measurement, value] : encoded)
+    items.emplace_back(std::move(measurement), value_of(std::move(value)));
+  return items;
+}
+
+/// Bytes, or the text of JSON.
+py::object stored(const Value& value) {
+  if (!value.is_json) return py::bytes(value.bytes);
+  PyObject* text = PyUnicode_DecodeUTF8(
+      value.bytes.data(), static_cast<Py_ssize_t>(value.bytes.size()), "surrogatepass");
+  if (text == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(text);
+}
+
+Measurement measurement_of(std::string step, std::string model, py::handle payload,
+                           std::int64_t replicate, const std::optional<std::string>& instrument) {
+  return {std::move(step), std::move(model), digest_of_payload(payload), replicate,
+          instrument.value_or("")};
+}
+
+bool put_batch(const Cache& cache, const std::string& host, const std::string& before,
+               const std::optional<std::string>& after, EncodedItems items) {
+  BatchChecks checks{host, findings_from_json(Json::parse(before))};
+  if (after) checks.after = findings_from_json(Json::parse(*after));
+  return cache.put_batch(checks, items_of(std::move(items)));
+}
+
+}  // namespace
+
+void bind_cache(py::module_& module) {
+  module.def("check_value", check_value);
+  py::class_<Measurement>(module, "Measurement")
+      .def(py::init(&measurement_of))
+      .def("key", [](const Measurement& m, const std::string& version) {
+        return population_key(m.step, version, m.model, m.payload).str();
+      });
+
+  py::class_<Attempt>(module, "Attempt")
+      .def_property_readonly("must_wait",
+                             [](const Attempt& a) { return a.state() == Attempt::State::wait; })
+      .def_property_readonly("must_compute",
+                             [](const Attempt& a) { return a.state() == Attempt::State::compute; })
+      .def_property_readonly("warning", [](const Attempt& a) { return py::bytes(a.warning()); })
+      .def("value", [](const Attempt& attempt) { return stored(attempt.value()); })
+      .def(
+          "fulfil",
+          [](Attempt& attempt, Encoded value) { attempt.fulfil(value_of(std::move(value))); },
+          Unlocked())
+      .def(
+          "release", [](Attempt& attempt) { attempt = Attempt(); }, Unlocked());
+
+  py::class_<Cache>(module, "Cache")
+      .def("get",
+           [](const Cache& cache, std::string step, std::string model, py::handle payload,
+              std::int64_t replicate, const std::optional<std::string>& instrument) {
+             const Measurement wanted =
+                 measurement_of(std::move(step), std::move(model), payload, replicate, instrument);
+             const std::optional<Value> value = unlocked([&] { return cache.get(wanted); });
+             return value ? stored(*value) : py::none();
+           })
+      .def(
+          "put",
+          [](const Cache& cache, const Measurement& measurement, Encoded value) {
+            return cache.put(measurement, value_of(std::move(value)));
+          },
+          Unlocked())
+      .def(
+          "put_many",
+          [](const Cache& cache, EncodedItems items) {
+            return cache.put_many(items_of(std::move(items)));
+          },
+          Unlocked())
+      .def("attempt", &Cache::attempt, Unlocked())
+      .def("put_batch", put_batch, Unlocked());
+}
+
+}  // namespace runlock::python

@@ -1,0 +1,155 @@
+#include "runlock/ledger/ledger.hpp"
+
+#include "binding.hpp"
+#include "runlock/formats/plan.hpp"
+#include "runlock/formats/spec.hpp"
+#include "runlock/remote/images.hpp"
+
+namespace runlock::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Path = std::optional<fs::path>;
+using Text = std::optional<std::string>;
+using Labels = std::map<std::string, std::string>;
+using Words = std::vector<std::string>;
+
+// Reports cross as JSON text.
+std::string text_of(const Verdict& verdict) {
+  return Json(Json::Object{{"findings", to_json(verdict.findings)},
+                           {"attribution", name_of(verdict.attribution)},
+                           {"reason", verdict.reason}})
+      .dump();
+}
+
+using Frozen = std::tuple<fs::path, std::string, bool, Words>;
+
+Frozen freeze_spec(const fs::path& spec, const Path& directory, const Path& root,
+                   const CheckOptions& check, const Text& keep_version, const fs::path& ledger) {
+  FreezeOptions options{lock_path_for(spec), root.value_or(""), check.extractors, check.progress,
+                        keep_version};
+  if (directory) options.lock_path = *directory / options.lock_path.filename();
+  Draft draft = draft_spec(spec, options);
+  const FreezeResult frozen = Ledger::create(ledger).freeze(std::move(draft), options);
+  return {frozen.path, frozen.digest.str(), frozen.changed, {}};
+}
+
+Frozen freeze_plan(const fs::path& plan, const std::string& text, const fs::path& directory,
+                   const fs::path& ledger) {
+  const PlanDraft draft =
+      draft_plan(text, plan.native(), image_resolver({.directory = plan.parent_path()}));
+  const FreezeResult frozen = Ledger::create(ledger).freeze(draft, directory);
+  return {frozen.path, frozen.digest.str(), frozen.changed, draft.warnings};
+}
+
+void bind_run(py::module_& module) {
+  py::class_<Run>(module, "Run")
+      .def_property_readonly("id", &Run::id)
+      .def_property_readonly("refused", &Run::refused)
+      .def("preflight", [](const Run& run) { return to_json(run.preflight()).dump(); })
+      .def(
+          "locks", [](const Run& run) { return run.locks(); }, Unlocked())
+      .def(
+          "check_options", [](const Run& run) { return run.check_options(); }, Unlocked())
+      .def("root", &Run::root, Unlocked())
+      .def("cache", &Run::cache)
+      .def(
+          "checkpoint", [](const Run& run) { return text_of(run.checkpoint()); }, Unlocked())
+      .def(
+          "finish",
+          [](const Run& run, std::optional<int> exit_code, std::optional<int> signal,
+             std::string exception) {
+            return text_of(run.finish({exit_code, signal, std::move(exception)}));
+          },
+          Unlocked());
+}
+
+void bind_reports(py::class_<Ledger>& ledger) {
+  ledger
+      .def(
+          "runs",
+          [](const Ledger& l, Words attributions, Words states, Text instrument, Text version,
+             Text digest, Labels labels, Text since, Text until, Text finding, Text path,
+             std::optional<std::size_t> limit) {
+            return l
+                .runs({std::move(attributions), std::move(states), std::move(instrument),
+                       std::move(version), std::move(digest), std::move(labels), std::move(since),
+                       std::move(until), std::move(finding), std::move(path), limit})
+                .dump();
+          },
+          Unlocked())
+      .def(
+          "show", [](const Ledger& l, const std::string& run) { return l.show(run).dump(); },
+          Unlocked())
+      .def(
+          "compare",
+          [](const Ledger& l, const std::string& a, const std::string& b) {
+            return l.compare(a, b).dump();
+          },
+          Unlocked())
+      .def(
+          "explain",
+          [](const Ledger& l, const std::string& run, const Measurement& m) {
+            return l.explain(run, m).dump();
+          },
+          Unlocked())
+      .def(
+          "cache_stats", [](const Ledger& l) { return l.cache_stats().dump(); }, Unlocked())
+      .def(
+          "audit", [](const Ledger& l, const Words& heads) { return l.audit(heads).dump(); },
+          Unlocked())
+      .def(
+          "log",
+          [](const Ledger& l, const Text& run) {
+            Json::Array events;
+            l.log(run, [&](const Json& event) { events.push_back(event); });
+            return Json(std::move(events)).dump();
+          },
+          Unlocked());
+}
+
+}  // namespace
+
+void bind_ledger(py::module_& module) {
+  bind_run(module);
+  module.def("is_plan", is_plan, Unlocked());
+  module.def("freeze_spec", freeze_spec, Unlocked());
+  module.def("freeze_plan", freeze_plan, Unlocked());
+
+  py::class_<Ledger> ledger(module, "Ledger");
+  ledger.def_static("locate", Ledger::locate)
+      .def_static("create", Ledger::create, Unlocked())
+      .def_static("open", Ledger::open, Unlocked())
+      .def_property_readonly("path", &Ledger::path)
+      .def(
+          "begin",
+          [](const Ledger& l, std::vector<FrozenLock> locks, const CheckOptions& check,
+             Labels labels, Words command, const std::string& cache, bool custody) {
+            return l.begin(std::move(locks), {check, std::move(labels), std::move(command),
+                                              parse_cache_mode(cache), custody});
+          },
+          Unlocked())
+      .def(
+          "join",
+          [](const Ledger& l, const std::string& run, const CheckOptions& check) {
+            return l.join(run, check);
+          },
+          Unlocked())
+      .def(
+          "recover",
+          [](const Ledger& l, const std::string& run, const CheckOptions& check) {
+            return text_of(l.recover(run, check));
+          },
+          Unlocked())
+      .def("revoke", &Ledger::revoke, Unlocked())
+      .def("backup", &Ledger::backup, Unlocked())
+      .def(
+          "merge",
+          [](const Ledger& l, const std::vector<fs::path>& sources) {
+            return l.merge(sources).dump();
+          },
+          Unlocked());
+  bind_reports(ledger);
+}
+
+}  // namespace runlock::python
