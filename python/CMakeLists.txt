@@ -13,7 +13,8 @@ target_link_options(runlock_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(runlock_python PRIVATE RUNLOCK_VERSION="${PROJECT_VERSION}")
 
 set(package ${PROJECT_BINARY_DIR}/python/runlock)
-set_target_properties(runlock_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(runlock_python PROPERTIES OUTPUT_NAME _native
+  LIBRARY_OUTPUT_DIRECTORY ${package} PYTHON_VERSION ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
 file(GLOB modules CONFIGURE_DEPENDS runlock/*.py runlock/*.pyi runlock/py.typed)
 foreach(module IN LISTS modules)
   get_filename_component(name ${module} NAME)

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(evaluate LANGUAGES CXX)
+if(NOT TARGET runlock::runlock)
+  find_package(runlock REQUIRED)
+endif()
+add_executable(evaluate evaluate.cpp)
+target_link_libraries(evaluate PRIVATE runlock::runlock)
