@@ -1,0 +1,30 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp core/*.cpp formats/*.cpp ledger/*.cpp)
+add_executable(runlock_tests ${sources})
+runlock_target(runlock_tests)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(runlock_tests PRIVATE . ${PROJECT_SOURCE_DIR}/ledger/src)
+target_link_libraries(runlock_tests PRIVATE
+  runlock::runlock runlock_internal runlock_sqlite Boost::unit_test_framework)
+target_compile_definitions(runlock_tests PRIVATE
+  BOOST_TEST_DYN_LINK RUNLOCK_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
+target_compile_options(runlock_tests PRIVATE -O1)
+
+foreach(source IN LISTS sources)
+  if(source MATCHES "/([a-z_]+)_test.cpp$")
+    add_test(NAME ${CMAKE_MATCH_1} COMMAND runlock_tests --run_test=${CMAKE_MATCH_1}_test)
+  endif()
+endforeach()
+
+# Loaded with LD_PRELOAD, to give the real program a machine that misbehaves.
+add_library(runlock_mishaps MODULE faults/mishaps.cpp)
+set_target_properties(runlock_mishaps PROPERTIES PREFIX "" OUTPUT_NAME mishaps
+  CXX_VISIBILITY_PRESET default)
+target_compile_options(runlock_mishaps PRIVATE -fno-sanitize=all)
+target_link_options(runlock_mishaps PRIVATE -fno-sanitize=all)
+
+add_executable(runlock_floor bench/floor.cpp)
+set_target_properties(runlock_floor PROPERTIES OUTPUT_NAME floor)
+runlock_target(runlock_floor)
+target_link_libraries(runlock_floor PRIVATE OpenSSL::Crypto Threads::Threads)

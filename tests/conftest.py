@@ -1,0 +1,37 @@
+import os
+import sys
+
+import pytest
+
+from lab import BUILD, Lab
+
+sys.path.insert(0, str(BUILD / "python"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment():
+    """The build under test comes first, and no test sees the user's ledger or credentials."""
+    for name in ("RUNLOCK_LEDGER", "RUNLOCK_RUN", "RUNLOCK_ROOT", "NO_COLOR"):
+        os.environ.pop(name, None)
+    os.environ.update(
+        PATH=f"{BUILD}:/usr/bin:{os.environ['PATH']}", PYTHONPATH=str(BUILD / "python"),
+        DOCKER_CONFIG="/nonexistent", GIT_CONFIG_GLOBAL="/dev/null",
+        GIT_AUTHOR_NAME="test", GIT_AUTHOR_EMAIL="test@example.com",
+        GIT_COMMITTER_NAME="test", GIT_COMMITTER_EMAIL="test@example.com",
+    )
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    made = Lab(tmp_path / "project")
+    monkeypatch.chdir(made.root)
+    yield made
+    for process in list(made.started):
+        made.kill(process)
+
+
+@pytest.fixture
+def frozen(lab):
+    """A lab whose lock holds prompt.txt."""
+    lab.freeze()
+    return lab

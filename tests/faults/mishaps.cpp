@@ -1,0 +1,57 @@
+// Preloaded into runlock. MISHAP=NAME:NUMBER chooses what goes wrong:
+//   kill:N    the process is killed just before it takes, or just after it drops, the write lock,
+//             at the Nth such boundary of a commit
+//   stop:N    it stops itself once it holds the write lock
+//   nfs:0     every file system is NFS
+//   clock:N   the clock is N seconds behind
+#include <dlfcn.h>
+#include <sys/file.h>
+#include <sys/statfs.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+namespace {
+
+/// The number given with this mishap; -1 when another was chosen.
+long chosen(const char* name) {
+  const char* mishap = std::getenv("MISHAP");
+  if (mishap == nullptr || std::strncmp(mishap, name, std::strlen(name)) != 0) return -1;
+  return std::strtol(mishap + std::strlen(name), nullptr, 10);
+}
+
+template <typename Function>
+Function* real(Function* /*ours*/, const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name));
+}
+
+void boundary() {
+  static long passed = 0;
+  if (chosen("kill:") >= 0 && passed++ == chosen("kill:")) std::raise(SIGKILL);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+extern "C" int flock(int descriptor, int operation) noexcept {
+  if (operation != LOCK_UN) boundary();
+  const int result = real(+[](int, int) { return 0; }, "flock")(descriptor, operation);
+  if (operation == LOCK_UN) boundary();
+  if (operation != LOCK_UN && chosen("stop:") >= 0) std::raise(SIGSTOP);
+  return result;
+}
+
+extern "C" int statfs(const char* path, struct statfs* status) noexcept {
+  const int result = real(+[](const char*, struct statfs*) { return 0; }, "statfs")(path, status);
+  if (chosen("nfs:") >= 0) status->f_type = 0x6969;
+  return result;
+}
+
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  const int result = real(+[](clockid_t, timespec*) { return 0; }, "clock_gettime")(clock, time);
+  if (clock == CLOCK_REALTIME && chosen("clock:") >= 0) time->tv_sec -= chosen("clock:");
+  return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

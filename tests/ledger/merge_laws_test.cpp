@@ -1,0 +1,125 @@
+#include <random>
+#include <runlock/internal/text.hpp>
+
+#include "lab.hpp"
+
+namespace runlock::test {
+
+BOOST_AUTO_TEST_SUITE(merge_laws_test)
+
+/// Ledgers that start as one, are cloned while runs are open, and then go their own ways.
+class Cluster {
+ public:
+  explicit Cluster(unsigned seed) : random_(seed) {
+    for (int step = 0; step < 160; ++step) {
+      if (step == 30 || step == 70) nodes.push_back(Ledger::open(backup_of(any_node())));
+      if (step == 120) any_node().merge({any_node().path()});
+      act(any_node(), step);
+    }
+    lab_.write("prompt.txt", "frozen");
+  }
+
+  /// A new ledger that has merged these, one by one.
+  Ledger merged(const std::vector<Ledger>& sources) {
+    Ledger target = Ledger::create(new_path());
+    for (const Ledger& source : sources) target.merge({source.path()});
+    return target;
+  }
+
+  fs::path backup_of(const Ledger& ledger) {
+    fs::path path = new_path();
+    ledger.backup(path);
+    return path;
+  }
+
+  /// The events, the verdicts, what is quarantined, and what a new run is served.
+  std::string outlook(const Ledger& original) {
+    const Ledger ledger = Ledger::open(backup_of(original));
+    BOOST_REQUIRE(original.audit()["pass"].boolean());
+    std::set<std::string> facts;
+    ledger.log({}, [&](const Json& event) { facts.insert(event["hash"].string()); });
+    ledger.export_entries({}, true, [&](const Json& entry) { facts.insert(entry.dump()); });
+    std::string text = join({facts.begin(), facts.end()}, "\n") + ledger.runs().dump();
+    const Run reader = ledger.begin({lock_});
+    for (int key = 0; key < 8; ++key) text += reader.cache().get(item(key)).value_or(Value{"-"}).bytes;
+    return text;
+  }
+
+ private:
+  Lab lab_;
+  FrozenLock lock_ = lab_.freeze();
+  std::mt19937 random_;
+  int files_ = 0;
+
+ public:
+  std::vector<Ledger> nodes{lab_.ledger()};
+
+ private:
+  fs::path new_path() { return lab_ / fmt::format("{}.db", ++files_); }
+  Ledger any_node() { return nodes[random_() % nodes.size()]; }
+
+  void act(const Ledger& ledger, int step) {
+    const std::size_t choice = random_() % 100;
+    lab_.write("prompt.txt", random_() % 7 == 0 ? "edited" : "frozen");
+    const Json open = ledger.runs({.states = {"open"}});
+    if (choice < 15 || open.array().empty()) {
+      static_cast<void>(ledger.begin({lock_}, {.owned = false}));
+      return;
+    }
+    const Run run = ledger.join(open.array()[random_() % open.array().size()]["id"].string());
+    const Measurement measurement = item(static_cast<int>(random_() % 8));
+    if (choice < 50) {
+      run.cache().put(measurement, {std::to_string(step)});
+    } else if (choice < 72) {
+      static_cast<void>(run.cache().get(measurement));
+    } else if (choice < 82) {
+      run.checkpoint();
+    } else if (choice < 96) {
+      run.finish({.exit_code = step});
+    } else {
+      ledger.revoke(run.id(), "doubt");
+    }
+  }
+};
+
+BOOST_AUTO_TEST_CASE(repeating_reordering_and_regrouping_give_the_same_ledger) {
+  for (int seed = 0; seed < rounds(12, 400); ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    Cluster cluster(seed);
+    const Ledger a = cluster.nodes[0];
+    const Ledger b = cluster.nodes[1];
+    const Ledger c = cluster.nodes[2];
+    const std::string whole = cluster.outlook(cluster.merged({a, b, c}));
+    BOOST_REQUIRE(whole != cluster.outlook(a));
+    BOOST_REQUIRE(whole == cluster.outlook(cluster.merged({c, a, b})));
+    BOOST_REQUIRE(whole == cluster.outlook(cluster.merged({b, b, c, a, c})));
+    BOOST_REQUIRE(whole == cluster.outlook(cluster.merged({cluster.merged({c, b}), a})));
+    b.merge({a.path(), c.path()});
+    a.merge({b.path()});
+    BOOST_REQUIRE(whole == cluster.outlook(a));
+    BOOST_REQUIRE_EQUAL(b.merge({a.path()})["events"].integer(), 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_run_keeps_its_value_when_an_earlier_one_arrives) {
+  const Lab lab;
+  const FrozenLock lock = lab.freeze();
+  const auto pay = [&](const Ledger& ledger, const char* value) {
+    const Run run = ledger.begin({lock});
+    run.cache().put(item(1), {value});
+    run.finish();
+  };
+  const auto seen_by = [](const Run& run) { return run.cache().get(item(1)).value_or(Value{}).bytes; };
+  pay(Ledger::create(lab / "other.db"), "earlier");
+  const Ledger ledger = lab.ledger();
+  pay(ledger, "later");
+  const Run reader = ledger.begin({lock});
+  BOOST_CHECK_EQUAL(seen_by(reader), "later");
+  ledger.merge({lab / "other.db"});
+  BOOST_CHECK_EQUAL(seen_by(reader), "later");
+  BOOST_CHECK_EQUAL(seen_by(ledger.begin({lock})), "earlier");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace runlock::test

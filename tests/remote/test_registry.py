@@ -1,0 +1,122 @@
+"""Against the real registry, filled with skopeo."""
+
+import base64
+import json
+import re
+
+import bcrypt
+import pytest
+
+from images import MANIFEST, declaring, freeze_image
+from lab import ROOT, eventually
+
+LOGIN = "user:hunter2"
+
+
+class Registry:
+    def __init__(self, lab, password=False, tls=False):
+        self.lab = lab
+        self.log = lab / "registry.log"
+        config = {"version": "0.1", "http": {"addr": "127.0.0.1:0"},
+                  "storage": {"filesystem": {"rootdirectory": str(lab / "storage")}}}
+        if password:
+            lab.write("htpasswd", b"user:" + bcrypt.hashpw(b"hunter2", bcrypt.gensalt(4)))
+            config["auth"] = {"htpasswd": {"realm": "test", "path": str(lab / "htpasswd")}}
+        if tls:
+            lab.sh(*"""openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem
+                   -subj /CN=test -addext subjectAltName=IP:127.0.0.1""".split())
+            config["http"]["tls"] = {"certificate": "cert.pem", "key": "key.pem"}
+        with open(self.log, "w") as log:
+            lab.start(ROOT / "build/tools/usr/bin/docker-registry", "serve",
+                      lab.write("registry.yaml", json.dumps(config)), stdout=log, stderr=log)
+        self.host = eventually(lambda: re.search(r"listening on ([\d.:]+)", self.log.read_text()))[1]
+
+    def push(self, tag, *options):
+        self.lab.sh("skopeo", "--insecure-policy", "copy", "--all", "--dest-tls-verify=false",
+                    f"--dest-creds={LOGIN}", *(options or ["--preserve-digests"]),
+                    f"oci:images:{tag}", f"docker://{self.host}/team/pack:1.0")
+        return f"{self.host}/team/pack:1.0"
+
+
+@pytest.fixture
+def registry(lab):
+    return Registry(lab)
+
+
+def test_a_tag_is_pinned_and_a_repointed_one_gives_another_hash(lab, layout, registry):
+    first = layout.add("first", [{MANIFEST: declaring("first")}])
+    image = registry.push("first")
+    pinned = f"{registry.host}/team/pack@{first}"
+    assert freeze_image(lab, image)["image"] == pinned
+    lab.sh("shasum", "-a", "256", "-c", "PLAN.sha256", cwd=lab / "out")
+    assert lab.json("log")[0]["body"]["resolved"] == {image: pinned}
+    again = lab.json("freeze", "plan.yaml", "-o", "out")
+    assert not again["changed"]
+    layout.add("second", [{MANIFEST: declaring("second")}])
+    registry.push("second")
+    assert lab.json("freeze", "plan.yaml", "-o", "new")["digest"] != again["digest"]
+    assert 'a.egress  ["first"] -> ["second"]' in lab("diff", "out", "new", status=1).out
+    assert freeze_image(lab, pinned)["egress"] == ["first"]
+    assert "no such image" in freeze_image(lab, image + "1", status=2)
+
+
+@pytest.mark.parametrize("push", [[], ["--format=v2s2"]], ids=["oci", "docker"])
+def test_a_multi_platform_image_pins_its_index(lab, layout, registry, push):
+    layout.add_index("both", [
+        layout.image([{MANIFEST: declaring(name)}], architecture=name) for name in ("arm64", "amd64")
+    ])
+    image = registry.push("both", *push)
+    default, arm = freeze_image(lab, image), freeze_image(lab, image, "--platform", "linux/arm64")
+    assert (default["egress"], arm["egress"]) == (["amd64"], ["arm64"])
+    assert default["image"] == arm["image"]
+    assert push or arm["image"].endswith(layout.tags["both"]["digest"])
+    assert "linux/arm64, linux/amd64" in freeze_image(lab, image, "--platform", "linux/s390x", status=2)
+
+
+def test_a_password_comes_from_dockers_config_or_its_helper(lab, layout):
+    layout.add("a", [{MANIFEST: declaring("a")}])
+    registry = Registry(lab, password=True)
+    image = registry.push("a")
+    env = {"DOCKER_CONFIG": str(lab / "docker")}
+    assert "docker login" in freeze_image(lab, image, env=env, status=3)
+    auth = {registry.host: {"auth": base64.b64encode(LOGIN.encode()).decode()}}
+    lab.write("docker/config.json", json.dumps({"auths": auth}))
+    assert freeze_image(lab, image, env=env)["egress"] == ["a"]
+    lab.write("docker/config.json", json.dumps({"credHelpers": {registry.host: "test"}}))
+    helper = f"""#!/bin/sh
+    [ "$1 $(cat)" = "get {registry.host}" ] && echo '{{"Username": "user", "Secret": "hunter2"}}'"""
+    lab.write("bin/docker-credential-test", helper).chmod(0o755)
+    lab.sh("sh", "-c", 'PATH=$PWD/bin:$PATH runlock freeze plan.yaml -o out', env=env)
+    assert "hunter2" not in json.dumps(lab.json("log"))
+
+
+def test_a_certificate_must_be_trusted(lab, layout):
+    layout.add("a", [{MANIFEST: declaring("a")}])
+    image = Registry(lab, tls=True).push("a")
+    assert "certificate" in freeze_image(lab, image, status=3)
+    assert freeze_image(lab, image, env={"SSL_CERT_FILE": "cert.pem"})["egress"] == ["a"]
+
+
+def test_a_later_layer_replaces_or_deletes_the_manifest(lab, layout, registry):
+    layout.add("replaced", [{MANIFEST: declaring("old")}, {MANIFEST: declaring("new")}, {"b": ""}])
+    assert freeze_image(lab, registry.push("replaced"))["egress"] == ["new"]
+    layout.add("deleted", [{MANIFEST: declaring("old")}, {"app/.wh.manifest.yaml": ""}])
+    assert "cannot be frozen" in freeze_image(lab, registry.push("deleted"), status=2)
+
+
+def test_a_corrupt_blob_freezes_nothing(lab, layout, registry):
+    layout.add("a", [{MANIFEST: declaring("right")}], compression="")
+    image = registry.push("a")
+    [stored] = (lab / "storage").rglob(f"{layout.layers[0]['digest'][7:]}/data")
+    stored.write_bytes(stored.read_bytes().replace(b"right", b"wrong"))
+    assert "corrupt" in freeze_image(lab, image, status=3)
+    assert not (lab / "out").exists()
+
+
+def test_a_large_layer_under_the_manifest_is_not_downloaded(lab, layout, registry):
+    layout.add("a", [{"weights": bytes(500_000_000)}, {MANIFEST: declaring("a")}], compression="")
+    assert freeze_image(lab, registry.push("a"))["egress"] == ["a"]
+    large, top = (f"GET /v2/team/pack/blobs/{layer['digest']}" for layer in layout.layers)
+    eventually(lambda: top in registry.log.read_text())
+    assert large not in registry.log.read_text()
+    lab.sh("rm", "-r", "images", "storage")
