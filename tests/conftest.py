@@ -14,10 +14,14 @@ def environment():
     for name in ("RUNLOCK_LEDGER", "RUNLOCK_RUN", "RUNLOCK_ROOT", "NO_COLOR"):
         os.environ.pop(name, None)
     os.environ.update(
-        PATH=f"{BUILD}:/usr/bin:{os.environ['PATH']}", PYTHONPATH=str(BUILD / "python"),
-        DOCKER_CONFIG="/nonexistent", GIT_CONFIG_GLOBAL="/dev/null",
-        GIT_AUTHOR_NAME="test", GIT_AUTHOR_EMAIL="test@example.com",
-        GIT_COMMITTER_NAME="test", GIT_COMMITTER_EMAIL="test@example.com",
+        PATH=f"{BUILD}:/usr/bin:{os.environ['PATH']}",
+        PYTHONPATH=str(BUILD / "python"),
+        DOCKER_CONFIG="/nonexistent",
+        GIT_CONFIG_GLOBAL="/dev/null",
+        GIT_AUTHOR_NAME="test",
+        GIT_AUTHOR_EMAIL="test@example.com",
+        GIT_COMMITTER_NAME="test",
+        GIT_COMMITTER_EMAIL="test@example.com",
     )
 
 

@@ -12,7 +12,8 @@ from lab import as_bytes, digest
 MANIFEST = "app/manifest.yaml"
 OCI = "application/vnd.oci.image."
 COMPRESS = {
-    "": bytes, "+gzip": lambda data: gzip.compress(data, mtime=0),
+    "": bytes,
+    "+gzip": lambda data: gzip.compress(data, mtime=0),
     "+zstd": lambda data: subprocess.check_output(["zstd", "-c"], input=data),
 }
 
@@ -65,10 +66,15 @@ class Layout:
         ]
         platform = {"os": "linux", "architecture": architecture}
         rootfs = {"type": "layers", "diff_ids": [digest(archive) for archive in archives]}
-        return self.blob("manifest.v1+json", {
-            "schemaVersion": 2, "mediaType": OCI + "manifest.v1+json", "layers": self.layers,
-            "config": self.blob("config.v1+json", platform | {"rootfs": rootfs}),
-        }) | {"platform": platform}
+        return self.blob(
+            "manifest.v1+json",
+            {
+                "schemaVersion": 2,
+                "mediaType": OCI + "manifest.v1+json",
+                "layers": self.layers,
+                "config": self.blob("config.v1+json", platform | {"rootfs": rootfs}),
+            },
+        ) | {"platform": platform}
 
     def tag(self, name, descriptor):
         self.tags[name] = descriptor | {"annotations": {"org.opencontainers.image.ref.name": name}}

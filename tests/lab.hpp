@@ -40,9 +40,9 @@ int rounds(int quick, int thorough);
 
 }  // namespace runlock::test
 
-#define CHECK_HAS(text, part)                                                              \
-  do {                                                                                     \
-    const std::string whole_text = (text);                                                 \
-    BOOST_CHECK_MESSAGE(whole_text.find(part) != std::string::npos,                        \
+#define CHECK_HAS(text, part)                                                                  \
+  do {                                                                                         \
+    const std::string whole_text = (text);                                                     \
+    BOOST_CHECK_MESSAGE(whole_text.find(part) != std::string::npos,                            \
                         "'" << (part) << "' is not in '" << whole_text.substr(0, 500) << "'"); \
   } while (false)

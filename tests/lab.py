@@ -63,8 +63,12 @@ class Lab:
         """Runs a command, which must exit with `status` unless that is None."""
         options.setdefault("cwd", self.root)
         done = subprocess.run(
-            words, input=as_bytes(input), capture_output=True, timeout=1500,
-            env={**os.environ, **(env or {})}, **options,
+            words,
+            input=as_bytes(input),
+            capture_output=True,
+            timeout=1500,
+            env={**os.environ, **(env or {})},
+            **options,
         )
         done.out = done.stdout.decode(errors="replace")
         done.err = done.stderr.decode(errors="replace")
@@ -80,7 +84,10 @@ class Lab:
     def start(self, *words, env=None, **options):
         """Starts a command in a process group of its own, which is killed after the test."""
         process = subprocess.Popen(
-            words, cwd=self.root, start_new_session=True, env={**os.environ, **(env or {})},
+            words,
+            cwd=self.root,
+            start_new_session=True,
+            env={**os.environ, **(env or {})},
             **options,
         )
         self.started.append(process)
@@ -146,7 +153,9 @@ class Lab:
         """Changes a ledger behind its triggers' backs."""
         with contextlib.closing(sqlite3.connect(ledger or self.ledger)) as connection:
             triggers = connection.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
-            connection.executescript("".join(f"DROP TRIGGER {name};" for name, in triggers) + script)
+            connection.executescript(
+                "".join(f"DROP TRIGGER {name};" for name, in triggers) + script
+            )
 
 
 def by_subject(findings):

@@ -20,9 +20,21 @@ def entry_hashes(db):
     db.row_factory = sqlite3.Row
     for e in db.execute("SELECT * FROM entries"):
         assert hashlib.sha256(e["value"]).digest() == e["value_digest"]
-        record = [e["run"], text(e["scope"]), text(e["key"]), e["replicate"], e["generation"],
-                  bool(e["held"]), e["step"], e["model"], text(e["payload"]), e["format"],
-                  e["cost"], e["time"], text(e["value_digest"])]
+        record = [
+            e["run"],
+            text(e["scope"]),
+            text(e["key"]),
+            e["replicate"],
+            e["generation"],
+            bool(e["held"]),
+            e["step"],
+            e["model"],
+            text(e["payload"]),
+            e["format"],
+            e["cost"],
+            e["time"],
+            text(e["value_digest"]),
+        ]
         assert hashlib.sha256(canonical(record)).digest() == e["hash"]
         yield e["hash"]
 
@@ -43,7 +55,7 @@ def attributions(path):
 
     def listed(*kinds):
         data = b"".join(blobs[body["entries"]] for _, body in of(*kinds) if body["entries"])
-        return {data[at + 8:at + 40] for at in range(0, len(data), 40)}
+        return {data[at + 8 : at + 40] for at in range(0, len(data), 40)}
 
     assert listed("checkpoint", "postflight") <= set(entry_hashes(db)) | listed("prune")
     db.close()

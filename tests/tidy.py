@@ -31,11 +31,21 @@ def tidy(name, sources):
     unit = BUILD / "tidy" / (name.replace("/", "-") + ".cpp")
     unit.parent.mkdir(exist_ok=True)
     unit.write_text("".join(f'#include "{ROOT / source}"\n' for source in sources))
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy",
-               f"--header-filter=^{ROOT}/[^b]", unit, "--", *flags()]
+    command = [
+        "clang-tidy",
+        "--quiet",
+        f"--config-file={ROOT}/.clang-tidy",
+        f"--header-filter=^{ROOT}/[^b]",
+        unit,
+        "--",
+        *flags(),
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
-    print(f"clang-tidy {name}: {'failed' if done.returncode else 'ok'}\n{done.stdout}", end="",
-          flush=True)
+    print(
+        f"clang-tidy {name}: {'failed' if done.returncode else 'ok'}\n{done.stdout}",
+        end="",
+        flush=True,
+    )
     return done.returncode
 
 

@@ -62,10 +62,14 @@ Connection& Database::connection(bool create) {
 
 void Database::upgrade(Connection& opened) {
   const std::lock_guard held(write_lock_);
-  // It takes effect only in a new file, and lets prune give space back in short steps.
-  if (opened.integer("PRAGMA page_count") == 0) opened.script("PRAGMA auto_vacuum = INCREMENTAL");
-  // A new file gets its header before the switch to WAL, so the file alone shows whose it is.
-  in_transaction(opened, "BEGIN IMMEDIATE", [&](Connection& c) { migrate(c, migrations_); });
+  // A new file gets its whole header in one transaction, before the switch to WAL, so the file
+  // alone always shows whose it is. BEGIN IMMEDIATE would settle that header before auto_vacuum,
+  // which lets prune give space back in short steps, could be set.
+  const bool is_new = opened.integer("PRAGMA page_count") == 0;
+  in_transaction(opened, is_new ? "BEGIN" : "BEGIN IMMEDIATE", [&](Connection& c) {
+    if (is_new) c.script("PRAGMA auto_vacuum = INCREMENTAL");
+    migrate(c, migrations_);
+  });
 }
 
 void Database::peek(const Work& work) {

@@ -1,4 +1,5 @@
-// The least that any verifier must do: open, read and hash the files listed in argv[1], on all cores.
+// The least that any verifier must do: open, read and hash the files listed in argv[1], on all
+// cores.
 #include <fcntl.h>
 #include <openssl/evp.h>
 #include <unistd.h>

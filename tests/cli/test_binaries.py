@@ -24,8 +24,9 @@ def test_a_binary_built_from_an_edit_that_was_reverted_is_stale(lab):
     lab.write("CMakeLists.txt", PROJECT)
     source = lab.write("main.c", SOURCE)
     revision = commit(lab)
-    lab.freeze({"role": "harness-source", "path": "main.c"},
-               dimensions={"build.vcs.revision": revision})
+    lab.freeze(
+        {"role": "harness-source", "path": "main.c"}, dimensions={"build.vcs.revision": revision}
+    )
     lab.sh("cmake", "-B", "build", "-G", "Ninja")
     lab.write("main.c", SOURCE.replace("0", "1"))
     lab.sh("ninja", "-C", "build")
@@ -33,7 +34,8 @@ def test_a_binary_built_from_an_edit_that_was_reverted_is_stale(lab):
     os.utime(source, (1, 1))
     found = lab.findings("--binary", "build/harness")
     assert {kind: f["advisory"] for (kind, _), f in found.items()} == {
-        "stale-binary": False, "dirty-build": True,
+        "stale-binary": False,
+        "dirty-build": True,
     }
     lab.sh("ninja", "-C", "build")
     assert lab.findings("--binary", "build/harness", "--release") == {}
@@ -50,7 +52,9 @@ def test_a_go_binarys_revision_is_read(lab, tmp_path):
     lab.sh("go", "build", "-o", "build/dirty", env=go)
     lab.freeze("go.mod", dimensions={"build.vcs.revision": revision})
     assert lab.findings("--binary", "build/clean", "--release") == {}
-    assert not lab.findings("--binary", "build/dirty", "--release")["dirty-build", "dirty"]["advisory"]
+    assert not lab.findings("--binary", "build/dirty", "--release")["dirty-build", "dirty"][
+        "advisory"
+    ]
     lab.freeze("go.mod", version="v2", dimensions={"build.vcs.revision": "other"})
     drift = lab.findings("--binary", "build/clean")["dimension-drift", "build.vcs.revision"]
     assert drift["observed"] == revision

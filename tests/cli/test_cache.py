@@ -134,7 +134,8 @@ def test_processes_share_one_call_and_take_over_from_a_dead_caller(frozen):
     eventually((frozen / "began").exists)
     call = ["sh", "-c", "echo >> calls; sleep 0.2; echo answer"]
     waiters = [
-        frozen.start("runlock", *EXEC, "--", *call, env=run, stdout=subprocess.PIPE) for _ in range(8)
+        frozen.start("runlock", *EXEC, "--", *call, env=run, stdout=subprocess.PIPE)
+        for _ in range(8)
     ]
     with pytest.raises(subprocess.TimeoutExpired):
         waiters[0].wait(0.3)
@@ -161,7 +162,13 @@ def test_stats_count_what_hits_saved(frozen):
     frozen("postflight", run)
     [row] = frozen.json("cache", "stats")
     assert [row] == live
-    assert [row[name] for name in ("entries", "bytes", "hits", "misses", "saved")] == [1, 4, 2, 1, 0.5]
+    assert [row[name] for name in ("entries", "bytes", "hits", "misses", "saved")] == [
+        1,
+        4,
+        2,
+        1,
+        0.5,
+    ]
 
 
 def test_prune_asks_first_is_recorded_and_gives_the_space_back(frozen):

@@ -19,21 +19,35 @@ def lock_of(lab):
 
 
 def test_init_writes_a_spec_that_freezes(lab):
-    for name in ("harness/run.py", "prompts/judge.txt", "data/a.jsonl", "uv.lock", "results/r.json"):
+    for name in (
+        "harness/run.py",
+        "prompts/judge.txt",
+        "data/a.jsonl",
+        "uv.lock",
+        "results/r.json",
+    ):
         lab.write(name, "1")
     lab("init")
     lab("freeze")
     assert {entry["path"]: entry["role"] for entry in lock_of(lab)["entries"]} == {
-        "data/a.jsonl": "dataset", "harness/run.py": "harness-source",
-        "prompts/judge.txt": "prompt-asset", "uv.lock": "dependency-pin",
+        "data/a.jsonl": "dataset",
+        "harness/run.py": "harness-source",
+        "prompts/judge.txt": "prompt-asset",
+        "uv.lock": "dependency-pin",
     }
     assert (lab / ".runlock/.gitignore").read_text() == "*\n"
     assert "left as it is" in lab("init", status=2).err
 
 
-@pytest.mark.parametrize("saved", [
-    "\ufeff" + SPEC, SPEC.replace("\n", "\r\n"), "---\n" + SPEC.rstrip(), SPEC.encode("utf-16"),
-])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + SPEC,
+        SPEC.replace("\n", "\r\n"),
+        "---\n" + SPEC.rstrip(),
+        SPEC.encode("utf-16"),
+    ],
+)
 def test_a_spec_gives_one_lock_however_it_was_saved(lab, saved):
     lab.write("prompt.txt", PROMPT)
     lab.write("instrument.yaml", SPEC)
@@ -45,17 +59,26 @@ def test_a_spec_gives_one_lock_however_it_was_saved(lab, saved):
 
 def test_all_of_a_specs_problems_come_in_one_pass_and_leave_the_lock_whole(frozen):
     before = (frozen / "instrument.lock.json").read_bytes()
-    frozen.write("instrument.yaml", """instrument: judge
+    frozen.write(
+        "instrument.yaml",
+        """instrument: judge
 verison: v2
 files:
   - {role: promt-asset, path: prompt.txt}
   - {role: dataset, path: "none/*.csv"}
   - {role: dataset, path: ../outside}
 instrument: again
-""")
+""",
+    )
     error = frozen("freeze", status=2).err
-    for part in (":2: unknown key 'verison'", "did you mean 'version'", ":4: unknown role",
-                 ":5: 'none/*.csv' matches no file", ":6: '../outside'", ":7: duplicate key"):
+    for part in (
+        ":2: unknown key 'verison'",
+        "did you mean 'version'",
+        ":4: unknown role",
+        ":5: 'none/*.csv' matches no file",
+        ":6: '../outside'",
+        ":7: duplicate key",
+    ):
         assert part in error
     assert (frozen / "instrument.lock.json").read_bytes() == before
 
@@ -123,7 +146,10 @@ def test_diff_groups_by_role(frozen):
     frozen.write("main.py")
     assert [c["group"] for c in frozen.json("diff", status=1)] == ["prompt-asset"]
     frozen.freeze("prompt.txt", {"role": "harness-source", "path": "main.py"}, version="v2")
-    assert [(c["group"], c["change"], c["name"]) for c in frozen.json("diff", "old", ".", status=1)] == [
-        ("harness-source", "added", "main.py"), ("lock", "changed", "version"),
+    assert [
+        (c["group"], c["change"], c["name"]) for c in frozen.json("diff", "old", ".", status=1)
+    ] == [
+        ("harness-source", "added", "main.py"),
+        ("lock", "changed", "version"),
         ("prompt-asset", "changed", "prompt.txt"),
     ]

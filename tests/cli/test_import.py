@@ -40,12 +40,15 @@ def test_a_snapshots_map_is_found_by_pointer(lab):
 
 def test_a_coinvault_lock_brings_its_commit_and_its_note(lab):
     lab.write("judge.go", "g")
-    lab.write("source.yaml", f"""api_version: gec-ragopt-source-lock/v1
+    lab.write(
+        "source.yaml",
+        f"""api_version: gec-ragopt-source-lock/v1
 ragopt_commit: 0123abc
 implementation_note: not final
 files:
   - {{path: judge.go, sha256: {digest("g")[7:]}}}
-""")
+""",
+    )
     lab("import", "source.yaml")
     lock = json.loads((lab / "instrument.lock.json").read_text())
     assert lock["dimensions"] == {"ragopt_commit": "0123abc"}

@@ -17,8 +17,12 @@ PROFILES = {
 def test_only_the_selected_profile_counts_down_to_its_last_digit(lab, kind):
     lab.write("profiles", PROFILES[kind])
     lab.freeze({"path": "profiles", "extractor": f"{kind}:/judge"})
-    for old, new, drifts in (("5}", "6}", False), ("= 5", "= 6", False), ("091", "092", True),
-                             ("993", "992", True)):
+    for old, new, drifts in (
+        ("5}", "6}", False),
+        ("= 5", "= 6", False),
+        ("091", "092", True),
+        ("993", "992", True),
+    ):
         lab.write("profiles", PROFILES[kind].replace(old, new))
         assert list(lab.findings()) == [("drift", "profiles")] * drifts
     lab.write("profiles", "{{")
@@ -56,7 +60,11 @@ def test_a_declared_dimension_must_be_observed_and_all_sources_agree(lab):
 def test_a_dependencys_revision_is_read_from_its_manifest(lab):
     rule = {"file": "requirements.txt", "match": r"^sdk==(\S+)$"}
     lab.freeze(dimensions={"sdk": "1.4.2"}, observe={"sdk": rule})
-    for text, passes in (("x==1\r\nsdk==1.4.2\r\n", True), ("sdk==1.4.2\nsdk==2\n", False), ("", False)):
+    for text, passes in (
+        ("x==1\r\nsdk==1.4.2\r\n", True),
+        ("sdk==1.4.2\nsdk==2\n", False),
+        ("", False),
+    ):
         lab.write("requirements.txt", text)
         assert list(lab.findings()) == [("dimension-drift", "sdk")] * (not passes)
 

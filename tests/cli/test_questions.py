@@ -27,12 +27,22 @@ def history(frozen):
 def test_each_filter_selects_its_runs_newest_first(history):
     third_start = history.json("show", history.ids[2])["started"]
     for options, expected in {
-        "--attribution invalid,refused": [2, 1], "--state open": [3], "--state closed --limit 2": [4, 2],
-        "--instrument judge --version v2": [4], "--instrument other": [],
-        f"--digest {history.v2[7:15]}": [4], "--label arm=a": [0], "--since 1h": [4, 3, 2, 1, 0],
-        f"--since {third_start}": [4, 3, 2], f"--until {third_start}": [1, 0], "--until 2001-01-01": [],
-        "--finding drift": [2, 1], "--finding drift --path data": [], "--path data": [4],
-        "--path ./prompt.txt": [3, 2, 1, 0], "--path prompt": [],
+        "--attribution invalid,refused": [2, 1],
+        "--state open": [3],
+        "--state closed --limit 2": [4, 2],
+        "--instrument judge --version v2": [4],
+        "--instrument other": [],
+        f"--digest {history.v2[7:15]}": [4],
+        "--label arm=a": [0],
+        "--since 1h": [4, 3, 2, 1, 0],
+        f"--since {third_start}": [4, 3, 2],
+        f"--until {third_start}": [1, 0],
+        "--until 2001-01-01": [],
+        "--finding drift": [2, 1],
+        "--finding drift --path data": [],
+        "--path data": [4],
+        "--path ./prompt.txt": [3, 2, 1, 0],
+        "--path prompt": [],
     }.items():
         listed = [history.ids.index(run["id"]) for run in history.json("runs", *options.split())]
         assert listed == expected, options
@@ -50,28 +60,43 @@ def test_compare_needs_two_valid_runs_of_the_same_locks(history):
 def test_the_views_keep_their_columns(history):
     run = "id attribution state exit_code signal started ended host labels locks"
     for view, columns in {
-        "runs": run, "attribution_invalid_runs": run,
+        "runs": run,
+        "attribution_invalid_runs": run,
         "findings": "run phase kind advisory instrument path role dimension expected observed detail",
         "freezes": "time host instrument version digest scope provisional keep_version path",
         "cache_entries": "key scope replicate instrument version step model payload_digest run time"
-                         " cost quarantined format size_bytes value",
+        " cost quarantined format size_bytes value",
     }.items():
         assert [row[1] for row in history.sql(f"PRAGMA table_info({view})")] == columns.split()
     assert history.sql("SELECT phase, path FROM findings ORDER BY 1") == [
-        ("postflight", "prompt.txt"), ("preflight", "prompt.txt"),
+        ("postflight", "prompt.txt"),
+        ("preflight", "prompt.txt"),
     ]
 
 
 def test_users_text_stays_text_in_every_output(lab):
     lab.write(HOSTILE)
-    lab.write("instrument.yaml", lab.spec(HOSTILE, version=HOSTILE).read_text().replace("\x9b", r"\x9b"))
+    lab.write(
+        "instrument.yaml", lab.spec(HOSTILE, version=HOSTILE).read_text().replace("\x9b", r"\x9b")
+    )
     said = [lab("freeze")]
     run = lab.open_run("--label", f"{HOSTILE[1:]}={HOSTILE}", "--label", "@x=1")
     lab.put(run, HOSTILE, *at(step=HOSTILE))
     lab.write(HOSTILE, "edited")
-    for words in (["postflight", run], ["revoke", run, "--reason", HOSTILE], ["verify"], ["diff"],
-                  ["runs"], ["show"], ["log"], ["compare", run, run], ["cache", "stats"], ["freeze"],
-                  ["cache", "explain", *at()], ["cache", "export", "--quarantined"]):
+    said.append(lab("postflight", run, status=1))
+    for words in (
+        ["revoke", run, "--reason", HOSTILE],
+        ["verify"],
+        ["diff"],
+        ["runs"],
+        ["show"],
+        ["log"],
+        ["compare", run, run],
+        ["cache", "stats"],
+        ["freeze"],
+        ["cache", "explain", *at()],
+        ["cache", "export", "--quarantined"],
+    ):
         said += [lab(*words, *style, status=None) for style in ([], ["--json"])]
     said.append(lab("runs", "--csv"))
     for done in said:

@@ -25,7 +25,9 @@ sys.exit(len(seen))
 
 def start_waiting(lab, script="true"):
     (lab / "ready").unlink(missing_ok=True)
-    wrapper = lab.start("runlock", "run", "--", "sh", "-c", f"{script}; touch ready; exec sleep 600")
+    wrapper = lab.start(
+        "runlock", "run", "--", "sh", "-c", f"{script}; touch ready; exec sleep 600"
+    )
     eventually((lab / "ready").exists)
     return wrapper
 
@@ -36,19 +38,24 @@ def abandon(lab, script=PUT):
 
 
 def test_the_command_keeps_its_streams_and_learns_its_run(frozen):
-    done = frozen("run", "--", "sh", "-c", 'cat; echo "$RUNLOCK_RUN $RUNLOCK_LEDGER"', input=b"\0\xff")
+    done = frozen(
+        "run", "--", "sh", "-c", 'cat; echo "$RUNLOCK_RUN $RUNLOCK_LEDGER"', input=b"\0\xff"
+    )
     [run] = frozen.json("runs")
     assert done.stdout == b"\0\xff" + f"{run['id']} {frozen.ledger}\n".encode()
     assert (run["attribution"], run["state"], run["exit_code"]) == ("valid", "closed", 0)
     assert list((frozen / ".runlock/ledger.db-runs").iterdir()) == []
 
 
-@pytest.mark.parametrize("command, status, ending", [
-    (["sh", "-c", "exit 3"], 3, (3, None)),
-    (["sh", "-c", "kill -SEGV $$"], 139, (None, 11)),
-    (["no-such-command"], 127, (127, None)),
-    (["./prompt.txt"], 126, (126, None)),
-])
+@pytest.mark.parametrize(
+    "command, status, ending",
+    [
+        (["sh", "-c", "exit 3"], 3, (3, None)),
+        (["sh", "-c", "kill -SEGV $$"], 139, (None, 11)),
+        (["no-such-command"], 127, (127, None)),
+        (["./prompt.txt"], 126, (126, None)),
+    ],
+)
 def test_a_failed_command_in_a_clean_bracket_is_valid(frozen, command, status, ending):
     frozen("run", "--", *command, status=status)
     run = frozen.json("show")
@@ -113,7 +120,10 @@ def test_on_a_terminal_ctrl_c_arrives_once_and_the_verdict_has_colour(frozen):
     script = "assert __import__('os').isatty(0)" + COUNTS_SIGNALS
     wrapper = subprocess.Popen(
         ["setsid", "--ctty", "runlock", "run", "--", PYTHON, "-c", script, "2"],
-        stdin=theirs, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm"},
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        env={**os.environ, "TERM": "xterm"},
     )
     eventually((frozen / "ready").exists)
     os.write(ours, b"\x03")
@@ -133,9 +143,14 @@ def test_a_run_lives_as_long_as_its_command(frozen):
     assert frozen.attributions() == ["unproven"]
 
 
-@pytest.mark.parametrize("since, attribution", [
-    ("true", "valid"), (SWITCH_AND_BACK, "unproven"), ("echo more >> prompt.txt", "invalid"),
-])
+@pytest.mark.parametrize(
+    "since, attribution",
+    [
+        ("true", "valid"),
+        (SWITCH_AND_BACK, "unproven"),
+        ("echo more >> prompt.txt", "invalid"),
+    ],
+)
 def test_recovery_vouches_only_when_nothing_was_touched(frozen, since, attribution):
     run = abandon(frozen)
     frozen.sh("sh", "-c", since)
@@ -196,8 +211,16 @@ def test_under_custody_the_postflight_checks_the_copy(frozen):
 
 
 def test_credentials_and_the_environment_stay_out_of_the_ledger(frozen):
-    words = ["--api-key", "hunter1", "TOKEN=hunter2", "https://me:hunter3@example.com",
-             "sk-hunter4hunter4hunter4", "Authorization: Bearer hunter5", "--max-tokens", "9"]
+    words = [
+        "--api-key",
+        "hunter1",
+        "TOKEN=hunter2",
+        "https://me:hunter3@example.com",
+        "sk-hunter4hunter4hunter4",
+        "Authorization: Bearer hunter5",
+        "--max-tokens",
+        "9",
+    ]
     frozen("run", "--", "true", *words, env={"SECRET": "hunter6"})
     assert "hunter" not in json.dumps(frozen.json("log"))
     assert frozen.json("show")["command"][-2:] == ["--max-tokens", "9"]

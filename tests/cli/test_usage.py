@@ -17,17 +17,20 @@ def test_every_command_has_help_with_examples_and_is_in_the_manual(lab):
         assert f".SS \\&runlock {name}" in manual
 
 
-@pytest.mark.parametrize("words, status, message", [
-    ("", 2, "name a command"),
-    ("verfy", 2, "did you mean 'verify'"),
-    ("verify --lok x", 2, "did you mean '--lock'"),
-    ("runs --limit many", 2, "whole number"),
-    ("runs --since yesterday", 2, "is not a time"),
-    ("run true", 125, "put -- before the command"),
-    ("run --label arm -- true", 125, "NAME=VALUE"),
-    ("run --cache always -- true", 125, "unknown cache mode"),
-    ("show ffff", 2, "has no run ffff"),
-])
+@pytest.mark.parametrize(
+    "words, status, message",
+    [
+        ("", 2, "name a command"),
+        ("verfy", 2, "did you mean 'verify'"),
+        ("verify --lok x", 2, "did you mean '--lock'"),
+        ("runs --limit many", 2, "whole number"),
+        ("runs --since yesterday", 2, "is not a time"),
+        ("run true", 125, "put -- before the command"),
+        ("run --label arm -- true", 125, "NAME=VALUE"),
+        ("run --cache always -- true", 125, "unknown cache mode"),
+        ("show ffff", 2, "has no run ffff"),
+    ],
+)
 def test_bad_usage_says_what_to_do(frozen, words, status, message):
     assert message in frozen(*words.split(), status=status).err
 
@@ -45,7 +48,9 @@ def test_completion_offers_commands_and_options(lab):
     assert offered("runlock cache ex") == ["exec", "explain", "export"]
     assert offered("runlock run --cu") == ["--custody"]
     lab.write("_runlock", lab("completion", "zsh").out)
-    script = "compadd() { print -- $@ }; words=(runlock anchor ''); CURRENT=3; f() { . ./_runlock }; f"
+    script = (
+        "compadd() { print -- $@ }; words=(runlock anchor ''); CURRENT=3; f() { . ./_runlock }; f"
+    )
     assert lab.sh("zsh", "-fc", script).out.split() == ["--", "stamp", "upgrade", "verify"]
 
 

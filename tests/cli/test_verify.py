@@ -39,8 +39,11 @@ def test_all_findings_come_at_once(lab):
     lab.write("data/deep/extra")
     found = lab.findings("--observe", "model=b", "--observe", "region=x")
     assert list(found) == [
-        ("provisional", None), ("drift", "data/a"), ("missing", "data/b"),
-        ("untracked", "data/deep/extra"), ("dimension-drift", "model"),
+        ("provisional", None),
+        ("drift", "data/a"),
+        ("missing", "data/b"),
+        ("untracked", "data/deep/extra"),
+        ("dimension-drift", "model"),
         ("undeclared-dimension", "region"),
     ]
     drift = found["drift", "data/a"]
@@ -57,12 +60,15 @@ def test_the_last_byte_is_read_whatever_the_size_and_time_say(lab):
     assert list(lab.findings()) == [("drift", "big.jsonl")]
 
 
-@pytest.mark.parametrize("content, hint", [
-    (PROMPT.replace("\n", "\r\n"), "only the line endings differ (CRLF now)"),
-    ("\ufeff" + PROMPT, "only a byte order mark was added"),
-    (PROMPT[:-1], "only the final newline was removed"),
-    ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS pointer"),
-])
+@pytest.mark.parametrize(
+    "content, hint",
+    [
+        (PROMPT.replace("\n", "\r\n"), "only the line endings differ (CRLF now)"),
+        ("\ufeff" + PROMPT, "only a byte order mark was added"),
+        (PROMPT[:-1], "only the final newline was removed"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS pointer"),
+    ],
+)
 def test_drift_that_a_person_cannot_see_is_explained(frozen, content, hint):
     frozen.write("prompt.txt", content)
     assert hint in frozen.findings()["drift", "prompt.txt"]["detail"]
@@ -80,7 +86,9 @@ def test_pycache_matters_only_in_a_sealed_root(lab):
     lab.write("data/a.py")
     lab.freeze(SEALED)
     lab.write("data/__pycache__/a.pyc")
-    assert "ignore: [__pycache__]" in lab.findings()["untracked", "data/__pycache__/a.pyc"]["detail"]
+    assert (
+        "ignore: [__pycache__]" in lab.findings()["untracked", "data/__pycache__/a.pyc"]["detail"]
+    )
     lab.freeze(SEALED | {"ignore": ["__pycache__"]}, version="v2")
     assert lab.findings()["ignored", "data/__pycache__"]["advisory"]
     lab.freeze("data", version="v3")
@@ -125,13 +133,19 @@ def test_a_path_that_leaves_the_root_is_an_escape(frozen, absolute):
     assert list(frozen.findings()) == [("path-escape", path)]
 
 
-@pytest.mark.parametrize("change, cause", [
-    (lambda lock: lock.update(colour="red"), "instrument.lock.json:13: unknown field 'colour'"),
-    (lambda lock: lock["entries"][0].update(digest="md5:0"), "instrument.lock.json:9: 'digest'"),
-    (lambda lock: lock.update(entries=[]), "no entries"),
-    (lambda lock: lock.update(api_version="instrument-lock/v9"), "a newer runlock"),
-    (lambda lock: lock.update(follow_links=True), "call for instrument-lock/v2"),
-])
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda lock: lock.update(colour="red"), "instrument.lock.json:13: unknown field 'colour'"),
+        (
+            lambda lock: lock["entries"][0].update(digest="md5:0"),
+            "instrument.lock.json:9: 'digest'",
+        ),
+        (lambda lock: lock.update(entries=[]), "no entries"),
+        (lambda lock: lock.update(api_version="instrument-lock/v9"), "a newer runlock"),
+        (lambda lock: lock.update(follow_links=True), "call for instrument-lock/v2"),
+    ],
+)
 def test_a_malformed_lock_names_line_and_cause(frozen, change, cause):
     rewrite_lock(frozen, change)
     assert cause in frozen.findings()["schema-invalid", "instrument.lock.json"]["detail"]
@@ -140,7 +154,7 @@ def test_a_malformed_lock_names_line_and_cause(frozen, change, cause):
 def test_a_lock_must_match_its_hash_file(frozen):
     lock = frozen / "instrument.lock.json"
     text = lock.read_text()
-    lock.write_text(text.replace("v1\",\n  \"entries", "v2\",\n  \"entries"))
+    lock.write_text(text.replace('v1",\n  "entries', 'v2",\n  "entries'))
     assert list(frozen.findings()) == [("lock-edited", lock.name)]
     lock.write_text(text, newline="\r\n")
     assert ".gitattributes" in frozen.findings()["lock-edited", lock.name]["detail"]
@@ -149,7 +163,7 @@ def test_a_lock_must_match_its_hash_file(frozen):
 
 
 def test_ci_formats_keep_paths_as_text(lab):
-    name = "a<&\"%,\n::x"
+    name = 'a<&"%,\n::x'
     lab.write(name, "1")
     lab.freeze(name)
     assert ElementTree.fromstring(lab("verify", "--format", "junit").out).get("failures") == "0"
@@ -173,7 +187,7 @@ def test_one_changed_byte_is_named_among_ten_thousand_real_files(lab):
     files = sorted(path for path in (lab / "data").rglob("*") if path.is_file())
     assert len(files) > 10_000
     lab.freeze(SEALED)
-    victim = next(path for path in files[len(files) // 2:] if path.stat().st_size > 10)
+    victim = next(path for path in files[len(files) // 2 :] if path.stat().st_size > 10)
     name = str(victim.relative_to(lab.root))
     assert lab.run()["attribution"] == "valid"
     run = lab.run(f"printf '\\1' | dd of={name} bs=1 seek=9 conv=notrunc", status=122)

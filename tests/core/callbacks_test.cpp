@@ -22,11 +22,13 @@ BOOST_AUTO_TEST_CASE(an_extractor_decides_what_counts) {
   const Extractors head{{"head", [](const ExtractorInput& input) {
                            return std::string(input.bytes.substr(0, input.argument.size()));
                          }}};
-  const FrozenLock lock = lock_of(lab, {"i", "v", "", {{.path = "f", .extractor = "head:..."}}}, head);
+  const FrozenLock lock =
+      lock_of(lab, {"i", "v", "", {{.path = "f", .extractor = "head:..."}}}, head);
   lab.write("f", "abcxyz");
   BOOST_CHECK_EQUAL(gate(verify({lock}, {.extractors = head})), "pass");
   BOOST_CHECK_EQUAL(gate(verify({lock})), "extractor-missing");
-  const Extractors broken{{"head", [](const auto&) -> std::string { throw std::logic_error("no"); }}};
+  const Extractors broken{
+      {"head", [](const auto&) -> std::string { throw std::logic_error("no"); }}};
   BOOST_CHECK_EQUAL(gate(verify({lock}, {.extractors = broken})), "extractor-failed");
   lab.write("f", "abd");
   BOOST_CHECK_EQUAL(gate(verify({lock}, {.extractors = head})), "drift");
@@ -37,7 +39,9 @@ BOOST_AUTO_TEST_CASE(a_resolver_is_asked_at_every_check) {
   lab.write("f", "");
   std::string model = "a";
   const Bracket bracket({lock_of(lab, {"i", "v", "", {{.path = "f"}}, {{"model", "a"}}})},
-                        {.resolvers = {[&] { return Dimensions{{"model", model}}; }}});
+                        {.resolvers = {[&] {
+                           return Dimensions{{"model", model}};
+                         }}});
   BOOST_CHECK_EQUAL(gate(bracket.before()), "pass");
   model = "b";
   BOOST_CHECK_EQUAL(gate(bracket.after()), "dimension-drift");

@@ -14,8 +14,8 @@ BOOST_AUTO_TEST_CASE(doubles_are_correctly_rounded) {
   BOOST_CHECK_EQUAL(Json::parse("0.9090909090909091").dump(), "0.9090909090909091");
   std::mt19937_64 random(1);
   for (int i = 0; i < 20000; ++i) {
-    const double value = i % 2 == 0 ? std::bit_cast<double>(random())
-                                    : std::generate_canonical<double, 53>(random);
+    const double value =
+        i % 2 == 0 ? std::bit_cast<double>(random()) : std::generate_canonical<double, 53>(random);
     if (!std::isfinite(value)) continue;
     BOOST_REQUIRE(Json::parse(fmt::format("{:.17e}", value)).number() == value);
     BOOST_REQUIRE(Json::parse(Json(value).dump()).number() == value);
@@ -47,7 +47,9 @@ BOOST_AUTO_TEST_CASE(keys_sort_by_bytes) {
 }
 
 BOOST_AUTO_TEST_CASE(doubtful_text_is_refused_with_its_line) {
-  const auto error = [](const std::string& text) { return error_of([&] { Json::parse(text, "f"); }); };
+  const auto error = [](const std::string& text) {
+    return error_of([&] { Json::parse(text, "f"); });
+  };
   CHECK_HAS(error("{\"a\":1,\n\"a\":2}"), "f:2: duplicate key 'a'");
   CHECK_HAS(error("{} junk"), "more text after");
   CHECK_HAS(error("1e400"), "beyond the range");

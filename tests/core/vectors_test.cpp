@@ -37,12 +37,14 @@ BOOST_AUTO_TEST_CASE(raw_bytes_never_share_a_key_with_json) {
 BOOST_AUTO_TEST_CASE(plan_locks_match_byte_for_byte) {
   const Json cases = vectors("plan-locks.json");
   for (const Json& known : cases.array()) {
-    const PlanDraft draft = draft_plan(known["plan"].string(), "plan", [&](const std::string& name) {
-      const Json& image = known["images"][name];
-      return ResolvedImage{image["pinned"].string(), image["manifest"].string()};
-    });
+    const PlanDraft draft =
+        draft_plan(known["plan"].string(), "plan", [&](const std::string& name) {
+          const Json& image = known["images"][name];
+          return ResolvedImage{image["pinned"].string(), image["manifest"].string()};
+        });
     const Lab lab;
-    BOOST_CHECK_EQUAL(lab.ledger().freeze(draft, lab / "out").digest.hex(), known["sha256"].string());
+    BOOST_CHECK_EQUAL(lab.ledger().freeze(draft, lab / "out").digest.hex(),
+                      known["sha256"].string());
     BOOST_CHECK_EQUAL(lab.read("out/plan.lock.json"), known["lock"].string());
     BOOST_CHECK_EQUAL(lock_text(parse_plan_lock(known["lock"].string())), known["lock"].string());
   }

@@ -37,20 +37,23 @@ void boundary() {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
 extern "C" int flock(int descriptor, int operation) noexcept {
   if (operation != LOCK_UN) boundary();
-  const int result = real(+[](int, int) { return 0; }, "flock")(descriptor, operation);
+  const int result = real(
+      +[](int, int) { return 0; }, "flock")(descriptor, operation);
   if (operation == LOCK_UN) boundary();
   if (operation != LOCK_UN && chosen("stop:") >= 0) std::raise(SIGSTOP);
   return result;
 }
 
 extern "C" int statfs(const char* path, struct statfs* status) noexcept {
-  const int result = real(+[](const char*, struct statfs*) { return 0; }, "statfs")(path, status);
+  const int result = real(
+      +[](const char*, struct statfs*) { return 0; }, "statfs")(path, status);
   if (chosen("nfs:") >= 0) status->f_type = 0x6969;
   return result;
 }
 
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  const int result = real(+[](clockid_t, timespec*) { return 0; }, "clock_gettime")(clock, time);
+  const int result = real(
+      +[](clockid_t, timespec*) { return 0; }, "clock_gettime")(clock, time);
   if (clock == CLOCK_REALTIME && chosen("clock:") >= 0) time->tv_sec -= chosen("clock:");
   return result;
 }

@@ -45,10 +45,18 @@ def told(lab):
 def test_a_kill_at_every_commit_boundary(tmp_path):
     """Each step is a process, killed at its Nth boundary, for every N that it has."""
     steps = [
-        ["freeze"], ["run", "--", "true"], ["preflight"], ["cache", "put", "--run", "last", *at()],
-        ["checkpoint", "last"], ["postflight", "last"], ["preflight"],
-        ["cache", "get", "--run", "last", *at()], ["revoke", "last", "--reason", "doubt"],
-        ["merge", "../other.db"], ["cache", "prune", "--version", "v1", "--yes"], ["rebuild"],
+        ["freeze"],
+        ["run", "--", "true"],
+        ["preflight"],
+        ["cache", "put", "--run", "last", *at()],
+        ["checkpoint", "last"],
+        ["postflight", "last"],
+        ["preflight"],
+        ["cache", "get", "--run", "last", *at()],
+        ["revoke", "last", "--reason", "doubt"],
+        ["merge", "../other.db"],
+        ["cache", "prune", "--version", "v1", "--yes"],
+        ["rebuild"],
     ]
     kills = 0
     for fatal, step in enumerate(steps):
@@ -66,7 +74,7 @@ def test_a_kill_at_every_commit_boundary(tmp_path):
                 break
             kills += 1
             lab("freeze")
-            assert lab.json("log")[:len(before)] == before
+            assert lab.json("log")[: len(before)] == before
             lab("audit")
             assert lab.json("runs", "--attribution", "valid", "--state", "abandoned,open") == []
             assert lab.run()["attribution"] == "valid"
@@ -102,8 +110,14 @@ def test_kills_at_random_moments_among_eight_writers(frozen):
 @uninstrumented
 @pytest.mark.stress
 def test_many_writers_beside_a_long_reader_see_no_error_and_none_starves(frozen):
-    reader = frozen.start("sqlite3", "-readonly", frozen.ledger, stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, bufsize=0)
+    reader = frozen.start(
+        "sqlite3",
+        "-readonly",
+        frozen.ledger,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+    )
     frozen.run()
     reader.stdin.write(b"BEGIN; SELECT count(*) FROM runs;\n")
     assert reader.stdout.readline() == b"1\n"

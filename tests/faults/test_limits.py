@@ -27,14 +27,18 @@ def sparse(lab, name, size):
         file.truncate(size)
 
 
-@pytest.mark.parametrize("extractor, content, limit", [
-    ("yaml", BOMB, "1000000 nodes"),
-    ("yaml", "[" * 100_000, "nesting 256"),
-    ("json", "[" * 100_000, "limit of 256"),
-    ("jsonl", '{"a":' * 100_000, "limit of 256"),
-    ("toml", "a = " + "[" * 100_000, "256"),
-    ("toml", "a" + ".a" * 100_000 + " = 1", "limit of 256"),
-], ids=range(6))
+@pytest.mark.parametrize(
+    "extractor, content, limit",
+    [
+        ("yaml", BOMB, "1000000 nodes"),
+        ("yaml", "[" * 100_000, "nesting 256"),
+        ("json", "[" * 100_000, "limit of 256"),
+        ("jsonl", '{"a":' * 100_000, "limit of 256"),
+        ("toml", "a = " + "[" * 100_000, "256"),
+        ("toml", "a" + ".a" * 100_000 + " = 1", "limit of 256"),
+    ],
+    ids=range(6),
+)
 def test_what_an_extractor_may_be_given(lab, extractor, content, limit):
     lab.write("input", content)
     assert limit in refusal(lab, "freeze", lab.spec({"path": "input", "extractor": extractor}))
@@ -71,9 +75,12 @@ def test_payloads_and_values(frozen):
 
 def test_replicates_and_pack_manifests(lab):
     Layout(lab / "images").add("big", [{"app/manifest.yaml": "#" * (MIB + 1)}])
-    lab.write("plan.yaml", """plan_name: p
+    lab.write(
+        "plan.yaml",
+        """plan_name: p
 access_tier: t
 packs: [{id: a, image: "oci:images:big", replicates: 100001}]
-""")
+""",
+    )
     said = refusal(lab, "freeze", "plan.yaml")
     assert "limit of 100000" in said and "1 MiB" in said

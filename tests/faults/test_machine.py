@@ -18,6 +18,7 @@ def mishap(name):
 
 def room_for(size):
     """Makes writes past `size` fail in any file, as on a full disk."""
+
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
@@ -27,8 +28,18 @@ def room_for(size):
 
 def test_on_a_full_disk_the_caller_still_gets_its_answer(frozen):
     run = {"RUNLOCK_RUN": frozen.open_run()}
-    done = frozen("cache", "exec", *at(), "--", "head", "-c", "900000", "/dev/zero", env=run,
-                  **room_for(200_000))
+    done = frozen(
+        "cache",
+        "exec",
+        *at(),
+        "--",
+        "head",
+        "-c",
+        "900000",
+        "/dev/zero",
+        env=run,
+        **room_for(200_000),
+    )
     assert len(done.stdout) == 900_000 and "not stored" in done.err
     frozen("postflight", env=run)
     frozen("audit")
@@ -124,7 +135,9 @@ def test_a_clock_that_jumps_back_changes_no_order_or_verdict(frozen):
 @uninstrumented
 def test_a_network_file_system_is_refused_with_the_remedy_but_holds_backups(frozen):
     frozen("backup", "copy.db")
-    refusal = frozen("run", "--ledger", "new/ledger.db", "--", "true", env=mishap("nfs:0"), status=125)
+    refusal = frozen(
+        "run", "--ledger", "new/ledger.db", "--", "true", env=mishap("nfs:0"), status=125
+    )
     assert "NFS" in refusal.err and "runlock merge" in refusal.err
     assert not (frozen / "new").exists()
     frozen("audit", "--ledger", "copy.db", env=mishap("nfs:0"))

@@ -17,19 +17,56 @@ BOOST_AUTO_TEST_CASE(output_is_pinned) {
   const Json cases = vectors("extractors.jsonl");
   for (const Json& known : cases.array()) {
     for (const Json& input : known["inputs"].array()) {
-      BOOST_CHECK_EQUAL(extract(known["extractor"].string(), input.string()), known["output"].string());
+      BOOST_CHECK_EQUAL(extract(known["extractor"].string(), input.string()),
+                        known["output"].string());
     }
   }
 }
 
 BOOST_AUTO_TEST_CASE(yaml_keeps_apart_all_that_some_reader_tells_apart) {
   std::map<std::string, std::string> seen;
-  for (const std::string text :
-       {"1", "'1'", "1.0", "1.00", "01", "0o1", "0x1", "1e0", "+1", "1_0", "10", "1:0", "60", "no",
-        "'no'", "No", "false", "n", "'n'", "~", "null", "'null'", "''", "[]", "{}", "[[]]", "f",
-        "!function f", "!other f", "!!str 1", "2026-01-01", "'2026-01-01'", "[a, b]", "[b, a]",
-        "{1: a}", "{'1': a}", "|\n  f\n", "{plain: '1'}", "0.1", "0.10000000000000001",
-        "9007199254740992", "9007199254740993"}) {
+  for (const std::string text : {"1",
+                                 "'1'",
+                                 "1.0",
+                                 "1.00",
+                                 "01",
+                                 "0o1",
+                                 "0x1",
+                                 "1e0",
+                                 "+1",
+                                 "1_0",
+                                 "10",
+                                 "1:0",
+                                 "60",
+                                 "no",
+                                 "'no'",
+                                 "No",
+                                 "false",
+                                 "n",
+                                 "'n'",
+                                 "~",
+                                 "null",
+                                 "'null'",
+                                 "''",
+                                 "[]",
+                                 "{}",
+                                 "[[]]",
+                                 "f",
+                                 "!function f",
+                                 "!other f",
+                                 "!!str 1",
+                                 "2026-01-01",
+                                 "'2026-01-01'",
+                                 "[a, b]",
+                                 "[b, a]",
+                                 "{1: a}",
+                                 "{'1': a}",
+                                 "|\n  f\n",
+                                 "{plain: '1'}",
+                                 "0.1",
+                                 "0.10000000000000001",
+                                 "9007199254740992",
+                                 "9007199254740993"}) {
     const auto [first, fresh] = seen.emplace(extract("yaml", "k: " + text), text);
     BOOST_CHECK_MESSAGE(fresh, text << " is taken for " << first->second);
   }
@@ -37,9 +74,10 @@ BOOST_AUTO_TEST_CASE(yaml_keeps_apart_all_that_some_reader_tells_apart) {
 
 BOOST_AUTO_TEST_CASE(toml_keeps_types_apart) {
   std::set<std::string> seen;
-  for (const std::string text : {"1", "1.0", "'1'", "true", "'true'", "inf", "-inf", "{float='inf'}",
-                                 "2026-01-01", "'2026-01-01'", "2026-01-01T00:00:00",
-                                 "2026-01-01T00:00:00Z", "2026-01-01T00:00:00+01:00"}) {
+  for (const std::string text :
+       {"1", "1.0", "'1'", "true", "'true'", "inf", "-inf", "{float='inf'}", "2026-01-01",
+        "'2026-01-01'", "2026-01-01T00:00:00", "2026-01-01T00:00:00Z",
+        "2026-01-01T00:00:00+01:00"}) {
     BOOST_CHECK_MESSAGE(seen.insert(extract("toml", "k = " + text)).second, text);
   }
 }

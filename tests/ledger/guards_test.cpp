@@ -14,11 +14,11 @@ namespace runlock::test {
 BOOST_AUTO_TEST_SUITE(guards_test)
 
 bool is_locked(const fs::path& file) {
-  const Captured probe = capture(
-      {.argv = {"/usr/bin/python3", "-Sc",
-                "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB)",
-                file}},
-      {}, 1024);
+  const Captured probe = capture({.argv = {"/usr/bin/python3", "-Sc",
+                                           "import fcntl, sys; fcntl.lockf(open(sys.argv[1], "
+                                           "'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB)",
+                                           file}},
+                                 {}, 1024);
   return probe.errors.find("BlockingIOError") != std::string::npos;
 }
 

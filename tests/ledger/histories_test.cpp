@@ -70,8 +70,9 @@ class History {
       const Json& record = listed.array()[runs_.size() - 1 - i];
       const ModelRun& r = runs_[i];
       BOOST_REQUIRE_EQUAL(record["attribution"].string(), attribution(i));
-      BOOST_REQUIRE_EQUAL(record["state"].string(),
-                          r.closed ? "closed" : r.handle ? "running" : "abandoned");
+      BOOST_REQUIRE_EQUAL(record["state"].string(), r.closed   ? "closed"
+                                                    : r.handle ? "running"
+                                                               : "abandoned");
     }
   }
 

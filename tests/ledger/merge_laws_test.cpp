@@ -41,7 +41,8 @@ class Cluster {
     ledger.export_entries({}, true, [&](const Json& entry) { facts.insert(entry.dump()); });
     std::string text = join({facts.begin(), facts.end()}, "\n") + ledger.runs().dump();
     const Run reader = ledger.begin({lock_});
-    for (int key = 0; key < 8; ++key) text += reader.cache().get(item(key)).value_or(Value{"-"}).bytes;
+    for (int key = 0; key < 8; ++key)
+      text += reader.cache().get(item(key)).value_or(Value{"-"}).bytes;
     return text;
   }
 
@@ -109,7 +110,9 @@ BOOST_AUTO_TEST_CASE(a_run_keeps_its_value_when_an_earlier_one_arrives) {
     run.cache().put(item(1), {value});
     run.finish();
   };
-  const auto seen_by = [](const Run& run) { return run.cache().get(item(1)).value_or(Value{}).bytes; };
+  const auto seen_by = [](const Run& run) {
+    return run.cache().get(item(1)).value_or(Value{}).bytes;
+  };
   pay(Ledger::create(lab / "other.db"), "earlier");
   const Ledger ledger = lab.ledger();
   pay(ledger, "later");

@@ -29,7 +29,9 @@ def test_keys_are_those_of_the_vectors_and_the_command(lab):
         if "-0" in known["payload_json"]:
             continue  # Python has no integer minus zero.
         assert known["key"] == runlock.key(
-            known["step"], known["model"], json.loads(known["payload_json"]),
+            known["step"],
+            known["model"],
+            json.loads(known["payload_json"]),
             instrument_version=known["version"],
         )
     raw = lab("cache", "key", *at('{"b":1, "a":2}'), "--raw", "--instrument-version", "v").out
@@ -39,7 +41,7 @@ def test_keys_are_those_of_the_vectors_and_the_command(lab):
 def test_the_json_extractor_writes_what_pythons_json_does(lab):
     chance = random.Random(1)
     doubles = [struct.unpack("d", chance.randbytes(8))[0] for _ in range(3000)]
-    data = [x for x in doubles if math.isfinite(x)] + [10.0 ** n for n in range(-9, 24)]
+    data = [x for x in doubles if math.isfinite(x)] + [10.0**n for n in range(-9, 24)]
     data.append({chr(code): chance.getrandbits(90) for code in range(0x2100)})
     lab.write("data.json", json.dumps(data, indent=1))
     lab.freeze({"path": "data.json", "extractor": "json"})
@@ -48,18 +50,36 @@ def test_the_json_extractor_writes_what_pythons_json_does(lab):
     assert entry["digest"] == digest(canonical)
 
 
-@pytest.mark.parametrize("payload, message", [
-    ({"a": [math.nan]}, r"payload\['a'\]\[0\] is not a finite"), ({1: 2}, "not a str"),
-    ({"a": {1}}, "of type set"), ("\ud800", "lone surrogate"), ([b"x"], "of type bytes"),
-])
+@pytest.mark.parametrize(
+    "payload, message",
+    [
+        ({"a": [math.nan]}, r"payload\['a'\]\[0\] is not a finite"),
+        ({1: 2}, "not a str"),
+        ({"a": {1}}, "of type set"),
+        ("\ud800", "lone surrogate"),
+        ([b"x"], "of type bytes"),
+    ],
+)
 def test_a_payload_must_be_strict_json_before_anything_is_spent(cache, payload, message):
     with pytest.raises((TypeError, ValueError), match=message):
         cache.get_or_compute("judge", "m", payload, never)
 
 
 def test_values_come_back_as_they_went_in(frozen):
-    values = [math.nan, -math.inf, -0.0, 2 ** 70 + 1, "\ud83d", "\ud83d\ude00", "😀\0", b"", b"\xff",
-              None, False, {"b": 1.0, "a": [1]}]
+    values = [
+        math.nan,
+        -math.inf,
+        -0.0,
+        2**70 + 1,
+        "\ud83d",
+        "\ud83d\ude00",
+        "😀\0",
+        b"",
+        b"\xff",
+        None,
+        False,
+        {"b": 1.0, "a": [1]},
+    ]
     with runlock.run() as run:
         assert all(run.cache.put_many("judge", "m", enumerate(values)))
     with runlock.run(cache="require") as run:
@@ -123,7 +143,13 @@ def test_tasks_share_one_call_and_the_loop_turns_while_the_ledger_is_held(frozen
 
     async def main():
         holder = await asyncio.create_subprocess_exec(
-            "flock", f"{frozen.ledger}-lock", "sh", "-c", "echo; cat", stdin=-1, stdout=-1,
+            "flock",
+            f"{frozen.ledger}-lock",
+            "sh",
+            "-c",
+            "echo; cat",
+            stdin=-1,
+            stdout=-1,
         )
         await holder.stdout.readline()
         answers = asyncio.gather(*(judge("p") for _ in range(20)))
@@ -146,7 +172,9 @@ def test_the_decorator_keys_on_arguments_by_name_with_their_defaults(cache):
         calls.append((temperature, replicate))
         return prompt
 
-    assert {judge("pp"), judge(temperature=0, prompt="pp"), judge("pp", 1), judge("pp", 0, 1)} == {"pp"}
+    assert {judge("pp"), judge(temperature=0, prompt="pp"), judge("pp", 1), judge("pp", 0, 1)} == {
+        "pp"
+    }
     assert calls == [(0, 0), (1, 0), (0, 1)]
     assert runlock.Ledger().cache_stats()[0]["saved"] == 2
 
@@ -159,7 +187,9 @@ def test_a_new_judge_keeps_every_generation(lab):
             paid = []
             for n in range(10):
                 for name in ("generator", "grader"):
-                    run.cache.get_or_compute("step", "m", n, lambda: paid.append(name), instrument=name)
+                    run.cache.get_or_compute(
+                        "step", "m", n, lambda: paid.append(name), instrument=name
+                    )
             return paid
 
     lab.freeze(name="generator")

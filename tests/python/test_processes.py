@@ -57,9 +57,14 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("attempts", [
-    [(1, 600), (1, -1)], [(1, 300), (1, 600), (1, -1)], [(8, 600), (3, 800), (5, -1)],
-])
+@pytest.mark.parametrize(
+    "attempts",
+    [
+        [(1, 600), (1, -1)],
+        [(1, 300), (1, 600), (1, -1)],
+        [(8, 600), (3, 800), (5, -1)],
+    ],
+)
 def test_after_a_kill_only_what_was_never_acknowledged_is_paid_for(frozen, attempts):
     frozen.write("harness.py", RESUMABLE)
     for workers, fatal in attempts:

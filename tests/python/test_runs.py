@@ -10,7 +10,11 @@ from lab import PROMPT, PYTHON, at
 
 def test_freeze_and_verify_agree_with_the_command(lab):
     frozen = runlock.freeze(lab.spec())
-    assert lab.json("freeze") == {"lock": frozen.lock.name, "digest": frozen.digest, "changed": False}
+    assert lab.json("freeze") == {
+        "lock": frozen.lock.name,
+        "digest": frozen.digest,
+        "changed": False,
+    }
     assert runlock.verify()
     lab.write("prompt.txt", "edited")
     report = runlock.verify(frozen.lock)
@@ -28,10 +32,17 @@ def test_a_refusal_carries_its_findings(frozen):
     assert runlock.Ledger().show(refusal.value.run_id)["attribution"] == "refused"
 
 
-@pytest.mark.parametrize("error, ending", [
-    (SystemExit(3), (3, None)), (SystemExit(), (0, None)), (SystemExit("why"), (1, None)),
-    (SystemExit(256), (1, None)), (KeyError("k"), (1, None)), (KeyboardInterrupt(), (None, 2)),
-])
+@pytest.mark.parametrize(
+    "error, ending",
+    [
+        (SystemExit(3), (3, None)),
+        (SystemExit(), (0, None)),
+        (SystemExit("why"), (1, None)),
+        (SystemExit(256), (1, None)),
+        (KeyError("k"), (1, None)),
+        (KeyboardInterrupt(), (None, 2)),
+    ],
+)
 def test_leaving_the_block_records_how(frozen, error, ending):
     with pytest.raises(type(error)), runlock.run(labels={"arm": "a"}):
         raise error
@@ -61,9 +72,11 @@ def test_a_failed_checkpoint_stops_the_spending_and_restoring_does_not_help(froz
 
 def test_extractors_and_resolvers_are_callables(lab):
     names = [lab.write(f"data/{n}", "kept" + "x" * 300_000).name for n in range(8)]
-    head = {"head": lambda data, argument: data[:int(argument)]}
-    runlock.freeze(lab.spec({"path": "data", "extractor": "head:4"}, dimensions={"model": "a"}),
-                   extractors=head)
+    head = {"head": lambda data, argument: data[: int(argument)]}
+    runlock.freeze(
+        lab.spec({"path": "data", "extractor": "head:4"}, dimensions={"model": "a"}),
+        extractors=head,
+    )
     models = iter("ab")
     with pytest.raises(runlock.Invalid) as invalid:
         with runlock.run(extractors=head, observe={"model": lambda: next(models)}):

@@ -1,14 +1,13 @@
 import hashlib
 import json
-import struct
 
 import pytest
 from opentimestamps.core.notary import BitcoinBlockHeaderAttestation, PendingAttestation
-from opentimestamps.core.op import OpPrepend, OpSHA256
-from opentimestamps.core.serialize import BytesDeserializationContext, BytesSerializationContext
-from opentimestamps.core.timestamp import DetachedTimestampFile, Timestamp
+from opentimestamps.core.serialize import BytesDeserializationContext
+from opentimestamps.core.timestamp import DetachedTimestampFile
 
 from lab import ROOT
+from servers import Calendar, header_with
 
 OUTSIDE = ROOT.parent / "shared/vectors/ots"
 RECEIPT = "anchors/instrument.lock.sha256.ots"
@@ -27,40 +26,15 @@ outside_receipts = pytest.mark.skipif(
 )
 
 
-def header_with(merkle_root):
-    return bytes(36) + merkle_root + struct.pack("<I", 1_800_000_000) + bytes(8)
-
-
-class Calendar:
-    """Promises at once, and has block 900000 for each promise once `mined` is set."""
-
-    def __init__(self, serve):
-        self.mined = False
-        self.server = serve(self.respond)
-        self.option = ["--calendar", self.server.url]
-
-    def respond(self, request):
-        stamp = Timestamp(request.body or bytes.fromhex(request.path.split("/")[-1]))
-        tip = stamp.ops.add(OpPrepend(self.server.host.encode())).ops.add(OpSHA256())
-        if request.path == "/digest":
-            tip.attestations.add(PendingAttestation(self.server.url))
-        elif self.mined:
-            tip.attestations.add(BitcoinBlockHeaderAttestation(900000))
-            self.header = header_with(tip.msg)
-        else:
-            return 404, b"Pending confirmation"
-        context = BytesSerializationContext()
-        stamp.serialize(context)
-        return 200, context.getbytes()
-
-
 def status_of(lab, *options, status=1):
     return [a["status"] for a in lab.json("anchor", "verify", *options, status=status)]
 
 
 def attestations(lab):
     """As python-opentimestamps reads our receipt."""
-    receipt = DetachedTimestampFile.deserialize(BytesDeserializationContext((lab / RECEIPT).read_bytes()))
+    receipt = DetachedTimestampFile.deserialize(
+        BytesDeserializationContext((lab / RECEIPT).read_bytes())
+    )
     assert receipt.file_digest == hashlib.sha256((lab / RECEIPT[:-4]).read_bytes()).digest()
     return [attestation for _, attestation in receipt.timestamp.all_attestations()]
 
@@ -133,21 +107,28 @@ def test_too_few_answers_leave_the_lock_frozen_and_fail(lab, serve):
 
 def test_an_rfc_3161_token_verifies_offline_here_and_in_openssl(frozen, serve):
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-    for name, more in (("ca", ""), ("other", ""), ("tsa", "-CA ca.pem -CAkey ca.key -addext "
-                                                   "extendedKeyUsage=critical,timeStamping")):
+    for name, more in (
+        ("ca", ""),
+        ("other", ""),
+        ("tsa", "-CA ca.pem -CAkey ca.key -addext " "extendedKeyUsage=critical,timeStamping"),
+    ):
         frozen.sh(*f"{new} -subj /CN={name} -keyout {name}.key -out {name}.pem {more}".split())
     frozen.write("tsa.cnf", TSA_CONFIG)
     replies = []
 
     def authority(request):
         frozen.write("query", request.body)
-        replies.append(frozen.sh(*"openssl ts -reply -config tsa.cnf -queryfile query".split()).stdout)
+        replies.append(
+            frozen.sh(*"openssl ts -reply -config tsa.cnf -queryfile query".split()).stdout
+        )
         return 200, replies[0]
 
     tsa = serve(authority).url
     frozen("anchor", "stamp", "--tsa", tsa)
     token = "anchors/instrument.lock.sha256.tsr"
-    frozen.sh(*f"openssl ts -verify -data instrument.lock.sha256 -in {token} -CAfile ca.pem".split())
+    frozen.sh(
+        *f"openssl ts -verify -data instrument.lock.sha256 -in {token} -CAfile ca.pem".split()
+    )
     assert status_of(frozen) == ["attested"]
     assert status_of(frozen, "--ca", "ca.pem", status=0) == ["verified"]
     assert status_of(frozen, "--ca", "other.pem") == ["failed"]

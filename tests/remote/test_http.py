@@ -28,7 +28,9 @@ def logged_in(lab, server, **entry):
 
 
 @pytest.mark.parametrize("login", [{}, {"auth": "dTpw"}, {"identitytoken": "refresh"}])
-def test_a_bearer_challenge_is_answered_and_the_token_follows_no_redirect(lab, serve, content, login):
+def test_a_bearer_challenge_is_answered_and_the_token_follows_no_redirect(
+    lab, serve, content, login
+):
     tokens = serve(lambda _: (200, b'{"access_token": "T"}'))
     storage = serve(content)
 
@@ -85,7 +87,9 @@ def test_silence_and_endless_redirects_end(lab, serve):
 def test_a_manifest_must_have_the_digest_that_names_it(lab, serve, layout, content):
     wrong = "sha256:" + "0" * 64
     body = layout.file(layout.tags["1"]).read_bytes()
-    assert "corrupt" in freeze_image(lab, f"{serve(lambda _: (200, body)).host}/p@{wrong}", status=3)
+    assert "corrupt" in freeze_image(
+        lab, f"{serve(lambda _: (200, body)).host}/p@{wrong}", status=3
+    )
     claiming = serve(lambda _: (200, body, {"Docker-Content-Digest": wrong}))
     assert "does not have the digest" in freeze_image(lab, f"{claiming.host}/p:1", status=3)
 

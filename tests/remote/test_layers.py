@@ -45,13 +45,16 @@ def test_a_bad_name_is_refused_before_any_request(lab, name):
 @pytest.mark.parametrize("engine", ["docker", "podman"])
 def test_a_local_image_comes_from_a_stand_in_engine(lab, engine):
     lab.write("export.tar", tar_of(OLD))
-    lab.write(f"bin/{engine}", f"""#!/bin/sh
+    lab.write(
+        f"bin/{engine}",
+        f"""#!/bin/sh
     echo "$1" >> calls
     case $1 in
       image) echo '[{{"Id": "{"a" * 64}", "RepoDigests": []}}]' ;;
       create) echo container ;;
       export) cat export.tar ;;
-    esac""").chmod(0o755)
+    esac""",
+    ).chmod(0o755)
     env = {"PATH": f"{lab.root}/bin:{os.environ['PATH']}"}
     pack = freeze_image(lab, "local_pack:1.0", "--engine", engine, env=env)
     assert (pack["image"], pack["egress"]) == ("local_pack@sha256:" + "a" * 64, ["old"])

@@ -33,16 +33,24 @@ def planned(lab, layout):
 
 
 def test_a_plans_problems_come_together_with_their_lines(planned):
-    planned.write("plan.yaml", PLAN + """  - id: a
+    planned.write(
+        "plan.yaml",
+        PLAN
+        + """  - id: a
     image: oci:images:a
     systems: {subject: bott}
     params: {itmes: 1}
   - {id: c, image: "oci:images:a", params: {items: 1}}
-""")
+""",
+    )
     error = planned("freeze", "plan.yaml", "-o", "new", status=2).err
-    for part in (":9: duplicate id 'a'", ":11: undefined system 'bott'",
-                 ":12: pack 'a' requires the parameter 'items'", "not accept the parameter 'itmes'",
-                 ":13: pack 'c' requires the system 'subject'"):
+    for part in (
+        ":9: duplicate id 'a'",
+        ":11: undefined system 'bott'",
+        ":12: pack 'a' requires the parameter 'items'",
+        "not accept the parameter 'itmes'",
+        ":13: pack 'c' requires the system 'subject'",
+    ):
         assert part in error
     assert not (planned / "new").exists()
 
@@ -73,9 +81,13 @@ def test_each_unit_runs_in_order_and_a_failure_stops_none(planned):
         f"{pack} {n} {seed}" for (pack, n), seed in zip(units, seeds)
     ]
     assert [(unit["seed"], unit["exit_code"]) for unit in run["units"]] == [*zip(seeds, [0, 9, 0])]
-    assert max(seeds) >= 2 ** 63
+    assert max(seeds) >= 2**63
     unit = json.loads((planned / "unit").read_text())
-    assert unit["systems"]["subject"] == {"name": "bot", "type": "llm_api", "params": {"model": "m"}}
+    assert unit["systems"]["subject"] == {
+        "name": "bot",
+        "type": "llm_api",
+        "params": {"model": "m"},
+    }
     assert unit["image"] == (planned / "image").read_text().strip()
 
 

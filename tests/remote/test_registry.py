@@ -17,24 +17,44 @@ class Registry:
     def __init__(self, lab, password=False, tls=False):
         self.lab = lab
         self.log = lab / "registry.log"
-        config = {"version": "0.1", "http": {"addr": "127.0.0.1:0"},
-                  "storage": {"filesystem": {"rootdirectory": str(lab / "storage")}}}
+        config = {
+            "version": "0.1",
+            "http": {"addr": "127.0.0.1:0"},
+            "storage": {"filesystem": {"rootdirectory": str(lab / "storage")}},
+        }
         if password:
             lab.write("htpasswd", b"user:" + bcrypt.hashpw(b"hunter2", bcrypt.gensalt(4)))
             config["auth"] = {"htpasswd": {"realm": "test", "path": str(lab / "htpasswd")}}
         if tls:
-            lab.sh(*"""openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem
-                   -subj /CN=test -addext subjectAltName=IP:127.0.0.1""".split())
+            lab.sh(
+                *"""openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem
+                   -subj /CN=test -addext subjectAltName=IP:127.0.0.1""".split()
+            )
             config["http"]["tls"] = {"certificate": "cert.pem", "key": "key.pem"}
         with open(self.log, "w") as log:
-            lab.start(ROOT / "build/tools/usr/bin/docker-registry", "serve",
-                      lab.write("registry.yaml", json.dumps(config)), stdout=log, stderr=log)
-        self.host = eventually(lambda: re.search(r"listening on ([\d.:]+)", self.log.read_text()))[1]
+            lab.start(
+                ROOT / "build/tools/usr/bin/docker-registry",
+                "serve",
+                lab.write("registry.yaml", json.dumps(config)),
+                stdout=log,
+                stderr=log,
+            )
+        self.host = eventually(lambda: re.search(r"listening on ([\d.:]+)", self.log.read_text()))[
+            1
+        ]
 
     def push(self, tag, *options):
-        self.lab.sh("skopeo", "--insecure-policy", "copy", "--all", "--dest-tls-verify=false",
-                    f"--dest-creds={LOGIN}", *(options or ["--preserve-digests"]),
-                    f"oci:images:{tag}", f"docker://{self.host}/team/pack:1.0")
+        self.lab.sh(
+            "skopeo",
+            "--insecure-policy",
+            "copy",
+            "--all",
+            "--dest-tls-verify=false",
+            f"--dest-creds={LOGIN}",
+            *(options or ["--preserve-digests"]),
+            f"oci:images:{tag}",
+            f"docker://{self.host}/team/pack:1.0",
+        )
         return f"{self.host}/team/pack:1.0"
 
 
@@ -62,15 +82,21 @@ def test_a_tag_is_pinned_and_a_repointed_one_gives_another_hash(lab, layout, reg
 
 @pytest.mark.parametrize("push", [[], ["--format=v2s2"]], ids=["oci", "docker"])
 def test_a_multi_platform_image_pins_its_index(lab, layout, registry, push):
-    layout.add_index("both", [
-        layout.image([{MANIFEST: declaring(name)}], architecture=name) for name in ("arm64", "amd64")
-    ])
+    layout.add_index(
+        "both",
+        [
+            layout.image([{MANIFEST: declaring(name)}], architecture=name)
+            for name in ("arm64", "amd64")
+        ],
+    )
     image = registry.push("both", *push)
     default, arm = freeze_image(lab, image), freeze_image(lab, image, "--platform", "linux/arm64")
     assert (default["egress"], arm["egress"]) == (["amd64"], ["arm64"])
     assert default["image"] == arm["image"]
     assert push or arm["image"].endswith(layout.tags["both"]["digest"])
-    assert "linux/arm64, linux/amd64" in freeze_image(lab, image, "--platform", "linux/s390x", status=2)
+    assert "linux/arm64, linux/amd64" in freeze_image(
+        lab, image, "--platform", "linux/s390x", status=2
+    )
 
 
 def test_a_password_comes_from_dockers_config_or_its_helper(lab, layout):
@@ -86,7 +112,7 @@ def test_a_password_comes_from_dockers_config_or_its_helper(lab, layout):
     helper = f"""#!/bin/sh
     [ "$1 $(cat)" = "get {registry.host}" ] && echo '{{"Username": "user", "Secret": "hunter2"}}'"""
     lab.write("bin/docker-credential-test", helper).chmod(0o755)
-    lab.sh("sh", "-c", 'PATH=$PWD/bin:$PATH runlock freeze plan.yaml -o out', env=env)
+    lab.sh("sh", "-c", "PATH=$PWD/bin:$PATH runlock freeze plan.yaml -o out", env=env)
     assert "hunter2" not in json.dumps(lab.json("log"))
 
 

@@ -1,0 +1,41 @@
+"""./dev bench [NAME...]: prints each figure beside its target. docs/performance.md has the method."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+
+def main():
+    import caching
+    import checking
+    import history
+    from lab import BUILD, Lab
+
+    os.environ["PATH"] = f"{BUILD}:{os.environ['PATH']}"
+    os.environ["PYTHONPATH"] = str(BUILD / "python")
+    benchmarks = {
+        bench.__name__: bench
+        for bench in (
+            checking.small,
+            checking.large,
+            checking.wrap,
+            checking.yaml,
+            checking.files,
+            checking.memory,
+            caching.cache,
+            history.runs,
+        )
+    }
+    if not set(sys.argv[1:]) <= set(benchmarks):
+        sys.exit("the benchmarks are: " + " ".join(benchmarks))
+    for name in sys.argv[1:] or benchmarks:
+        print(f"\n{name}: {benchmarks[name].__doc__}")
+        with tempfile.TemporaryDirectory() as directory:
+            os.chdir(directory)
+            benchmarks[name](Lab(Path(directory)))
+
+
+main()

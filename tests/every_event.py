@@ -1,0 +1,76 @@
+"""Makes locks of each format, and a ledger with each kind of event.
+
+`python3 tests/every_event.py DIRECTORY`, with the build on PATH and PYTHONPATH, keeps them as the
+fixtures of a new format.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from images import MANIFEST, Layout, declaring, freeze_image
+from lab import PYTHON, Lab, at
+from servers import Calendar, Server
+
+MAP = """
+import runlock, concurrent.futures as futures
+with runlock.run("plain.lock.json") as run:
+    run.map(futures.ThreadPoolExecutor(), "judge", "m", ["mapped"], str.upper)
+"""
+
+
+def make(lab, with_python=True):
+    lab.write("data/profiles.yaml", "judge: {model: m}\n")
+    lab.freeze(name="plain")
+    lab.freeze(
+        "prompt.txt",
+        {
+            "role": "dataset",
+            "path": "data",
+            "sealed": True,
+            "ignore": ["*.tmp"],
+            "extractor": "yaml:/judge",
+        },
+        dimensions={"model": "m"},
+        observe={"model": {"file": "data/profiles.yaml", "match": r"model: (\w+)"}},
+    )
+    lab.pay("pruned")
+    lab("cache", "prune", "--instrument", "judge", "--yes")
+    lab.pay("paid", *at(), "--cost", "0.5")
+    doubted = lab.pay("doubted", *at("2"))
+    lab.run(f"runlock cache get {' '.join(at('2'))} && runlock checkpoint", "--label", "arm=a")
+    lab("revoke", doubted, "--reason", "doubt")
+    lab.open_run()
+    lab.run("touch data/extra", status=122)
+    lab.run(status=121)
+    (lab / "data/extra").unlink()
+    lab.write("prompt.txt", "kept its version")
+    lab("freeze", "--keep-version", "a comment")
+    lab.freeze(name="plain", version="v2")
+    Layout(lab / "images").add("a", [{MANIFEST: declaring("example.com")}])
+    freeze_image(lab, "oci:images:a", "--anchor", *Calendar(Server).option)
+    lab.run("true", "--lock", "out", "--each-unit")
+    if with_python:
+        lab.sh(PYTHON, "-c", MAP)
+
+
+def answers(lab, *ledger):
+    """What every later release must still say of a ledger."""
+    export = lab("cache", "export", "--quarantined", *ledger).out
+    return {
+        "runs": lab.json("runs", *ledger),
+        "heads": lab.json("audit", *ledger)["heads"],
+        "entries": [json.loads(line) for line in export.splitlines()],
+    }
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        made = Lab(Path(scratch))
+        make(made)
+        made("backup", "ledger.db")
+        made.write("answers.json", json.dumps(answers(made), indent=1) + "\n")
+        shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(".runlock", "images"))

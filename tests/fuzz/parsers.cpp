@@ -1,0 +1,107 @@
+// FUZZ_PARSER names the parser. It may throw Error and nothing else, and what it writes must read
+// back as it was.
+#include <cstdlib>
+#include <runlock/core/error.hpp>
+#include <runlock/formats/extractors.hpp>
+#include <runlock/formats/plan.hpp>
+#include <runlock/formats/spec.hpp>
+#include <runlock/internal/adoption.hpp>
+#include <runlock/internal/stamp.hpp>
+#include <runlock/internal/text.hpp>
+
+#include "image_name.hpp"
+#include "layers.hpp"
+#include "receipt.hpp"
+
+namespace {
+
+using namespace runlock;
+
+/// Once the input has been accepted, a refusal is a flaw too.
+void require(const std::function<bool()>& law) {
+  try {
+    if (!law()) std::abort();
+  } catch (const Error&) {
+    std::abort();
+  }
+}
+
+void try_json(const std::string& text) {
+  const std::string canonical = Json::parse(text).dump();
+  require([&] { return Json::parse(canonical).dump() == canonical; });
+}
+
+void try_extractor(const char* name, const std::string& text) {
+  static const Extractors extractors = builtin_extractors();
+  const std::string output = extractors.at(name)({text, "", "f"});
+  require([&] { return is_utf8(output); });
+  extractors.at(name)({text, "/a/0", "f"});
+}
+
+void try_lock(const std::string& text) {
+  const Lock lock = parse_lock(text);
+  require([&] { return parse_lock(lock_text(lock)) == lock; });
+}
+
+void try_plan_lock(const std::string& text) {
+  const PlanLock plan = parse_plan_lock(text);
+  require([&] { return lock_text(parse_plan_lock(lock_text(plan))) == lock_text(plan); });
+}
+
+/// The plan, then a NUL, then the manifest of all its images.
+void try_plan(const std::string& text) {
+  const auto parts = split(text, '\0');
+  const PlanDraft draft = draft_plan(parts.front(), "plan", [&](const std::string& /*image*/) {
+    return ResolvedImage{"a@" + Digest().str(), std::string(parts.back())};
+  });
+  const std::string written = lock_text(draft.plan);
+  require([&] { return lock_text(parse_plan_lock(written)) == written; });
+}
+
+void try_import(const std::string& text) {
+  const Imported imported = import_digests(text, "f", {.root = "/nonexistent"});
+  require([&] { return parse_lock(lock_text(imported.lock)) == imported.lock; });
+}
+
+/// Each half is a layer.
+void try_layers(const std::string& bytes) {
+  const auto layer = [](std::string_view whole) -> Layer {
+    return [whole] { return [rest = whole]() mutable { return std::exchange(rest, {}); }; };
+  };
+  const std::string_view all = bytes;
+  read_from_layers({layer(all.substr(0, all.size() / 2)), layer(all.substr(all.size() / 2))},
+                   "/app/manifest.yaml", 4096);
+}
+
+void try_receipt(const std::string& bytes) {
+  const std::string written = ots::receipt_bytes(ots::parse_receipt(bytes));
+  require([&] { return ots::receipt_bytes(ots::parse_receipt(written)) == written; });
+}
+
+const std::map<std::string, std::function<void(const std::string&)>> parsers{
+    {"json", try_json},
+    {"yaml", [](const std::string& text) { try_extractor("yaml", text); }},
+    {"toml", [](const std::string& text) { try_extractor("toml", text); }},
+    {"spec", [](const std::string& text) { parse_spec(text); }},
+    {"lock", try_lock},
+    {"plan", try_plan},
+    {"plan-lock", try_plan_lock},
+    {"import", try_import},
+    {"image-name", [](const std::string& text) { parse_image_name(text); }},
+    {"layers", try_layers},
+    {"receipt", try_receipt},
+    {"stamp", [](const std::string& bytes) { find_stamps(bytes); }},
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name.
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  static const auto& parser = parsers.at(std::getenv("FUZZ_PARSER"));
+  try {
+    parser({bytes, size});
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}

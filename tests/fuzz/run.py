@@ -1,0 +1,78 @@
+"""run.py BUILD SECONDS [PARSER...]: fuzzes each parser, starting from the project's own samples."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+BUILD, SECONDS, *CHOSEN = sys.argv[1:]
+sys.path.insert(0, str(TESTS))
+
+
+def seeds():
+    from images import MANIFEST, Link, tar_of
+
+    def released(pattern):
+        return [path.read_bytes() for path in TESTS.glob(f"released/**/{pattern}")]
+
+    def inputs(kind):
+        return [text for x in extracts if x["extractor"].startswith(kind) for text in x["inputs"]]
+
+    extracts = [json.loads(line) for line in open(TESTS / "vectors/extractors.jsonl")]
+    locks = json.loads((TESTS / "vectors/instrument-locks.json").read_text())
+    plans = json.loads((TESTS / "vectors/plan-locks.json").read_text())
+    zeros = "0" * 64
+    stamp = {"instrument": "i", "revision": "r", "dirty": False, "sources": f"sha256:{zeros}"}
+    top = {"app/.wh.x": "", MANIFEST: Link("../m")}
+    return {
+        "json": inputs("json"),
+        "yaml": inputs("yaml"),
+        "toml": inputs("toml"),
+        "spec": [known["spec"] for known in locks] + released("instrument.yaml"),
+        "lock": [known["lock"] for known in locks] + released("instrument.lock.json"),
+        "plan": [p["plan"] + "\0" + i["manifest"] for p in plans for i in p["images"].values()],
+        "plan-lock": [known["lock"] for known in plans],
+        "import": [
+            f"{zeros}  a\n\\SHA256 (b\\n) = {zeros}\n",
+            f"v: gec-ragopt-source-lock/v1\nfiles: [{{path: a, sha256: '{zeros}'}}]",
+        ],
+        "image-name": ["pack", f"[::1]:5000/a/b_c:1.0@sha256:{zeros}", "oci.example/a:b"],
+        "layers": [tar_of({"m": "text", "d/e": ""})[:2048] + tar_of(top)[:2048]],
+        "receipt": released("*.ots"),
+        "stamp": [
+            b"\xff runlock-stamp/v1:" + json.dumps(stamp).encode() + b"\0",
+            b"\xff Go buildinf:\x08\x02" + bytes(16) + b"\x02go\x15build\tvcs.revision=a\n",
+        ],
+    }
+
+
+def fuzz(name, samples):
+    corpus = Path(BUILD, "corpus", name)
+    corpus.mkdir(parents=True, exist_ok=True)
+    for n, sample in enumerate(samples):
+        (corpus / f"seed{n}").write_bytes(sample if isinstance(sample, bytes) else sample.encode())
+    done = subprocess.run(
+        [
+            f"{BUILD}/tests/fuzz/runlock_fuzz",
+            corpus,
+            f"-max_total_time={SECONDS}",
+            "-timeout=20",
+            f"-artifact_prefix={BUILD}/{name}-",
+        ],
+        env={**os.environ, "FUZZ_PARSER": name},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    report = done.stderr[-4000:] if done.returncode else re.findall("Done .*", done.stderr)[-1]
+    print(f"{name}: {report}", flush=True)
+    return done.returncode != 0
+
+
+chosen = {name: samples for name, samples in seeds().items() if name in (CHOSEN or [name])}
+with ThreadPoolExecutor(os.cpu_count()) as pool:
+    sys.exit(max(pool.map(fuzz, chosen, chosen.values())))

@@ -1,0 +1,10 @@
+{
+ "instrument": "plain",
+ "version": "v2",
+ "files": [
+  {
+   "role": "prompt-asset",
+   "path": "prompt.txt"
+  }
+ ]
+}
