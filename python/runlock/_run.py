@@ -154,7 +154,7 @@ def outcome_of(error: BaseException | None) -> tuple[int | None, int | None, str
     name = type(error).__qualname__
     if isinstance(error, KeyboardInterrupt):
         return None, signal.SIGINT.value, name
-    if isinstance(error, SystemExit) and isinstance(error.code, int | None):
+    if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
         return (error.code or 0) % 256 or int(bool(error.code)), None, name
     return 1, None, name
 

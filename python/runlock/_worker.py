@@ -129,6 +129,6 @@ def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
 
 
 def occupy(suspects: set[Worker], seconds: float, nonce: str) -> None:
-    """Keeps a worker that failed a check busy, so that the engine gives the next batch to another."""
+    """Keeps a worker that failed a check busy, so the engine gives the next batch to another."""
     if this_worker() in suspects:
         time.sleep(seconds)

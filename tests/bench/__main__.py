@@ -1,4 +1,4 @@
-"""./dev bench [NAME...]: prints each figure beside its target. docs/performance.md has the method."""
+"""./dev bench [NAME...]: each figure beside its target. docs/performance.md has the method."""
 
 import os
 import sys

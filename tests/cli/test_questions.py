@@ -62,7 +62,8 @@ def test_the_views_keep_their_columns(history):
     for view, columns in {
         "runs": run,
         "attribution_invalid_runs": run,
-        "findings": "run phase kind advisory instrument path role dimension expected observed detail",
+        "findings": "run phase kind advisory instrument path role dimension expected observed"
+        " detail",
         "freezes": "time host instrument version digest scope provisional keep_version path",
         "cache_entries": "key scope replicate instrument version step model payload_digest run time"
         " cost quarantined format size_bytes value",

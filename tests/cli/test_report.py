@@ -35,7 +35,7 @@ def test_the_page_tells_the_ledger_by_keyboard_and_keeps_text_as_text(lab, brows
     lab.freeze(path, version=MARKUP)
     lab.pay()
     lab.run("true", "--label", f"note={MARKUP}")
-    lab.run("echo >> *.txt", status=122)
+    lab.run("echo | tee -a *.txt", status=122)
     part = open_report(lab, browser)
     assert browser.title == "runlock report" and not browser.find_elements(
         By.CSS_SELECTOR, "img, b"

@@ -38,7 +38,8 @@ if __name__ == "__main__":
         client.wait_for_workers(3)
         for name in ("first", "second"):
             with runlock.run() as run:
-                answers = run.map(client.get_executor(), "judge", "m", range(60), judge, batch_size=4)
+                pool = client.get_executor()
+                answers = run.map(pool, "judge", "m", range(60), judge, batch_size=4)
             (TOP / name).write_text(json.dumps([answers, (TOP / "calls").read_text().split()]))
 """
 

@@ -45,7 +45,7 @@ def count():
 
 if __name__ == "__main__":
     with runlock.run() as run:
-        busy = threading.Thread(target=lambda: [run.cache.put("own", "m", n, n) for n in range(2000)])
+        busy = threading.Thread(target=lambda: [run.cache.put("a", "m", n, n) for n in range(2000)])
         busy.start()
         with multiprocessing.get_context(sys.argv[1]).Pool(4) as pool:
             answers = pool.starmap_async(measure, [(run, n) for n in range(400)], 7)
