@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "output.hpp"
+#include "runlock/internal/ledger_internals.hpp"
 
 namespace runlock::cli {
 
@@ -26,11 +27,15 @@ StampRequest read_stamp_request(const Arguments& arguments) {
   return {arguments.all("--calendar"), arguments.count("--answers"), arguments.get("--tsa")};
 }
 
+void record_anchor(const Ledger& ledger, const FrozenLock& lock, const Anchor& anchor) {
+  LedgerInternals::record_anchor(ledger, lock, anchor.details(), anchor.receipt);
+}
+
 std::vector<Anchor> stamp_and_record(const Ledger& ledger, const FrozenLock& lock,
                                      const StampRequest& request) {
   std::vector<Anchor> anchors = stamp_anchors(lock, request);
   for (const Anchor& anchor : anchors) {
-    if (anchor.is_news) ledger.record_anchor(lock, anchor.details(), anchor.receipt);
+    if (anchor.is_news) record_anchor(ledger, lock, anchor);
   }
   return anchors;
 }

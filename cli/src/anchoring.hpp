@@ -13,6 +13,7 @@ Options calendar_option();
 Options stamping_options();
 StampRequest read_stamp_request(const Arguments& arguments);
 
+void record_anchor(const Ledger& ledger, const FrozenLock& lock, const Anchor& anchor);
 /// Asks for the timestamps and records each that was given.
 std::vector<Anchor> stamp_and_record(const Ledger& ledger, const FrozenLock& lock,
                                      const StampRequest& request);

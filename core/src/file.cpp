@@ -121,8 +121,8 @@ void sync_path(const fs::path& path) {
   if (!file || (::fsync(file.get()) != 0 && errno != EINVAL)) fail_errno("sync", path);
 }
 
-StagedFile::StagedFile(fs::path target, std::string_view content)
-    : target_(real_path(std::move(target))),
+StagedFile::StagedFile(const fs::path& target, std::string_view content)
+    : target_(real_path(target)),
       temporary_(target_.parent_path() / (".runlock-" + to_hex(random_bytes(6)))) {
   if (path_exists(target_) && !fs::is_regular_file(target_)) {
     fail(ErrorCode::bad_input, "{} is not a regular file; name another", shown_path(target_));

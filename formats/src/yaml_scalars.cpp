@@ -16,9 +16,9 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 /// decimal = decimal * base + addend, on digits, since YAML's integers have no width.
 void scale(std::string& decimal, int base, int addend) {
   int carry = addend;
-  for (auto digit = decimal.rbegin(); digit != decimal.rend(); ++digit) {
-    carry += (*digit - '0') * base;
-    *digit = static_cast<char>('0' + carry % 10);
+  for (std::size_t place = decimal.size(); place-- > 0;) {
+    carry += (decimal[place] - '0') * base;
+    decimal[place] = static_cast<char>('0' + carry % 10);
     carry /= 10;
   }
   if (carry != 0) decimal.insert(0, std::to_string(carry));

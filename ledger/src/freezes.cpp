@@ -1,5 +1,6 @@
 // Saving locks, and the events about them.
 #include "run_state.hpp"
+#include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/ledger/ledger.hpp"
 
@@ -72,9 +73,9 @@ FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) c
   return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
 }
 
-void Ledger::record_anchor(const FrozenLock& lock, const Json& details,
-                           std::string_view receipt) const {
-  database_->write(Durability::power_loss, [&](Connection& c) {
+void LedgerInternals::record_anchor(const Ledger& ledger, const FrozenLock& lock,
+                                    const Json& details, std::string_view receipt) {
+  ledger.database_->write(Durability::power_loss, [&](Connection& c) {
     Attachments attachments;
     Json::Object body = describe_lock(lock, c, attachments);
     body.insert(details.object().begin(), details.object().end());

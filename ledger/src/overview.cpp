@@ -2,6 +2,7 @@
 #include "clock.hpp"
 #include "queries.hpp"
 #include "run_state.hpp"
+#include "runlock/internal/ledger_internals.hpp"
 
 namespace runlock {
 namespace {
@@ -59,9 +60,9 @@ Json runs_with_findings(Connection& c, std::size_t most) {
 
 }  // namespace
 
-Json Ledger::overview(std::size_t most_runs) const {
+Json LedgerInternals::overview(const Ledger& ledger, std::size_t most_runs) {
   Json::Object data{{"made", time_text(now())}, {"guarantees", all_guarantees()}};
-  database_->read([&](Connection& c) {
+  ledger.database_->read([&](Connection& c) {
     Json::Object totals;
     for (Query rows = c.query("SELECT attribution, count(*) FROM run_states GROUP BY 1");
          rows.next();) {

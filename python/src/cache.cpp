@@ -9,12 +9,12 @@ namespace {
 using Encoded = std::tuple<std::string, bool, std::optional<double>>;
 using EncodedItems = std::vector<std::pair<Measurement, Encoded>>;
 
-Value value_of(Encoded encoded) {
+Value value_of(Encoded&& encoded) {
   auto& [bytes, is_json, cost] = encoded;
   return {std::move(bytes), is_json, cost};
 }
 
-Cache::Items items_of(EncodedItems encoded) {
+Cache::Items items_of(EncodedItems&& encoded) {
   Cache::Items items;
   for (auto& [measurement, value] : encoded)
     items.emplace_back(std::move(measurement), value_of(std::move(value)));

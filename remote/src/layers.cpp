@@ -116,7 +116,7 @@ class Stack {
     std::deque<std::string> parts;
     const auto go_through = [&](const std::string& path) {
       const auto added = split(path, '/');
-      for (auto part = added.rbegin(); part != added.rend(); ++part) parts.emplace_front(*part);
+      for (std::size_t i = added.size(); i-- > 0;) parts.emplace_front(added[i]);
     };
     go_through(wanted_);
     std::string directory;

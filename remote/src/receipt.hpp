@@ -20,6 +20,7 @@ struct Attestation {
   /// The calendar that has promised, or the Bitcoin block whose Merkle root the message is.
   [[nodiscard]] std::optional<std::string> calendar() const;
   [[nodiscard]] std::optional<std::uint64_t> bitcoin_height() const;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison.
   friend auto operator<=>(const Attestation&, const Attestation&) = default;
 };
 
@@ -39,6 +40,7 @@ struct Operation {
 
   /// Nothing for Keccak, which only other chains use.
   [[nodiscard]] std::optional<std::string> apply(std::string_view message) const;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison.
   friend auto operator<=>(const Operation&, const Operation&) = default;
 };
 

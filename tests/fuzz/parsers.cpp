@@ -8,6 +8,7 @@
 #include <runlock/internal/adoption.hpp>
 #include <runlock/internal/stamp.hpp>
 #include <runlock/internal/text.hpp>
+#include <utility>
 
 #include "image_name.hpp"
 #include "layers.hpp"

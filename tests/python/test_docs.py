@@ -62,11 +62,17 @@ def test_the_guarantees_are_the_ones_that_reports_carry(frozen):
 
 def test_the_listed_packages_are_the_ones_that_are_installed():
     listed = blocks(ROOT / "docs/install.md", "text")[0][1]
-    assert listed.split() == re.search(r"build_packages=\(([^)]*)", (ROOT / "dev").read_text())[1].split()
+    assert (
+        listed.split()
+        == re.search(r"build_packages=\(([^)]*)", (ROOT / "dev").read_text())[1].split()
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
         assert (page.parent / path).exists(), path
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / path).read_text().lower()
+        assert (
+            not anchor
+            or f"# {anchor.replace('-', ' ')}\n" in (page.parent / path).read_text().lower()
+        )

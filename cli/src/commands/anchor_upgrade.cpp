@@ -9,8 +9,7 @@ namespace {
 int anchor_upgrade(const Arguments& arguments) {
   const FrozenLock lock = load_lock(arguments.text("LOCK"));
   const Anchor anchor = upgrade_anchor(lock, arguments.all("--calendar"));
-  if (anchor.is_news)
-    Ledger::create(ledger_path(arguments)).record_anchor(lock, anchor.details(), anchor.receipt);
+  if (anchor.is_news) record_anchor(Ledger::create(ledger_path(arguments)), lock, anchor);
   print_anchors(arguments, {anchor});
   return anchor.status == AnchorStatus::attested ? status::success : status::negative;
 }

@@ -21,7 +21,7 @@ int anchor_verify(const Arguments& arguments) {
     for (const Anchor& anchor : anchors) {
       if (anchor.status != AnchorStatus::verified || !path_exists(ledger_path(arguments))) continue;
       try {
-        open_ledger(arguments).record_anchor(lock, anchor.details(), anchor.receipt);
+        record_anchor(open_ledger(arguments), lock, anchor);
       } catch (const Error& error) {
         say("runlock: warning: the result was not recorded: {}\n", printable(error.what()));
       }

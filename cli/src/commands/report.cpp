@@ -3,6 +3,7 @@
 #include "inputs.hpp"
 #include "output.hpp"
 #include "runlock/internal/file.hpp"
+#include "runlock/internal/ledger_internals.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -23,7 +24,7 @@ int report(const Arguments& arguments) {
     fail(ErrorCode::bad_input, "{} would replace the ledger or a file of it; name another",
          shown_path(path));
   }
-  const std::string page = page_for(ledger.overview(runs_in_full));
+  const std::string page = page_for(LedgerInternals::overview(ledger, runs_in_full));
   if (path == "-") {
     write_to(stdout, page);
     return status::success;

@@ -58,7 +58,7 @@ void sync_path(const fs::path& path);
 /// New content, written and synced beside its target. The target is untouched until commit().
 class StagedFile {
  public:
-  StagedFile(fs::path target, std::string_view content);
+  StagedFile(const fs::path& target, std::string_view content);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();

@@ -73,8 +73,6 @@ class Ledger {
   /// error the old lock is left whole.
   FreezeResult freeze(Draft draft, const FreezeOptions& options) const;
   FreezeResult freeze(const PlanDraft& draft, const std::filesystem::path& directory) const;
-  /// Records a timestamp on a lock. `receipt` is kept with the event.
-  void record_anchor(const FrozenLock& lock, const Json& details, std::string_view receipt) const;
 
   /// Checks the locks and records the preflight, pass or fail. Ask the run whether it was refused.
   [[nodiscard]] Run begin(std::vector<FrozenLock> locks, RunOptions options = {}) const;
@@ -95,8 +93,6 @@ class Ledger {
   [[nodiscard]] Json compare(std::string_view a, std::string_view b) const;
   /// Events in the order of their arrival: all, or those of one run.
   void log(std::optional<std::string_view> run, const Sink& sink) const;
-  /// The data of the HTML report, with the `most_runs` newest runs in full. Its shape may change.
-  [[nodiscard]] Json overview(std::size_t most_runs) const;
 
   [[nodiscard]] Json explain(std::string_view run, const Measurement& measurement) const;
   [[nodiscard]] Json cache_stats() const;
@@ -113,6 +109,7 @@ class Ledger {
   Json merge(const std::vector<std::filesystem::path>& sources) const;
 
  private:
+  friend struct LedgerInternals;
   explicit Ledger(std::shared_ptr<Database> database) : database_(std::move(database)) {}
   std::shared_ptr<Database> database_;
 };
