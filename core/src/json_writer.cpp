@@ -131,6 +131,7 @@ std::string Json::dump(JsonStyle style) const {
 
 std::string indent_json(std::string_view compact) {
   std::string out;
+  out.reserve(compact.size() * 3 / 2);  // Growing would briefly double a large lock's text.
   std::size_t depth = 0;
   const auto new_line = [&] { out.append(1, '\n').append(2 * depth, ' '); };
   for (std::size_t at = 0; at < compact.size(); ++at) {
@@ -152,7 +153,8 @@ std::string indent_json(std::string_view compact) {
       if (c == ':') out += ' ';
     }
   }
-  return out + '\n';
+  out += '\n';
+  return out;
 }
 
 }  // namespace runlock

@@ -56,26 +56,25 @@ std::vector<Change> changes_on_freeze(const PlanLock& draft, const FrozenLock& o
   return file_problems(on_disk, diff_locks(on_disk.plan.value_or(PlanLock()), draft));
 }
 
-Lock settle_version(Lock draft, const FrozenLock& on_disk, const std::vector<Lock>& recorded,
-                    bool keep_version) {
-  const Lock* disk = on_disk.lock && on_disk.lock->instrument == draft.instrument &&
-                             on_disk.lock->version == draft.version
-                         ? &*on_disk.lock
-                         : nullptr;
+Lock settle_version(Lock draft, FrozenLock on_disk,
+                    const std::function<std::vector<Lock>()>& recorded, bool keep_version) {
+  Lock* disk = on_disk.lock && on_disk.lock->instrument == draft.instrument &&
+                       on_disk.lock->version == draft.version
+                   ? &*on_disk.lock
+                   : nullptr;
   // A lock that does not match its hash file was not written by a freeze. Its population must not
   // be inherited, and the ledger knows better what the version was.
   const bool disk_is_final = disk != nullptr && disk->provisional.empty();
   const bool disk_is_whole = disk != nullptr && on_disk.findings.empty();
   if (disk_is_whole && same_content(*disk, draft) && (disk_is_final || disk->population)) {
-    return again(*disk, draft);
+    return again(std::move(*disk), draft);
   }
   const Lock* prior = disk_is_final && disk_is_whole ? disk : nullptr;
-  if (prior == nullptr) {
-    for (const Lock& known : recorded) {
-      if (same_content(known, draft)) return again(known, draft);
-    }
-    if (!recorded.empty()) prior = &recorded.front();
+  std::vector<Lock> in_ledger = prior == nullptr ? recorded() : std::vector<Lock>();
+  for (Lock& known : in_ledger) {
+    if (same_content(known, draft)) return again(std::move(known), draft);
   }
+  if (!in_ledger.empty()) prior = &in_ledger.front();
   if (prior == nullptr && disk_is_final && !same_content(*disk, draft) && !keep_version) {
     refuse(std::move(draft), *disk, "in the lock on disk");
   }

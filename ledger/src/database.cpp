@@ -104,7 +104,10 @@ void Database::write(Durability durability, const Work& work) {
   if (!durability_) refuse_network_file_system(path_);
   const std::lock_guard writing(write_lock_);
   const bool first = !durability_;
-  if (first) open.script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864");
+  if (first)
+    open.script(
+        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864; PRAGMA "
+        "wal_autocheckpoint = 4000");
   if (durability_ != durability) {
     open.script(durability == Durability::kill ? "PRAGMA synchronous = NORMAL"
                                                : "PRAGMA synchronous = FULL");

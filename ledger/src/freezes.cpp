@@ -1,5 +1,6 @@
 // Saving locks, and the events about them.
 #include "run_state.hpp"
+#include "runlock/internal/json_io.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/ledger/ledger.hpp"
@@ -7,11 +8,12 @@
 namespace runlock {
 namespace {
 
-std::vector<Lock> recorded_as_final(Connection& c, const Lock& draft) {
+std::vector<Lock> recorded_as_final(Connection& c, const std::string& instrument,
+                                    const std::string& version) {
   std::vector<Lock> locks;
   Query rows = c.query(
       "SELECT digest FROM known_locks WHERE instrument = ? AND version = ? ORDER BY tick DESC",
-      draft.instrument, draft.version);
+      instrument, version);
   while (rows.next()) {
     FrozenLock stored = restore_lock(read_blob(c, rows.text(0)), rows.text(0), "/");
     if (stored.lock) locks.push_back(std::move(*stored.lock));
@@ -35,14 +37,16 @@ FreezeResult Ledger::freeze(Draft draft, const FreezeOptions& options) const {
     fail(ErrorCode::bad_input, "give the reason for keeping the version");
   }
   FrozenLock frozen{.path = absolute_lock_path(options.lock_path)};
-  const FrozenLock on_disk = load_lock(frozen.path);
+  FrozenLock on_disk = load_lock(frozen.path);
   std::optional<StagedLock> staged;
   database_->write(Durability::power_loss, [&](Connection& c) {
-    const std::vector<Lock> recorded = recorded_as_final(c, draft.lock);
-    const Lock& lock = frozen.lock.emplace(
-        settle_version(std::move(draft.lock), on_disk, recorded, options.keep_version.has_value()));
+    const auto recorded = [&c, instrument = draft.lock.instrument, version = draft.lock.version] {
+      return recorded_as_final(c, instrument, version);
+    };
+    const Lock& lock = frozen.lock.emplace(settle_version(
+        std::move(draft.lock), std::move(on_disk), recorded, options.keep_version.has_value()));
     frozen.document = lock_document(lock);
-    staged.emplace(frozen.path, lock_text(lock), false);
+    staged.emplace(frozen.path, indent_json(frozen.document), false);
     Attachments attachments;
     Json::Object body = describe_lock(frozen, c, attachments);
     body["provisional"] = !lock.provisional.empty();

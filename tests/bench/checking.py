@@ -116,6 +116,7 @@ def memory(lab):
         else:
             os.link(first, first.with_name(f"case-{n}.json"))
     lab.spec(SEALED, version="v2")
-    for words in (["freeze"], ["verify"], ["run", "--", "true"]):
+    for name in ("freeze", "freeze again", "verify", "run"):
+        words = ["run", "--", "true"] if name == "run" else name.split()[:1]
         each = peak_bytes(lab, "runlock", *words) / 1_000_000
-        figure(f"{words[0]}, 1,000,000 entries", each, "bytes an entry", most=1024)
+        figure(f"{name}, 1,000,000 entries", each, "bytes an entry", most=1024)

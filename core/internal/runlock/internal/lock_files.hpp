@@ -70,9 +70,9 @@ std::vector<Change> changes_on_freeze(Lock draft, const FrozenLock& on_disk);
 std::vector<Change> changes_on_freeze(const PlanLock& draft, const FrozenLock& on_disk);
 
 /// Applies the rule of versions to a new lock. `on_disk` is the lock that it would replace, and
-/// `recorded` those that the ledger has as final for its instrument and version, newest first.
-/// Returns the lock to save, or throws version_conflict with what changed.
-Lock settle_version(Lock draft, const FrozenLock& on_disk, const std::vector<Lock>& recorded,
-                    bool keep_version);
+/// `recorded` reads those that the ledger has as final for its instrument and version, newest
+/// first. Returns the lock to save, or throws version_conflict with what changed.
+Lock settle_version(Lock draft, FrozenLock on_disk,
+                    const std::function<std::vector<Lock>()>& recorded, bool keep_version);
 
 }  // namespace runlock
