@@ -6,8 +6,9 @@
 
 #include "output.hpp"
 #include "runlock/formats/extractors.hpp"
-#include "runlock/internal/file.hpp"
+#include "runlock/formats/spec.hpp"
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/lock_files.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -33,6 +34,15 @@ fs::path ledger_path(const Arguments& arguments) {
 
 Ledger open_ledger(const Arguments& arguments) { return Ledger::open(ledger_path(arguments)); }
 
+Ledger ledger_for_run(const Arguments& arguments) {
+  const fs::path path = ledger_path(arguments);
+  const bool is_new = !path_exists(path);
+  Ledger ledger = Ledger::create(path);
+  if (is_new)
+    say("runlock: started a new ledger, with an empty cache, at {}\n", printable(shown_path(path)));
+  return ledger;
+}
+
 std::optional<Ledger> ledger_if_any(const Arguments& arguments) {
   if (arguments.has("--ledger") || variable("RUNLOCK_LEDGER") || path_exists(Ledger::locate())) {
     return open_ledger(arguments);
@@ -49,11 +59,21 @@ Options lock_options() {
 
 std::vector<FrozenLock> read_locks(const Arguments& arguments) {
   std::vector<std::string> places = arguments.all("--lock");
-  if (places.empty()) places.emplace_back(".");
+  if (places.empty()) places.emplace_back();
   std::vector<FrozenLock> locks;
   locks.reserve(places.size());
   for (const std::string& place : places)
     locks.push_back(load_lock(place, arguments.text("--root")));
+  for (const FrozenLock& lock : locks) {
+    if (const auto warning = stale_lock_warning(lock)) say("runlock: warning: {}\n", *warning);
+  }
+  if (!arguments.has("--lock")) {
+    for (const std::string& name : lock_names_in(".")) {
+      if (name == locks[0].path.filename()) continue;
+      say("runlock: warning: {} is here too, and is not checked; name locks with --lock\n",
+          printable(name));
+    }
+  }
   return locks;
 }
 
@@ -146,6 +166,9 @@ Measurement read_measurement(const Arguments& arguments) {
   } else if (payload.starts_with('@')) {
     source = payload.substr(1);
     payload = read_file(source, limits::payload_bytes);
+  } else if (payload.ends_with(".json") && !arguments.has("--raw")) {
+    fail(ErrorCode::bad_input, "to read the payload from a file, write --payload @{}",
+         printable(payload));
   }
   return {arguments.text("--step"), arguments.text("--model"),
           arguments.has("--raw") ? raw_payload_digest(payload)

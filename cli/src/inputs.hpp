@@ -11,6 +11,8 @@ Options json_option();
 Options ledger_option();
 std::filesystem::path ledger_path(const Arguments& arguments);
 Ledger open_ledger(const Arguments& arguments);
+/// Creates it if need be, and then says so: from the wrong directory, everything is paid for again.
+Ledger ledger_for_run(const Arguments& arguments);
 /// Nothing when no ledger was named and there is none here: nothing has been recorded yet.
 std::optional<Ledger> ledger_if_any(const Arguments& arguments);
 

@@ -36,7 +36,10 @@ void refuse_leftover(const Command& command, const std::string& word) {
                fmt::format("unknown option {}{}", printable(name), suggestion(name, known)));
   }
   fail_usage(command, fmt::format("unexpected argument '{}'{}", printable(word),
-                                  command.takes_command ? "; put -- before the command" : ""));
+                                  command.takes_command ? "; put -- before the command"
+                                  : std::count(known.begin(), known.end(), "--lock") != 0
+                                      ? "; name a lock with --lock"
+                                      : ""));
 }
 
 }  // namespace

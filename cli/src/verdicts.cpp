@@ -102,8 +102,11 @@ void tell_preflight(const Run& run) {
     say("runlock: the preflight passed, with remarks\n{}", describe(findings));
   }
   for (const auto& [id, attribution] : run.recovered()) {
-    say("runlock: recovered the abandoned run {} as {}\n", brief(id),
-        painted(name_of(attribution), stderr));
+    say("runlock: recovered the abandoned run {} as {}{}\n", brief(id),
+        painted(name_of(attribution), stderr),
+        attribution == Attribution::valid
+            ? ""
+            : "; what no checkpoint vouched for will be paid for again");
   }
 }
 

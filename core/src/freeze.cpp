@@ -14,6 +14,26 @@
 namespace runlock {
 namespace {
 
+void warn(Draft& draft, std::string_view warning) {
+  constexpr std::size_t most = 20;
+  if (draft.warnings.size() < most) draft.warnings.push_back(as_utf8(warning));
+}
+
+/// The first import would leave an untracked file there, and so quarantine what that run paid for.
+void warn_of_bytecode(const FileRule& rule, Draft& draft) {
+  const std::string root = confined(rule.path).value_or(".");
+  const Patterns ignored(rule.ignore, root);
+  const auto leaves_bytecode = [&](const Entry& entry) {
+    return entry.role == Role::harness_source && entry.path.ends_with(".py") &&
+           (root == "." || entry.path.starts_with(root + '/')) &&
+           !ignored.cover((fs::path(entry.path).parent_path() / "__pycache__/m.pyc").native());
+  };
+  if (!rule.sealed || std::ranges::none_of(draft.lock.entries, leaves_bytecode)) return;
+  warn(draft, fmt::format("Python will write __pycache__ into the sealed root {}, and that fails a "
+                          "run; add `ignore: [__pycache__]`",
+                          root));
+}
+
 /// Turns a spec's rules into the set of paths to lock.
 class Selection {
  public:
@@ -23,8 +43,8 @@ class Selection {
     bool named = false;
   };
 
-  Selection(const Tree& tree, Lock& lock, Problems& problems)
-      : tree_(tree), lock_(lock), problems_(problems) {}
+  Selection(const Tree& tree, Draft& draft, Problems& problems)
+      : tree_(tree), draft_(draft), problems_(problems) {}
 
   void add(const FileRule& rule) {
     const auto path = confined(rule.path);
@@ -32,6 +52,11 @@ class Selection {
       return complain(rule, fmt::format("'{}' is not inside the root; make it relative to the "
                                         "lock's directory, or freeze with --root",
                                         rule.path));
+    }
+    if (std::ranges::count(split(rule.path, '/'), "..") != 0) {
+      return complain(
+          rule,
+          fmt::format("write '{}' without '..', which leads elsewhere after a link", rule.path));
     }
     if (tree_.is_ours(*path)) {
       return complain(rule, fmt::format("{} is runlock's own and cannot be locked", *path));
@@ -51,17 +76,26 @@ class Selection {
     gather(rule, *path, exists ? std::nullopt : std::optional<Glob>(*path));
   }
 
+  /// After the last rule, since one that names a file settles a conflict between earlier ones.
+  void report_conflicts() {
+    for (const auto& [path, rule] : rivals_) {
+      complain(*rule, fmt::format("{} is also locked at {} with another extractor; a file "
+                                  "has one entry, so select what covers both",
+                                  path, chosen.at(path).rule->origin));
+    }
+  }
+
   std::map<std::string, Choice> chosen;
 
  private:
   void complain(const FileRule& rule, std::string_view what) { problems_.add(rule.origin, what); }
 
   void seal(const FileRule& rule, const std::string& path) {
-    auto& roots = lock_.sealed_roots;
+    auto& roots = draft_.lock.sealed_roots;
     const auto place = std::lower_bound(roots.begin(), roots.end(), path);
     if (place == roots.end() || *place != path) roots.insert(place, path);
     if (rule.ignore.empty()) return;
-    auto& patterns = lock_.sealed_ignore[path];
+    auto& patterns = draft_.lock.sealed_ignore[path];
     std::set<std::string> all(patterns.begin(), patterns.end());
     all.insert(rule.ignore.begin(), rule.ignore.end());
     patterns.assign(all.begin(), all.end());
@@ -78,9 +112,14 @@ class Selection {
       if (!rule.sealed && (visit.name == ".git" || visit.name == "__pycache__")) return false;
       if (visit.is_directory) return !glob || glob->reaches_into(visit.path);
       // A directory that cannot be entered may hold files that the glob would have matched.
-      const bool hides_matches = glob && visit.obstacle && glob->reaches_into(visit.path) &&
-                                 names_directory(tree_.root() / visit.path);
-      if (glob && !glob->covers(visit.path) && !hides_matches) return false;
+      if (glob && !glob->covers(visit.path)) {
+        if (!visit.obstacle || !glob->reaches_into(visit.path)) return false;
+        if (!is_base && visit.obstacle->kind == FindingKind::missing) {
+          warn(draft_, fmt::format("{} is a link to nothing, so '{}' locks nothing below it",
+                                   visit.path, rule.path));
+        }
+        if (!names_directory(tree_.root() / visit.path)) return false;
+      }
       matched = true;
       if (visit.obstacle) {
         complain(rule, fmt::format("cannot lock {}: {} (`{}` leaves it out)", visit.path,
@@ -106,15 +145,15 @@ class Selection {
     if (fresh) return;
     if (choice.named && !earlier.named) {
       earlier = choice;
+      rivals_.erase(path);
     } else if (choice.named == earlier.named && choice.rule->extractor != earlier.rule->extractor) {
-      complain(*choice.rule, fmt::format("{} is also locked at {} with another extractor; a file "
-                                         "has one entry, so select what covers both",
-                                         path, earlier.rule->origin));
+      rivals_.emplace(path, choice.rule);
     }
   }
 
   const Tree& tree_;
-  Lock& lock_;
+  Draft& draft_;
+  std::map<std::string, const FileRule*> rivals_;
   Problems& problems_;
 };
 
@@ -145,8 +184,9 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
   Lock& lock = draft.lock;
   const Tree tree(real_path(options.root.empty() ? options.lock_path.parent_path() : options.root),
                   spec.follow_links, options.lock_path);
-  Selection selection(tree, lock, problems);
+  Selection selection(tree, draft, problems);
   for (const FileRule& rule : spec.files) selection.add(rule);
+  selection.report_conflicts();
   // Once the freeze is bound to fail, only extractors can still add a problem worth waiting for.
   if (!problems.empty()) {
     std::erase_if(selection.chosen,
@@ -168,6 +208,9 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
                    fmt::format("cannot lock {}: {}", entry.path,
                                obstacle->detail.empty() ? "it has gone" : obstacle->detail));
     }
+    if (readings[i].is_lfs_pointer) {
+      warn(draft, entry.path + " is a Git LFS pointer, not the data; run `git lfs pull` first");
+    }
     entry.digest = readings[i].digest;
     entry.size_bytes = readings[i].size;
     if (!entry.extractor.empty()) draft.raw_digests[entry.path] = readings[i].raw_digest;
@@ -181,6 +224,7 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
                                            finding.detail));
   }
   problems.throw_if_any();
+  for (const FileRule& rule : spec.files) warn_of_bytecode(rule, draft);
   return draft;
 }
 

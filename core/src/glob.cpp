@@ -3,10 +3,23 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <clocale>
 
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
+namespace {
+
+/// In a fixed locale, so that `?` is one character whatever the program around us has set.
+bool matches(const std::string& pattern, const std::string& name) {
+  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const theirs = ::uselocale(utf8);
+  const bool matched = ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  ::uselocale(theirs);
+  return matched;
+}
+
+}  // namespace
 
 bool has_wildcards(std::string_view pattern) {
   return pattern.find_first_of("*?[") != std::string_view::npos;
@@ -40,7 +53,7 @@ bool Glob::follow(std::string_view path, bool partly) const {
       if (!at[i]) continue;
       if (parts_[i] == "**") {
         at[i + 1] = next[i] = next[i + 1] = true;
-      } else if (parts_[i] == name || ::fnmatch(parts_[i].c_str(), name.c_str(), 0) == 0) {
+      } else if (parts_[i] == name || matches(parts_[i], name)) {
         next[i + 1] = true;
       }
     }
@@ -54,8 +67,8 @@ Patterns::Patterns(const std::vector<std::string>& patterns, std::string directo
     : prefix_(directory == "." ? "" : std::move(directory) + '/') {
   for (const std::string& pattern : patterns) {
     const bool anchored = pattern.find('/') < pattern.size() - 1;
-    if (anchored && !pattern.starts_with("**/")) from_root_.emplace_back(pattern);
-    from_directory_.emplace_back(anchored ? pattern : "**/" + pattern);
+    const Glob glob(anchored ? pattern : "**/" + pattern);
+    ((glob.base() + '/').starts_with(prefix_) ? from_root_ : from_directory_).push_back(glob);
   }
 }
 

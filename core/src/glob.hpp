@@ -26,7 +26,7 @@ class Glob {
 };
 
 /// The patterns of an `exclude` or `ignore`. One without a slash matches a name at any depth; one
-/// with a slash matches from the root, or from the directory that the patterns belong to.
+/// with a slash matches from the directory that the patterns belong to, which it may spell out.
 class Patterns {
  public:
   Patterns(const std::vector<std::string>& patterns, std::string directory);

@@ -26,8 +26,6 @@ std::string with_crlf(std::string_view plain) {
   return out;
 }
 
-constexpr std::string_view lfs_header = "version https://git-lfs.github.com/spec/v1";
-
 }  // namespace
 
 std::string Hints::for_content(const Entry& entry, const Digest& observed) {

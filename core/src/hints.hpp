@@ -7,6 +7,8 @@
 
 namespace runlock {
 
+constexpr std::string_view lfs_header = "version https://git-lfs.github.com/spec/v1";
+
 /// Explains findings that would puzzle a person, since the file looks right to them. A hint never
 /// changes a verdict, and only the first few hundred findings of a check get one.
 class Hints {

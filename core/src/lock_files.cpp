@@ -10,6 +10,7 @@ namespace runlock {
 namespace {
 
 constexpr std::string_view lock_suffix = ".lock.json";
+constexpr std::string_view default_lock_name = "instrument.lock.json";
 
 bool is_plan_text(std::string_view text) {
   // A plan's keys are sorted, so it starts with one of these; an instrument lock has neither.
@@ -19,25 +20,28 @@ bool is_plan_text(std::string_view text) {
 }
 
 fs::path lock_in(const fs::path& directory) {
-  if (path_exists(directory / "instrument.lock.json")) return directory / "instrument.lock.json";
-  std::vector<std::string> names;
-  std::error_code error;
-  for (const auto& item : fs::directory_iterator(directory, error)) {
-    const std::string name = item.path().filename();
-    if (name.ends_with(lock_suffix) &&
-        (name == plan_lock_name || path_exists(hash_path_for(item.path(), false)))) {
-      names.push_back(name);
-    }
-  }
-  std::sort(names.begin(), names.end());
+  const std::vector<std::string> names = lock_names_in(directory);
   if (names.size() > 1) {
     fail(ErrorCode::bad_input, "{} holds several locks ({}); name each one you mean with --lock",
          shown_path(directory), printable(join(names, ", ")));
   }
-  return directory / (names.empty() ? "instrument.lock.json" : names[0]);
+  return directory / (names.empty() ? default_lock_name : names[0]);
+}
+
+/// What to do about a lock that is not there. The usual causes are a typo and a subdirectory.
+std::string remedy_for_absent(const fs::path& lock) {
+  for (fs::path above = lock.parent_path(); above.has_relative_path();
+       above = above.parent_path()) {
+    const std::vector<std::string> names = lock_names_in(above);
+    if (names.empty()) continue;
+    return fmt::format("run `runlock freeze`, or name another with --lock, such as {}",
+                       shown_path(above / names[0]));
+  }
+  return "run `runlock freeze`";
 }
 
 fs::path locate(const fs::path& where) {
+  if (where.empty() && path_exists(default_lock_name)) return real_path(".") / default_lock_name;
   if (where.empty() || names_directory(where)) return lock_in(real_path(where));
   const bool is_spec = where.extension() == ".yaml" || where.extension() == ".yml";
   const fs::path name = (is_spec ? lock_path_for(where) : where).filename();
@@ -93,6 +97,20 @@ void stage_if_different(std::optional<StagedFile>& staged, const fs::path& path,
 
 }  // namespace
 
+std::vector<std::string> lock_names_in(const fs::path& directory) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (const auto& item : fs::directory_iterator(directory, error)) {
+    const std::string name = item.path().filename();
+    if (name == default_lock_name || name == plan_lock_name ||
+        (name.ends_with(lock_suffix) && path_exists(hash_path_for(item.path(), false)))) {
+      names.push_back(name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
 fs::path lock_path_for(const fs::path& spec) {
   return fs::path(spec).replace_extension(lock_suffix);
 }
@@ -121,8 +139,9 @@ FrozenLock load_lock(const fs::path& where, const fs::path& root) {
   frozen.root = root.empty() ? frozen.path.parent_path() : real_path(root);
   const auto text = read_file_if_present(frozen.path, limits::lock_bytes);
   if (!text) {
-    frozen.findings.push_back({.kind = FindingKind::never_frozen,
-                               .detail = "there is no such lock; run `runlock freeze`"});
+    frozen.findings.push_back(
+        {.kind = FindingKind::never_frozen,
+         .detail = "there is no such lock; " + remedy_for_absent(frozen.path)});
   } else {
     try {
       read_into(frozen, *text);

@@ -56,10 +56,10 @@ Spawned spawn(const Launch& launch) {
   }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  if (launch.blocked) {
-    posix_spawnattr_setsigmask(&attributes, &*launch.blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  }
+  if (launch.blocked) posix_spawnattr_setsigmask(&attributes, &*launch.blocked);
+  posix_spawnattr_setflags(&attributes,
+                           static_cast<short>((launch.blocked ? POSIX_SPAWN_SETSIGMASK : 0) |
+                                              (launch.apart ? POSIX_SPAWN_SETPGROUP : 0)));
 
   std::vector<std::string> argv = launch.argv;
   std::vector<std::string> environment = environment_with(launch.environment);
@@ -105,6 +105,11 @@ Captured capture(Launch launch, std::string_view input, std::size_t limit) {
   const Descriptor given = memory_file(input);
   const Descriptor errors = memory_file({});
   launch.descriptors = {{0, given.get()}, {1, to_parent.get()}, {2, errors.get()}};
+  // While we put off Ctrl-C, as for a postflight, it must not end a command that we are waiting
+  // for.
+  sigset_t blocked;
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  launch.apart = ::sigismember(&blocked, SIGINT) == 1;
   const Spawned child = spawn(launch);
   if (child.error != 0) return {shell_status_of_error(child.error), {}, error_text(child.error)};
   to_parent.close();
@@ -134,6 +139,10 @@ Extractor command_extractor(std::string command, std::string directory) {
                                  .directory = directory},
                                 input.bytes, limits::extractor_bytes);
     if (captured.status != 0) fail(ErrorCode::bad_input, "the command {}", captured.failure());
+    // A pipeline exits 0 when its first command fails, and no output would match any content.
+    if (captured.output.empty() && !input.bytes.empty()) {
+      fail(ErrorCode::bad_input, "the command printed nothing and {}", captured.failure());
+    }
     return std::move(captured.output);
   };
 }

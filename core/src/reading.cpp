@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "hints.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
@@ -88,6 +89,8 @@ class FileReader {
       if (count <= 0) break;
       const auto length = static_cast<std::size_t>(count);
       hash_.update({buffer_.data(), length});
+      if (reading.size == 0)
+        reading.is_lfs_pointer = std::string_view(buffer_.data(), length).starts_with(lfs_header);
       reading.size += length;
       unpublished_ += length;
       // A short read that ends where the file does needs no further call to confirm the end.
@@ -104,8 +107,11 @@ class FileReader {
     const std::string_view name = whole.substr(0, whole.find(':'));
     const auto extractor = job_.extractors.find(name);
     if (extractor == job_.extractors.end()) {
+      std::vector<std::string> known;
+      for (const auto& item : job_.extractors) known.push_back(item.first);
       return Obstacle{FindingKind::extractor_missing,
-                      fmt::format("no extractor '{0}'; pass --extractor {0}=COMMAND", name)};
+                      fmt::format("no extractor '{0}'; pass --extractor {0}=COMMAND{1}", name,
+                                  known.empty() ? "" : suggestion(name, known))};
     }
     try {
       const std::string bytes =

@@ -15,6 +15,7 @@ struct Reading {
   std::uint64_t size = 0;
   Digest raw_digest;
   Note note = 0;
+  bool is_lfs_pointer = false;
   /// Set when there is no digest.
   std::unique_ptr<Obstacle> obstacle;
 };

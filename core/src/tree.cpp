@@ -27,6 +27,22 @@ Note fold(Note note, const struct stat& status) {
   return note;
 }
 
+/// Walks from `at` along `rest`, and folds in each link on the way: one that is pointed elsewhere
+/// and back leaves its target's note as it was.
+Note fold_links(Note note, fs::path& at, const fs::path& rest, int& hops_left) {
+  for (const fs::path& part : rest) {
+    struct stat status {};
+    const fs::path next = at / part;
+    if (::lstat(next.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) {
+      at = next;
+    } else if (hops_left-- > 0) {
+      std::error_code gone;
+      note = fold_links(fold(note, status), at, fs::read_symlink(next, gone), hops_left);
+    }
+  }
+  return note;
+}
+
 Opened blocked(FindingKind kind, std::string detail) {
   return {.obstacle = Obstacle{kind, std::move(detail)}};
 }
@@ -72,14 +88,16 @@ Tree::Tree(fs::path root, bool follow_links, const fs::path& lock_path)
       (real_path(lock_path.parent_path()) / lock_path.filename()).lexically_relative(root_);
   const fs::path hash = hash_path_for(lock, false);
   own_files_ = {lock, hash};
-  own_anchors_ = lock.parent_path() / "anchors" / hash.filename();
+  own_anchors_ = lock.parent_path() / "anchors/";
+  own_hash_name_ = hash.filename();
 }
 
 Tree::Tree(const Tree& other)
     : root_(other.root_),
       follow_links_(other.follow_links_),
       own_files_(other.own_files_),
-      own_anchors_(other.own_anchors_) {}
+      own_anchors_(other.own_anchors_),
+      own_hash_name_(other.own_hash_name_) {}
 
 bool Tree::is_ours(std::string_view path) const {
   if (path.find(".runlock") != std::string_view::npos) {
@@ -87,7 +105,8 @@ bool Tree::is_ours(std::string_view path) const {
     if (std::find(parts.begin(), parts.end(), ".runlock") != parts.end()) return true;
   }
   return std::find(own_files_.begin(), own_files_.end(), path) != own_files_.end() ||
-         (!own_anchors_.empty() && path.starts_with(own_anchors_));
+         (!own_anchors_.empty() && path.starts_with(own_anchors_) &&
+          path.substr(path.rfind('/') + 1).starts_with(own_hash_name_));
 }
 
 Opened Tree::probe(int parent, const char* name, std::string_view path) const {
@@ -95,8 +114,9 @@ Opened Tree::probe(int parent, const char* name, std::string_view path) const {
   if (::fstatat(parent, name, &found.status, AT_SYMLINK_NOFOLLOW) != 0) return blocked_by_errno();
   if (!S_ISLNK(found.status.st_mode)) return found;
 
-  // A link that is pointed elsewhere and back leaves its target's note as it was.
-  found.note = fold(0, found.status);
+  fs::path at = root_;
+  int hops_left = 40;  // As many as Linux follows.
+  found.note = fold_links(0, at, path, hops_left);
   std::error_code error;
   const fs::path target = fs::canonical(root_ / path, error);
   errno = error.value();

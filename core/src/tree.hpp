@@ -69,6 +69,7 @@ class Tree {
   bool follow_links_;
   std::vector<std::string> own_files_;
   std::string own_anchors_;
+  std::string own_hash_name_;
   std::optional<std::string> last_path_;
   Opened last_directory_;
 };

@@ -5,6 +5,9 @@
 // Locks hold digests of these functions' output, so not one byte of it may ever change.
 namespace runlock {
 
+/// The output for a file whose meaning readers disagree on: any change to it drifts.
+std::string by_bytes(const ExtractorInput& input);
+
 std::string extract_yaml(const ExtractorInput& input);
 std::string extract_toml(const ExtractorInput& input);
 

@@ -94,7 +94,12 @@ std::string extract_toml(const ExtractorInput& input) {
     }
     if (at == nullptr) pointer.refuse(step);
   }
-  return convert(*at, 0, input.path).dump();
+  std::string content = convert(*at, 0, input.path).dump();
+  // toml++ trims these spaces after a line-ending backslash; the specification keeps them.
+  static const RE2 trimmed(
+      R"(\\[ \t\r\n]*[\x{85}\x{A0}\x{1680}\x{180E}\x{2000}-\x{200B}\x{2028}\x{2029})"
+      R"(\x{202F}\x{205F}\x{2060}\x{3000}\x{FEFF}])");
+  return RE2::PartialMatch(input.bytes, trimmed) ? by_bytes(input) : content;
 }
 
 }  // namespace runlock

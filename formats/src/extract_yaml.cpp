@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "builtins.hpp"
 #include "pointer.hpp"
@@ -73,6 +74,16 @@ void write_document(std::string& out, const yaml::Document& document, const Poin
   if (!document.version.empty()) out += fmt::format(R"(,"yaml":"{}"}})", document.version);
 }
 
+/// Line breaks in YAML 1.1 that are not in 1.2, and an inner byte order mark, which libyaml skips.
+/// In UTF-16 they would go unseen here.
+bool is_ambiguous(std::string_view bytes) {
+  const auto holds = [text = without_bom(bytes)](std::string_view mark) {
+    return text.find(mark) != std::string_view::npos;
+  };
+  const std::array marks{"\u0085", "\u2028", "\u2029", "\ufeff", "\xff"};
+  return std::ranges::any_of(marks, holds);
+}
+
 }  // namespace
 
 std::string extract_yaml(const ExtractorInput& input) {
@@ -90,7 +101,7 @@ std::string extract_yaml(const ExtractorInput& input) {
     write_document(out, document, pointer);
   }
   if (documents.size() != 1) out += "]}";
-  return out;
+  return is_ambiguous(input.bytes) ? by_bytes(input) : out;
 }
 
 }  // namespace runlock

@@ -2,6 +2,7 @@
 
 #include "builtins.hpp"
 #include "pointer.hpp"
+#include "runlock/core/digest.hpp"
 #include "runlock/internal/json_io.hpp"
 
 namespace runlock {
@@ -23,6 +24,10 @@ std::string extract_jsonl(const ExtractorInput& input) {
   for (const std::string_view line : split(without_bom(input.bytes), '\n')) {
     ++number;
     if (trim(line).empty()) continue;
+    if (without_bom(line) != line) {
+      fail(ErrorCode::bad_input, "{}:{}: a byte order mark inside the file; remove it",
+           printable(input.path), number);
+    }
     write_json(out, parse_json_at(line, input.path, number), JsonStyle::python);
     out += '\n';
   }
@@ -37,6 +42,10 @@ std::string extract_text(const ExtractorInput& input) {
 }
 
 }  // namespace
+
+std::string by_bytes(const ExtractorInput& input) {
+  return fmt::format(R"({{"bytes":"{}"}})", Digest::of(input.bytes).str());
+}
 
 Extractors builtin_extractors() {
   return {{"json", extract_json},

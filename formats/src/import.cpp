@@ -59,7 +59,8 @@ std::string unescaped(std::string_view name) {
   return out;
 }
 
-void read_checksums(std::string_view text, const Reporter& reporter, Listing& listing) {
+void read_checksums(std::string_view text, const fs::path& root, const Reporter& reporter,
+                    Listing& listing) {
   static const RE2 gnu(R"(\s*(\\?)([[:xdigit:]]{64})[ \t]+\*?(.+))", RE2::Latin1);
   static const RE2 bsd(R"(\s*(\\?)SHA(?:2-)?256 ?\((.+)\) ?= ?([[:xdigit:]]{64})\s*)", RE2::Latin1);
   refuse_utf16(text, reporter.source);
@@ -73,11 +74,13 @@ void read_checksums(std::string_view text, const Reporter& reporter, Listing& li
     std::string name;
     if (RE2::FullMatch(line, gnu, &escaped, &hex, &name) ||
         RE2::FullMatch(line, bsd, &escaped, &name, &hex)) {
+      // An editor's trailing space, unless the file is really called so.
+      if (!path_exists(root / name)) name.erase(name.find_last_not_of(" \t") + 1);
       listing.add(where, escaped.empty() ? name : unescaped(name), hex);
     } else {
       fail(ErrorCode::bad_input,
-           "{}: not a line of sha256sum. For a map of paths to digests in YAML or JSON, say where "
-           "it is with --pointer",
+           "{}: not a line of sha256sum; other hashes are not read. For a map of paths to "
+           "digests in YAML or JSON, say where it is with --pointer",
            printable(where));
     }
   }
@@ -142,14 +145,20 @@ Imported import_digests(std::string_view text, std::string_view source,
     const Form map(*Pointer(*options.pointer, source).descend(*document).back(), reporter,
                    "the value at the pointer", {});
     for (const auto& [path, digest] : map.node().members) {
-      listing.add(reporter.at(*path), path->text, digest->text);
+      if (digest->is_scalar()) {
+        listing.add(reporter.at(*path), path->text, digest->text);
+      } else {
+        reporter.complain(
+            *path, fmt::format("'{}' is not a digest; point to the map of paths to digests itself",
+                               path->text));
+      }
     }
   } else if (text.find(coinvault_format) != std::string_view::npos) {
     imported.format = coinvault_format;
     read_coinvault(*yaml::parse_one(text, source, problems), reporter, listing, lock);
   } else {
     imported.format = "sha256sum";
-    read_checksums(text, reporter, listing);
+    read_checksums(text, root, reporter, listing);
   }
   lock.instrument = options.instrument.value_or(as_utf8(root.filename().native()));
   lock.version = options.version.value_or("v1");

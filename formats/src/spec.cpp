@@ -1,5 +1,7 @@
 #include "runlock/formats/spec.hpp"
 
+#include <algorithm>
+
 #include "form.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
@@ -41,10 +43,9 @@ void read_observe(const Form& top, const Reporter& reporter, Spec& spec) {
     } else if (!rule.file.empty()) {
       const std::string problem = observe_pattern_problem(rule.match);
       if (!problem.empty()) form.complain("match", problem);
-      const fs::path file = fs::path(rule.file).lexically_normal();
-      if (file.is_absolute() || *file.begin() == ".." ||
+      if (rule.file.starts_with('/') || std::ranges::count(split(rule.file, '/'), "..") != 0 ||
           rule.file.find('\0') != std::string::npos) {
-        form.complain("file", fmt::format("'{}' is not inside the root", rule.file));
+        form.complain("file", fmt::format("'{}' is not inside the root, or has '..'", rule.file));
       }
     }
     spec.observe[name->text] = rule;
@@ -57,6 +58,9 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   if (root->find("api_version") != nullptr || root->find("lock_format") != nullptr) {
     fail(ErrorCode::bad_input, "{} is a lock, not a spec; name the spec, or use `runlock import`",
          printable(source));
+  }
+  if (root->find("packs") != nullptr && root->find("files") == nullptr) {
+    fail(ErrorCode::bad_input, "{}:1: a plan needs 'plan_name'", printable(source));
   }
   const Form top(
       *root, reporter, "the spec",
@@ -81,6 +85,27 @@ Spec parse_spec(std::string_view text, std::string_view source) {
   Spec spec = read_spec(text, source, problems);
   problems.throw_if_any();
   return spec;
+}
+
+std::optional<std::string> stale_lock_warning(const FrozenLock& frozen) {
+  const fs::path path = fs::path(frozen.path).replace_extension().replace_extension(".yaml");
+  std::error_code error;
+  if (!frozen.lock || lock_path_for(path) != frozen.path ||
+      fs::last_write_time(path, error) < fs::last_write_time(frozen.path, error)) {
+    return std::nullopt;
+  }
+  const auto names = [](const auto& one) {
+    return fmt::format("{} {}{}", one.instrument, one.version,
+                       one.provisional.empty() ? "" : " (provisional)");
+  };
+  try {
+    const std::string wanted = names(parse_spec(read_file(path, limits::extractor_bytes), "spec"));
+    if (wanted == names(*frozen.lock)) return std::nullopt;
+    return printable(fmt::format("{} says {}, but its lock is {}; run `runlock freeze`",
+                                 shown_path(path), wanted, names(*frozen.lock)));
+  } catch (const Error&) {
+    return std::nullopt;  // Checks need only the lock.
+  }
 }
 
 Draft draft_spec(const fs::path& path, FreezeOptions& options) {

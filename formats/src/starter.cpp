@@ -36,6 +36,24 @@ std::optional<Role> role_of_directory(const fs::path& directory) {
   return std::ranges::max_element(votes, {}, &std::map<Role, int>::value_type::second)->first;
 }
 
+/// An `exclude` for the outputs and litter among a directory's first names.
+std::string exclusions_in(const fs::path& directory) {
+  static const std::set<std::string> unwanted{
+      ".DS_Store", ".env",   ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".venv",
+      "logs",      "mlruns", "node_modules",       "outputs",     "results",       "wandb"};
+  std::set<std::string> found;
+  int names = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator item(directory, error), end;
+       !error && item != end && names < 5000; item.increment(error), ++names) {
+    if (!unwanted.contains(item->path().filename())) continue;
+    found.insert(item->path().filename());
+    item.disable_recursion_pending();
+  }
+  return found.empty() ? ""
+                       : fmt::format(", exclude: [{}]", join({found.begin(), found.end()}, ", "));
+}
+
 }  // namespace
 
 std::string starter_spec(const fs::path& directory) {
@@ -51,8 +69,9 @@ std::string starter_spec(const fs::path& directory) {
     const bool is_directory = names_directory(path);
     const auto role = is_directory ? role_of_directory(path) : role_from_name(name);
     const bool sealed = is_directory && (role == Role::dataset || role == Role::prompt_asset);
-    const std::string line = file_rule_line(role.value_or(Role::configuration), name,
-                                            sealed ? ", sealed: true, ignore: [.DS_Store]" : "");
+    const std::string line =
+        file_rule_line(role.value_or(Role::configuration), name,
+                       sealed ? ", sealed: true, ignore: [.DS_Store]" : exclusions_in(path));
     if (role && !fs::is_symlink(path, error)) {
       rules += line;
     } else {

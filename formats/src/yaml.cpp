@@ -20,6 +20,28 @@ bool is_merge_key(const Node& key) {
   return key.tag == "tag:yaml.org,2002:merge" || (key.plain && key.tag.empty() && key.text == "<<");
 }
 
+using Keys = std::map<std::string, const Node*>;
+
+/// Adds a key to a mapping's. Returns the earlier one that some reader would take it for, if any.
+const Node* add_key(Keys& keys, const Node& key) {
+  const std::vector<std::string> identities = key_identities(key);
+  for (const std::string& identity : identities) {
+    if (const auto found = keys.find(identity); found != keys.end()) return found->second;
+  }
+  for (const std::string& identity : identities) keys.emplace(identity, &key);
+  return nullptr;
+}
+
+/// What a paste leaves behind. libyaml trips over these only later, and without naming them.
+std::optional<std::string_view> paste_mark(std::string_view line) {
+  if (trim(line).starts_with("//")) return "comments start with #, not //";
+  if (trim(line).starts_with("```")) return "remove the Markdown fence";
+  if (line.find(":\u00a0") != std::string_view::npos || trim(line).starts_with("\u00a0")) {
+    return "replace the no-break space with a plain one";
+  }
+  return std::nullopt;
+}
+
 class Parser {
  public:
   Parser(std::string_view text, std::string_view source, Problems& problems)
@@ -74,6 +96,9 @@ class Parser {
       why += "; put quotes around a value that starts with *";
     } else if (!context.empty()) {
       why += fmt::format(" ({} from line {})", context, parser_.context_mark.line + 1);
+    }
+    for (std::size_t i = std::min(line + 1, lines.size()); i-- > 0 && i + 3 > line;) {
+      if (const auto mark = paste_mark(lines[i])) refuse(i + 1, fmt::format("{}; {}", why, *mark));
     }
     refuse(line + 1, why);
   }
@@ -148,7 +173,7 @@ class Parser {
       while (advance() != YAML_SEQUENCE_END_EVENT) parent.items.push_back(child());
       return;
     }
-    std::map<std::string, const Node*> keys;
+    Keys keys;
     NodePtr merged;
     while (advance() != YAML_MAPPING_END_EVENT) {
       NodePtr key = child();
@@ -158,8 +183,8 @@ class Parser {
       if (is_merge_key(*key)) {
         if (merged) duplicate(*key, *merged);
         merged = value;
-      } else if (const auto [first, fresh] = keys.emplace(key_identity(*key), key.get()); !fresh) {
-        duplicate(*key, *first->second);
+      } else if (const Node* first = add_key(keys, *key)) {
+        duplicate(*key, *first);
       } else {
         parent.members.emplace_back(std::move(key), std::move(value));
       }
@@ -168,14 +193,15 @@ class Parser {
   }
 
   /// A mapping's own keys win over merged ones, and an earlier source wins over a later.
-  void merge(Node& parent, const NodePtr& merged, std::map<std::string, const Node*>& keys) {
+  void merge(Node& parent, const NodePtr& merged, Keys& keys) {
     for (const NodePtr& source : merged->is_sequence() ? merged->items : std::vector{merged}) {
-      if (!source->is_mapping()) refuse(merged->line, "<< needs a mapping, or a list of mappings");
+      if (!source->is_mapping() || !source->tag.empty() || !merged->tag.empty())
+        refuse(merged->line, "<< needs a mapping, or a list of mappings, without a tag");
       for (const auto& [key, value] : source->members) {
-        const auto [first, fresh] = keys.emplace(key_identity(*key), key.get());
-        if (fresh) parent.members.emplace_back(key, value);
+        const Node* first = add_key(keys, *key);
+        if (first == nullptr) parent.members.emplace_back(key, value);
         // Readers disagree on whether `1` overrides `"1"` or stands beside it.
-        const Node& winner = *first->second;
+        const Node& winner = first != nullptr ? *first : *key;
         if (winner.text != key->text || winner.tag != key->tag ||
             may_be_typed(winner) != may_be_typed(*key)) {
           duplicate(winner, *key);

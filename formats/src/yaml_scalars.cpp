@@ -117,11 +117,20 @@ Typed typed(const Node& scalar) {
   return number_or_text(scalar.text);
 }
 
-std::string key_identity(const Node& key) {
-  if (!may_be_typed(key)) return key.text;
-  const auto value = typed(key).value;
-  if (!value || value->is_string()) return key.text;
-  return value->dump(JsonStyle::go);
+std::vector<std::string> key_identities(const Node& key) {
+  std::vector<std::string> all{key.text};
+  const auto value = may_be_typed(key) ? typed(key).value : std::nullopt;
+  if (!value) return all;
+  if (!value->is_string()) all.push_back(value->dump(JsonStyle::go));
+  if (value->is_bool()) all.emplace_back(value->boolean() ? "1" : "0");  // As Python compares them.
+  // YAML 1.2 reads 010 as ten, and 1e1 too.
+  double number = 0;
+  const std::string_view text = key.text;
+  if (std::from_chars(text.begin(), text.end(), number).ptr == text.end() && !text.empty() &&
+      std::abs(number) < 1e15) {
+    all.push_back(Json(number).dump(JsonStyle::go));
+  }
+  return all;
 }
 
 }  // namespace runlock::yaml

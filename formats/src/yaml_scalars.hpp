@@ -16,8 +16,8 @@ bool is_null(const Node& node);
 /// true, yes and on, or their opposites, in the letter cases that PyYAML accepts.
 std::optional<bool> boolean_of(const Node& node);
 
-/// Equal for two keys that some reader would take for one, such as `yes` and `true`.
-std::string key_identity(const Node& key);
+/// Two keys that some reader would take for one, such as `yes` and `true`, share one of these.
+std::vector<std::string> key_identities(const Node& key);
 
 struct Typed {
   /// Nothing for what JSON cannot hold: a date, infinity, NaN, or a tag other than !!str.

@@ -43,7 +43,10 @@ class Audit {
     if (can_rebuild) compare_derived();
     for (const std::string& head : saved_heads) {
       if (c_.run("SELECT 1 FROM events WHERE hash = ?", head)) continue;
-      report(fmt::format("the saved head {} is gone: the newest events were removed", head));
+      report(
+          fmt::format("the saved head {} is gone: this is an older copy, or the newest events "
+                      "were removed",
+                      head));
     }
     Json::Array heads;
     each("SELECT hash FROM events WHERE hash NOT IN followed ORDER BY hash",

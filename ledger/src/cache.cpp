@@ -105,7 +105,14 @@ bool is_ledger_trouble(const Error& error) {
 
 std::optional<Value> Cache::get(const Measurement& measurement) const {
   const auto [lock, slot] = run_->place(measurement);
-  std::optional<Value> value = serve(*run_, slot);
+  std::optional<Value> value;
+  try {
+    value = serve(*run_, slot);
+  } catch (const Error& error) {
+    if (run_->mode != CacheMode::require || !is_ledger_trouble(error)) throw;
+    fail(ErrorCode::cache_miss, "the run must not spend, and its cache cannot be read: {}",
+         error.what());
+  }
   count(*run_, lock, value, measurement);
   return value;
 }
@@ -123,7 +130,7 @@ std::vector<bool> Cache::put_many(const Items& items) const {
   return stored;
 }
 
-bool Cache::put_batch(const BatchChecks& checks, const Items& items) const {
+std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items) const {
   Findings findings = checks.before;
   if (checks.after) findings.insert(findings.end(), checks.after->begin(), checks.after->end());
   sort_findings(findings);
@@ -134,15 +141,16 @@ bool Cache::put_batch(const BatchChecks& checks, const Items& items) const {
                                  {"passed_before", !first_error(checks.before)},
                                  {"findings", masked(findings)},
                                  {"results", items.size()}};
+  std::vector<bool> stored;
   run_->database->write(Durability::power_loss, [&](Connection& c) {
     run_->require_open(c);
     for (CacheEntry& entry : entries) {
       entry.held = !passed;
-      store(c, *run_, entry);
+      stored.push_back(store(c, *run_, entry));
     }
     append_event(c, "batch", run_->id, body);
   });
-  return passed;
+  return stored;
 }
 
 Attempt Cache::attempt(const Measurement& measurement) const {
@@ -190,6 +198,11 @@ void Attempt::fulfil(Value value) {
       // Another write came first. The run must see one value for the key, so that is the answer.
       if (auto first = serve(*run, run->place(measurement_).second)) value_ = std::move(*first);
     }
+    run->database->peek([&](Connection& c) {
+      if (!c.run("SELECT 1 FROM run_states WHERE id = ? AND (failed OR revoked)", run->id)) return;
+      warning_ = fmt::format("run {} is already invalid, so what it pays for now is quarantined",
+                             run->id.substr(0, 12));
+    });
   } catch (const std::exception& error) {
     warning_ =
         fmt::format("the answer was not stored, and will be paid for again: {}", error.what());

@@ -64,15 +64,20 @@ Inspection look(const Apparatus& apparatus, Phase phase) {
   return seen;
 }
 
-/// A process that joined may lack a callback or a variable that the owner had. That says nothing
-/// about the apparatus, and recording it would quarantine answers that were paid for.
-void refuse_if_unequipped(const Findings& findings) {
+/// A process that joined may lack a callback or a variable that the owner had, and the variables of
+/// one that recovers are not the dead run's. That says nothing about the apparatus, and recording
+/// it would quarantine answers that were paid for.
+void refuse_if_unequipped(const Findings& findings, Phase phase) {
   Findings lacking;
-  std::ranges::copy_if(findings, std::back_inserter(lacking), [](const Finding& f) {
-    return f.kind == FindingKind::extractor_missing ||
-           (f.kind == FindingKind::dimension_drift && !f.dimension.empty() && !f.observed &&
-            f.path.empty());
-  });
+  for (const Finding& f : findings) {
+    if (f.advisory) continue;
+    const bool is_dimension =
+        f.kind == FindingKind::dimension_drift && !f.dimension.empty() && f.path.empty();
+    const bool is_stranger = phase == Phase::late_postflight && f.detail.starts_with("from $");
+    if (f.kind != FindingKind::extractor_missing && !(is_dimension && (!f.observed || is_stranger)))
+      return;
+    lacking.push_back(f);
+  }
   if (lacking.empty()) return;
   fail(ErrorCode::bad_input,
        "this process lacks something that the preflight had, so nothing was recorded:\n{}",
@@ -92,40 +97,63 @@ Json usage_of(const RunState& run) {
   return all;
 }
 
-Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
-  const std::string entries = unchecked_entries(run);
-  const Inspection seen = look(run.apparatus(), phase);
-  if (run.joined) refuse_if_unequipped(seen.findings);
+/// Appends a check's event. `body` has what is particular to its phase.
+Verdict record_check(Connection& c, RunState& run, Phase phase, Inspection seen,
+                     const std::string& entries, Json::Object body) {
+  run.require_open(c);
+  // After a failed check the files may be restored, but entries since then were made without them.
+  const bool failed_before = c.integer("SELECT failed FROM run_states WHERE id = ?", run.id) != 0;
+  if (!failed_before && !first_error(seen.findings) && run.lease->is_marked_failed()) {
+    seen.findings.push_back({.detail = "an earlier check failed, and could not be recorded"});
+    sort_findings(seen.findings);
+  }
   const bool passed = !first_error(seen.findings);
   const bool touched = std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
+  Attachments attachments;
+  Json::Array raw;
+  for (const auto& digests : seen.raw_digests) {
+    raw.push_back(attach_raw_digests(digests, c, attachments));
+  }
+  body.insert(
+      {{"pass", passed},
+       {"findings", masked(seen.findings)},
+       {"vouches", passed && !failed_before && !(touched && phase == Phase::late_postflight)},
+       {"entries", entries.empty() ? Json() : attachments.add(c, entries)},
+       {"raw_digests", std::move(raw)}});
+  append_event(c, phase == Phase::checkpoint ? "checkpoint" : "postflight", run.id, body,
+               attachments);
+  Verdict verdict = verdict_on(c, run.id);
+  verdict.findings = std::move(seen.findings);
+  return verdict;
+}
 
-  Json::Object body{{"pass", passed}, {"findings", masked(seen.findings)}};
+Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
+  const std::string entries = unchecked_entries(run);
+  Inspection seen = look(run.apparatus(), phase);
+  if (run.joined) refuse_if_unequipped(seen.findings, phase);
+  const std::string failure = first_error(seen.findings) ? describe(seen.findings) : "";
+  if (!failure.empty()) run.lease->mark_failed();
+
+  Json::Object body;
   if (phase != Phase::checkpoint) {
-    body.insert({{"late", phase == Phase::late_postflight},
-                 {"exit_code", outcome.exit_code},
-                 {"signal", outcome.signal},
-                 {"exception", outcome.exception.empty() ? Json() : as_utf8(outcome.exception)},
-                 {"usage", usage_of(run)}});
+    body = {{"late", phase == Phase::late_postflight},
+            {"exit_code", outcome.exit_code},
+            {"signal", outcome.signal},
+            {"exception", outcome.exception.empty() ? Json() : as_utf8(outcome.exception)},
+            {"usage", usage_of(run)}};
   }
   Verdict verdict;
-  run.database->write(Durability::power_loss, [&](Connection& c) {
-    run.require_open(c);
-    // After a failed check the files may be restored, but entries since then were made without
-    // them.
-    const bool failed_before = c.integer("SELECT failed FROM run_states WHERE id = ?", run.id) != 0;
-    body["vouches"] = passed && !failed_before && !(touched && phase == Phase::late_postflight);
-    Attachments attachments;
-    body["entries"] = entries.empty() ? Json() : attachments.add(c, entries);
-    Json::Array raw;
-    for (const auto& digests : seen.raw_digests)
-      raw.push_back(attach_raw_digests(digests, c, attachments));
-    body["raw_digests"] = std::move(raw);
-    append_event(c, phase == Phase::checkpoint ? "checkpoint" : "postflight", run.id, body,
-                 attachments);
-    verdict = verdict_on(c, run.id);
-  });
+  try {
+    run.database->write(Durability::power_loss, [&](Connection& c) {
+      verdict = record_check(c, run, phase, std::move(seen), entries, body);
+    });
+  } catch (const Error& error) {
+    if (failure.empty() || error.code() == ErrorCode::run_state) throw;
+    fail(ErrorCode::run_state,
+         "{}\nThe check failed, so the next one will make the run invalid:\n{}", error.what(),
+         failure);
+  }
   if (phase != Phase::checkpoint) remove_run_files(run.database->path(), run.id);
-  verdict.findings = seen.findings;
   return verdict;
 }
 

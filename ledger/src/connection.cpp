@@ -36,7 +36,8 @@ namespace {
            "cannot read or write the ledger {}: {}; check the disk and its free space", name,
            error.what());
     default:
-      fail(ErrorCode::ledger_damaged, "the ledger {} is damaged ({}); run `runlock audit`", name,
+      fail(ErrorCode::ledger_damaged,
+           "the ledger {} is damaged ({}); see `runlock audit`, or restore a backup", name,
            printable(error.what()));
   }
 }

@@ -32,6 +32,7 @@ Database::Database(const fs::path& path, bool create, Migrations migrations)
 
 Database::~Database() {
   const std::lock_guard held(guard_);
+  presence_.withdraw();
   close();
 }
 
@@ -56,6 +57,7 @@ Connection& Database::connection(bool create) {
   if (opened->was_empty() || needs_migration(*opened, migrations_)) upgrade(*opened);
   opened->script("PRAGMA cache_size = -32768");
   opened->guard_side_files();
+  if (opened->was_wal()) presence_.announce(path_);
   connection_ = std::move(opened);
   return *connection_;
 }
@@ -85,7 +87,7 @@ void Database::read(const Work& work) {
 void Database::read_apart(const Work& work) {
   const std::lock_guard held(guard_);
   Connection apart(path_);
-  apart.script("PRAGMA cache_size = -32768; BEGIN");
+  apart.script("PRAGMA cache_size = -16384; PRAGMA temp.cache_size = -32768; BEGIN");
   work(apart);
 }
 
@@ -103,11 +105,14 @@ void Database::write(Durability durability, const Work& work) {
   Connection& open = connection();
   if (!durability_) refuse_network_file_system(path_);
   const std::lock_guard writing(write_lock_);
-  const bool first = !durability_;
-  if (first)
+  if (!durability_) {
+    // Folding the log into the file syncs twice, which every 1,000 pages is a large part of a put.
     open.script(
-        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864; PRAGMA "
-        "wal_autocheckpoint = 4000");
+        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864;"
+        "PRAGMA wal_autocheckpoint = 8000; SELECT 1 FROM sqlite_master LIMIT 1");
+    open.guard_side_files();
+    presence_.announce(path_);
+  }
   if (durability_ != durability) {
     open.script(durability == Durability::kill ? "PRAGMA synchronous = NORMAL"
                                                : "PRAGMA synchronous = FULL");
@@ -120,7 +125,6 @@ void Database::write(Durability durability, const Work& work) {
   }
   // IMMEDIATE, because a read that turns into a write is refused at once instead of waiting.
   in_transaction(open, "BEGIN IMMEDIATE", work);
-  if (first) open.guard_side_files();
 }
 
 }  // namespace runlock

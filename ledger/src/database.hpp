@@ -4,6 +4,7 @@
 
 #include "connection.hpp"
 #include "fork_guard.hpp"
+#include "presence.hpp"
 #include "schema.hpp"
 #include "write_lock.hpp"
 
@@ -49,6 +50,8 @@ class Database {
   std::unique_ptr<Connection> connection_;
   /// What the connection is set up to write with; nothing while it has only read.
   std::optional<Durability> durability_;
+  /// Unlike the connection, it lasts across a fork, so the log that a child inherits stays.
+  Presence presence_;
   WriteLock write_lock_;
   ForkGuard guard_;
 };

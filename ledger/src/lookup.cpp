@@ -1,8 +1,19 @@
 #include "lookup.hpp"
 
-#include <tuple>
+#include <utility>
 
 namespace runlock {
+namespace {
+
+/// Asked apart, since ties are rare and each column read costs every lookup.
+bool is_earlier(Connection& connection, std::int64_t entry, std::int64_t other) {
+  return connection.run(
+      "SELECT 1 FROM entries a, entries b"
+      " WHERE a.id = ? AND b.id = ? AND (a.time, a.hash) < (b.time, b.hash)",
+      entry, other);
+}
+
+}  // namespace
 
 // Among the entries that may be served, the order is:
 //   1. the run's own;
@@ -11,31 +22,20 @@ namespace runlock {
 // Nothing that arrives later can get ahead of an entry, so a run keeps being served the same one
 // without having to record each key that it read.
 Lookup look_up(Connection& connection, const RunState& run, const Slot& slot) {
-  enum Column {
-    closed,
-    source,
-    held,
-    vouched,
-    generation,
-    time,
-    hash,
-    format,
-    cost,
-    digest,
-    value
-  };
+  enum Column { closed, source, held, vouched, generation, id, is_json, cost, digest, value };
   Query rows = connection.query(
       "SELECT reader.closed, e.run, e.held,"
       "       (SELECT vouched FROM entry_checks, run_states writer"
       "        WHERE e.run != ?1 AND entry = e.id AND writer.id = e.run AND NOT writer.revoked),"
-      "       e.generation, e.time, e.hash, e.format, e.cost, e.value_digest, e.value"
+      "       e.generation, e.id, e.format = 'json', e.cost, e.value_digest, e.value"
       " FROM run_states reader LEFT JOIN entries e"
       "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
       " WHERE reader.id = ?1",
       run.id, slot.locator(), Blob{slot.key.bytes()}, Blob{slot.scope.bytes()}, slot.replicate);
 
   Lookup found{.run_is_closed = true};
-  std::tuple<std::int64_t, std::int64_t, std::string, Digest> best;
+  std::pair<std::int64_t, std::int64_t> best;
+  std::int64_t best_id = 0;
   while (rows.next()) {
     found.run_is_closed = rows.flag(closed);
     const std::string_view writer = rows.bytes(source);
@@ -47,13 +47,15 @@ Lookup look_up(Connection& connection, const RunState& run, const Slot& slot) {
     if (rows.flag(held) || run.mode == CacheMode::off) continue;
     if (!own && (vouched_at == 0 || run.mode == CacheMode::refresh)) continue;
 
-    decltype(best) rank{own ? 0 : std::max(vouched_at, run.preflight_seq), -its_generation,
-                        rows.text(time), rows.digest(hash)};
-    if (found.served && best < rank) continue;
+    const decltype(best) rank{own ? 0 : std::max(vouched_at, run.preflight_seq), -its_generation};
+    if (found.served &&
+        (best < rank || (best == rank && is_earlier(connection, best_id, rows.integer(id)))))
+      continue;
     const std::string_view bytes = rows.bytes(value);
     if (Digest::of(bytes) != rows.digest(digest)) continue;
-    best = std::move(rank);
-    found.served = {{std::string(bytes), rows.bytes(format) == "json",
+    best = rank;
+    best_id = rows.integer(id);
+    found.served = {{std::string(bytes), rows.flag(is_json),
                      rows.is_null(cost) ? std::nullopt : std::optional(rows.real(cost))},
                     std::string(writer)};
   }

@@ -15,6 +15,11 @@ namespace {
 
 constexpr std::size_t inode_bytes = sizeof(std::uint64_t);
 
+/// Its inode number, each lock's usage, and the mark of a failed check.
+constexpr std::size_t lease_bytes(std::size_t locks) {
+  return inode_bytes + locks * sizeof(Usage) + sizeof(std::uint64_t);
+}
+
 fs::path file_of(const fs::path& ledger, const std::string& run, std::string_view suffix) {
   return fmt::format("{}-runs/{}{}", ledger.native(), run, suffix);
 }
@@ -140,7 +145,7 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
         claims_.close();
         claimed_.clear();
       }) {
-  const std::size_t size = inode_bytes + locks * sizeof(Usage);
+  const std::size_t size = lease_bytes(locks);
   if (create) create_file(path_, 0666, std::string(size - inode_bytes, '\0'));
   const Descriptor file = open_file(path_, O_RDWR);
   if (!file || std::cmp_less(::lseek(file.get(), 0, SEEK_END), size)) return;
@@ -148,10 +153,11 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
   if (mapping == MAP_FAILED) return;
   mapping_ = mapping;
   usage_ = reinterpret_cast<Usage*>(static_cast<char*>(mapping) + inode_bytes);
+  mark_ = reinterpret_cast<std::uint64_t*>(usage_ + locks);
 }
 
 Lease::~Lease() {
-  if (mapping_ != nullptr) ::munmap(mapping_, inode_bytes + private_usage_.size() * sizeof(Usage));
+  if (mapping_ != nullptr) ::munmap(mapping_, lease_bytes(private_usage_.size()));
 }
 
 void Lease::take() {
@@ -190,6 +196,13 @@ Usage Lease::usage(std::size_t lock) const {
   return {std::atomic_ref(shared.hits), std::atomic_ref(shared.misses),
           std::min<double>(std::atomic_ref(shared.saved), 1e300)};
 }
+
+void Lease::mark_failed() {
+  std::atomic_ref(*mark_).store(1);
+  if (mapping_ != nullptr) ::msync(mapping_, lease_bytes(private_usage_.size()), MS_SYNC);
+}
+
+bool Lease::is_marked_failed() const { return std::atomic_ref(*mark_).load() != 0; }
 
 Liveness liveness(const fs::path& ledger, const std::string& run) {
   const Descriptor file = open_file(file_of(ledger, run, ".lease"), O_RDONLY);

@@ -48,11 +48,17 @@ class Lease {
   void count_miss(std::size_t lock);
   [[nodiscard]] Usage usage(std::size_t lock) const;
 
+  /// Remembers, without the ledger's help, that a check has failed.
+  void mark_failed();
+  [[nodiscard]] bool is_marked_failed() const;
+
  private:
   fs::path path_;
   std::vector<Usage> private_usage_;
   void* mapping_ = nullptr;
   Usage* usage_;
+  std::uint64_t private_mark_ = 0;
+  std::uint64_t* mark_ = &private_mark_;
   Descriptor owner_;
   Descriptor claims_;
   std::set<std::int64_t> claimed_;

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <condition_variable>
+#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -38,6 +39,10 @@ void WriteLock::wait() {
   std::thread waiter;
   try {
     waiter = std::thread([waiting] {
+      // It may outlive this call, and must not take a signal that the program is waiting for.
+      sigset_t all;
+      ::sigfillset(&all);
+      ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
       int error = EINTR;
       while (error == EINTR) error = ::flock(waiting->file.get(), LOCK_EX) == 0 ? 0 : errno;
       const std::lock_guard held(waiting->mutex);

@@ -9,6 +9,9 @@ from . import _native
 from ._errors import Error, warn
 from ._values import Cost, Validator, decode, encode, require_valid
 
+UNSTORED = "the answer was not stored, and will be paid for again"
+UNREAD = "the cache could not be read, so this is a miss"
+
 
 def key(step: str, model: str, payload: object, *, instrument_version: str) -> str:
     """The key of a measurement, as `runlock cache key` prints it."""
@@ -34,17 +37,17 @@ def settle(attempt: _native.Attempt, value: object, cost: Cost) -> Any:
         pass_on_warning(attempt)
         return decode(attempt.value())
     except (TypeError, ValueError) as error:
-        warn(f"the answer was not stored, and will be paid for again: {error}")
+        warn(f"{UNSTORED}: {error}")
         return value
     finally:
         attempt.release()
 
 
-def outlive(error: Error) -> None:
+def outlive(error: Error, loss: str = UNSTORED) -> None:
     """Turns trouble with the ledger into a warning. A caller's mistake is raised again."""
     if error.code not in ("io", "ledger-busy", "ledger-damaged", "not-found"):
         raise error
-    warn(f"the answer was not stored, and will be paid for again: {error}")
+    warn(f"{loss}: {error}")
 
 
 class Cache:
@@ -62,8 +65,12 @@ class Cache:
         self, step: str, model: str, payload: object, *,
         replicate: int = 0, instrument: str | None = None, default: object = None,
     ) -> Any:
-        """The stored value, or `default`."""
-        stored = self._native.get(step, model, payload, replicate, instrument)
+        """The stored value, or `default`. A failing ledger only warns."""
+        try:
+            stored = self._native.get(step, model, payload, replicate, instrument)
+        except Error as error:
+            outlive(error, UNREAD)
+            return default
         return default if stored is None else decode(stored)
 
     def put(
@@ -121,6 +128,9 @@ class Cache:
             return decode(attempt.value())
         try:
             value = compute()
+            if asyncio.iscoroutine(value):
+                value.close()
+                raise TypeError("compute is async; await get_or_compute_async instead")
             require_valid(value, validate)
         except BaseException:
             attempt.release()

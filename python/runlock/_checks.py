@@ -54,7 +54,7 @@ def check_options(
     for name, extractor in (extractors or {}).items():
         options.add_extractor(name, extractor)
     if observe is not None:
-        options.resolvers = [partial(resolve, observe)]
+        options.add_resolver(partial(resolve, observe))
     if isinstance(observe, Mapping):
         options.observed = {k: str(v) for k, v in observe.items() if not callable(v)}
     if release and binary is None:
@@ -67,9 +67,12 @@ def check_options(
 
 def load_locks(locks: Iterable[Locks], root: StrPath | None) -> list[_native.FrozenLock]:
     paths: list[StrPath] = []
-    for item in locks or ["."]:
+    for item in locks or [""]:
         paths += [item] if isinstance(item, (str, os.PathLike)) else item
-    return [_native.load_lock(path, root) for path in paths]
+    loaded = [_native.load_lock(path, root) for path in paths]
+    for warning in filter(None, map(_native.stale_lock_warning, loaded)):
+        warnings.warn(warning, stacklevel=3)
+    return loaded
 
 
 def ledger_path(path: StrPath | None) -> StrPath:

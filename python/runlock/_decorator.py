@@ -17,8 +17,8 @@ def cached(
 ) -> Callable[[Function], Function]:
     """Caches a function, plain or async, in whichever run is current when it is called.
 
-    The payload is its arguments by name, defaults included. One called `replicate` chooses the
-    replicate instead.
+    The payload is its qualified name and its arguments by name, defaults included. One called
+    `replicate` chooses the replicate instead.
     """
 
     def decorate(function: Function) -> Function:
@@ -27,8 +27,9 @@ def cached(
         def through(method: Callable[..., Any], args: Any, kwargs: Any) -> Any:
             bound = signature.bind(*args, **kwargs)
             bound.apply_defaults()
-            payload = dict(bound.arguments)
-            replicate = payload.pop("replicate", 0)
+            arguments = dict(bound.arguments)
+            replicate = arguments.pop("replicate", 0)
+            payload = {"function": function.__qualname__, "arguments": arguments}
             return method(
                 step, model, payload, lambda: function(*args, **kwargs),
                 replicate=replicate, instrument=instrument, validate=validate, cost=cost,

@@ -6,11 +6,11 @@ from concurrent.futures import Executor, Future, as_completed
 from typing import Any
 
 from . import _native
-from ._cache import outlive
-from ._errors import Error, Refused
+from ._cache import UNREAD, UNSTORED, outlive
+from ._errors import Error, Refused, warn
 from ._findings import findings_in
 from ._values import decode
-from ._worker import Delivery, Job, Worker, occupy, work
+from ._worker import Delivery, Job, Unstorable, Worker, occupy, work
 
 Batch = tuple[str, ...]
 MOST_FRUITLESS_ROUNDS = 6
@@ -27,6 +27,7 @@ class Campaign:
         # By key, so that a payload that is given twice is paid for once.
         self.wanted: dict[str, tuple[Any, _native.Measurement]] = {}
         self.stored: dict[str, bytes | str] = {}
+        self.unstored: dict[str, object] = {}
         self.errors: list[BaseException] = []
         self.suspects: set[Worker] = set()
         self.payments: dict[Batch, int] = {}
@@ -43,11 +44,15 @@ class Campaign:
             self.wanted.setdefault(keys[-1], (payload, wanted))
         misses = [key for key in self.wanted if not self.serve(key)]
         self.compute([tuple(misses[i:i + batch_size]) for i in range(0, len(misses), batch_size)])
-        return [decode(self.stored[key]) for key in keys]
+        return [decode(self.stored[k]) if k in self.stored else self.unstored[k] for k in keys]
 
     def serve(self, key: str) -> bool:
         payload = self.wanted[key][0]
-        stored = self.cache.get(self.step, self.model, payload, self.replicate, self.instrument)
+        try:
+            stored = self.cache.get(self.step, self.model, payload, self.replicate, self.instrument)
+        except Error as error:
+            outlive(error, UNREAD)
+            return False
         if stored is not None:
             self.stored[key] = stored
         return stored is not None
@@ -89,8 +94,11 @@ class Campaign:
                 batch = waiting.pop(future)
                 if (error := future.exception()) is not None:
                     self.errors.append(error)
-                elif not self.accept(batch, future.result()):
+                    continue
+                if not self.accept(batch, future.result()):
                     failed.append(batch)
+                if future.result().stopped:
+                    break
         finally:
             # Interrupted: nothing more starts, and what is under way is stored when it ends.
             for future in [future for future in waiting if not future.cancel()]:
@@ -99,19 +107,30 @@ class Campaign:
         return failed
 
     def accept(self, batch: Batch, delivery: Delivery) -> bool:
-        answered = {k: a for k, a in zip(batch, delivery.answers) if not isinstance(a, Exception)}
-        items = [(self.wanted[key][1], answer) for key, answer in answered.items()]
+        answers = dict(zip(batch, delivery.answers))
+        encoded = {key: answer for key, answer in answers.items() if isinstance(answer, tuple)}
+        raised = [answer for answer in delivery.answers if isinstance(answer, BaseException)]
+        items = [(self.wanted[key][1], answer) for key, answer in encoded.items()]
+        won = [True] * len(items)
         try:
-            self.cache.put_batch(delivery.worker[0], delivery.before, delivery.after, items)
+            won = self.cache.put_batch(delivery.worker[0], delivery.before, delivery.after, items)
         except Error as error:
             outlive(error)
+        if delivery.stopped:
+            self.errors.insert(0, raised[-1])
         if delivery.after is None or not _native.passes(delivery.after):
             self.suspects.add(delivery.worker)
             self.last_findings = delivery.after or delivery.before
-            self.payments[batch] = self.payments.get(batch, 0) + bool(answered)
+            self.payments[batch] = self.payments.get(batch, 0) + (len(answers) > len(raised))
             return False
         self.slowest = max(self.slowest, delivery.seconds)
-        self.errors += [answer for answer in delivery.answers if isinstance(answer, Exception)]
-        for key, (data, is_json, _) in answered.items():
-            self.stored[key] = data.decode("utf-8", "surrogatepass") if is_json else data
+        self.errors += raised
+        for (key, (data, is_json, _)), is_first in zip(encoded.items(), won):
+            # Where another write came first, that is the run's value for the key.
+            if is_first or not self.serve(key):
+                self.stored[key] = data.decode("utf-8", "surrogatepass") if is_json else data
+        for key, answer in answers.items():
+            if isinstance(answer, Unstorable):
+                self.unstored[key] = answer.value
+                warn(f"{UNSTORED}: {answer.why}")
         return True

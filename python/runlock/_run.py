@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import multiprocessing
 import os
 import signal
 import sys
@@ -14,9 +15,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _native
-from ._cache import Cache
+from ._cache import Cache, outlive
 from ._checks import Extractors, Locks, Observe, StrPath, check_options, ledger_path, load_locks
-from ._errors import Error, Invalid, Refused
+from ._errors import Error, Invalid, Refused, warn
 from ._findings import Finding, Verdict, findings_in, verdict_in
 from ._map import Campaign
 from ._values import Cost, Validator
@@ -43,7 +44,7 @@ class Run:
 
     @property
     def root(self) -> Path:
-        """Where to read the locked files: under custody, the run's own copy."""
+        """Where to read the locked files: under `runlock run --custody`, the run's own copy."""
         return self._native.root()
 
     @property
@@ -51,9 +52,13 @@ class Run:
         """The preflight's advisory findings."""
         return findings_in(self._native.preflight())
 
-    def checkpoint(self) -> Verdict:
+    def checkpoint(self) -> None:
         """Checks again and vouches for the entries so far. Raises Invalid, so spending stops."""
-        return self._require_sound(verdict_in(self._native.checkpoint()))
+        try:
+            verdict = verdict_in(self._native.checkpoint())
+        except Error as error:
+            return outlive(error, "the checkpoint was not recorded")
+        self._require_sound(verdict)
 
     def map(
         self, executor: Executor, step: str, model: str, payloads: Iterable[Any],
@@ -72,9 +77,9 @@ class Run:
         campaign = Campaign(self._native, executor, job, step, model, replicate, instrument)
         return campaign.results(list(payloads), batch_size)
 
-    def _require_sound(self, verdict: Verdict, cause: BaseException | None = None) -> Verdict:
+    def _require_sound(self, verdict: Verdict, cause: BaseException | None = None) -> None:
         if verdict.attribution != "invalid":
-            return verdict
+            return
         lines = _native.describe(json.dumps([asdict(finding) for finding in verdict.findings]))
         message = f"run {self.id[:12]} is invalid: {verdict.reason}\n{lines}".rstrip()
         raise Invalid(message, self.id, verdict.findings) from cause
@@ -173,6 +178,11 @@ class Block:
 
     def _enter(self, run: Run) -> Run:
         self._run, self._pid = run, os.getpid()
+        if "RUNLOCK_RUN" in os.environ and multiprocessing.active_children():
+            warn(
+                "worker processes were started under an outer run, and `current()` and `cached` "
+                "there use its cache; pass them this run, or start them inside its block"
+            )
         blocks.change(run, entering=True)
         return run
 
@@ -201,7 +211,6 @@ def run(
     release: bool = False,
     strict: bool = False,
     cache: Literal["use", "refresh", "off", "require"] = "use",
-    custody: bool = False,
     ledger: StrPath | None = None,
 ) -> Block:
     """Brackets a block with two checks of the locks, by default the one here, and records it.
@@ -217,7 +226,7 @@ def run(
         opened = _native.Ledger.create(ledger_path(ledger))
         texts = {name: str(value) for name, value in (labels or {}).items()}
         command = [os.fsencode(word) for word in sys.argv]
-        native = opened.begin(loaded, options, texts, command, cache, custody)
+        native = opened.begin(loaded, options, texts, command, str(cache))
         if native.refused:
             lines = _native.describe(native.preflight()).rstrip()
             message = f"the apparatus is not as frozen; nothing was run\n{lines}"

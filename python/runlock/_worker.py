@@ -89,23 +89,45 @@ class Job:
 
 
 @dataclass
+class Unstorable:
+    """An answer that is not data. It is paid for, so it goes home as it is."""
+
+    value: object
+    why: str
+
+
+@dataclass
 class Delivery:
     """A batch's checks, as JSON text, and for each payload its value or what went wrong."""
 
     worker: Worker
     before: str
     after: str | None = None
-    answers: list[Encoded | Exception] = field(default_factory=list)
+    answers: list[Encoded | Unstorable | BaseException] = field(default_factory=list)
+    # Whether further batches would be wasted.
+    stopped: bool = False
     seconds: float = 0
 
 
-def sendable(error: Exception) -> Exception:
-    """An exception that cannot travel would take the batch's paid answers down with it."""
+def can_travel(thing: object) -> bool:
+    """What cannot would take the batch's paid answers down with it."""
     try:
-        pickle.loads(pickle.dumps(error))
-        return error
+        pickle.loads(pickle.dumps(thing))
+        return True
     except Exception:
-        return RuntimeError(repr(error))
+        return False
+
+
+def answer(job: Job, payload: object, delivery: Delivery) -> Encoded | Unstorable:
+    value = job.fn(payload)
+    require_valid(value, job.validate)
+    try:
+        return encode(value, job.cost)
+    except (TypeError, ValueError) as error:
+        if can_travel(value):
+            return Unstorable(value, str(error))
+        delivery.stopped = True
+        raise
 
 
 def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
@@ -118,11 +140,12 @@ def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
         return delivery
     for payload in payloads:
         try:
-            value = job.fn(payload)
-            require_valid(value, job.validate)
-            delivery.answers.append(encode(value, job.cost))
-        except Exception as error:
-            delivery.answers.append(sendable(error))
+            delivery.answers.append(answer(job, payload, delivery))
+        except BaseException as error:
+            delivery.answers.append(error if can_travel(error) else RuntimeError(repr(error)))
+            delivery.stopped |= not isinstance(error, Exception)
+        if delivery.stopped:
+            break
     delivery.after = bracket.after()
     delivery.seconds = time.monotonic() - started
     return delivery

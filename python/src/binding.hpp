@@ -20,6 +20,12 @@ auto unlocked(const Work& work) {
   return work();
 }
 
+/// Carries KeyboardInterrupt or SystemExit out of a callback. It is no std::exception, because the
+/// library records those as findings.
+struct Interrupted {
+  py::error_already_set cause;
+};
+
 py::object to_python(const Json& value);
 /// The digest of strict JSON data, or of bytes taken raw.
 Digest digest_of_payload(py::handle payload);

@@ -36,8 +36,8 @@ Measurement measurement_of(std::string step, std::string model, py::handle paylo
           instrument.value_or("")};
 }
 
-bool put_batch(const Cache& cache, const std::string& host, const std::string& before,
-               const std::optional<std::string>& after, EncodedItems items) {
+std::vector<bool> put_batch(const Cache& cache, const std::string& host, const std::string& before,
+                            const std::optional<std::string>& after, EncodedItems items) {
   BatchChecks checks{host, findings_from_json(Json::parse(before))};
   if (after) checks.after = findings_from_json(Json::parse(*after));
   return cache.put_batch(checks, items_of(std::move(items)));

@@ -4,6 +4,7 @@
 #include "binding.hpp"
 #include "runlock/core/verify.hpp"
 #include "runlock/formats/extractors.hpp"
+#include "runlock/formats/spec.hpp"
 
 namespace runlock::python {
 namespace {
@@ -22,11 +23,25 @@ Progress interruptible() {
   };
 }
 
+template <typename Call>
+auto calling_back(const Call& call) {
+  const py::gil_scoped_acquire held;
+  try {
+    return call();
+  } catch (const py::error_already_set& error) {
+    if (error.matches(PyExc_Exception)) throw;
+    throw Interrupted{error};
+  }
+}
+
+void add_resolver(CheckOptions& options, const std::function<Dimensions()>& resolve) {
+  options.resolvers.emplace_back([resolve] { return calling_back(resolve); });
+}
+
 void add_extractor(CheckOptions& options, const std::string& name,
                    const std::function<std::string(py::bytes, std::string_view)>& extract) {
   const Extractor extractor = [extract](const ExtractorInput& input) {
-    const py::gil_scoped_acquire held;
-    return extract(py::bytes(input.bytes), input.argument);
+    return calling_back([&] { return extract(py::bytes(input.bytes), input.argument); });
   };
   if (!options.extractors.emplace(name, extractor).second) {
     throw py::value_error("there is an extractor '" + name + "' already; choose another name");
@@ -41,7 +56,7 @@ void bind_checks(py::module_& module) {
         return CheckOptions{.extractors = builtin_extractors(), .progress = interruptible()};
       }))
       .def("add_extractor", add_extractor)
-      .def_readwrite("resolvers", &CheckOptions::resolvers)
+      .def("add_resolver", add_resolver)
       .def_readwrite("observed", &CheckOptions::observed)
       .def_readwrite("extractor_commands", &CheckOptions::extractor_commands)
       .def_readwrite("observe_commands", &CheckOptions::observe_commands)
@@ -64,6 +79,7 @@ void bind_checks(py::module_& module) {
         return load_lock(where, root.value_or(""));
       },
       Unlocked());
+  module.def("stale_lock_warning", stale_lock_warning, Unlocked());
   module.def("restore_lock", restore_lock, Unlocked());
 
   module.def("verify", [](const std::vector<FrozenLock>& locks, const CheckOptions& options) {

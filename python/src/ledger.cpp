@@ -30,8 +30,9 @@ Frozen freeze_spec(const fs::path& spec, const Path& directory, const Path& root
                         keep_version};
   if (directory) options.lock_path = *directory / options.lock_path.filename();
   Draft draft = draft_spec(spec, options);
+  const std::vector<std::string> warnings = draft.warnings;
   const FreezeResult frozen = Ledger::create(ledger).freeze(std::move(draft), options);
-  return {frozen.path, frozen.digest.str(), frozen.changed, {}};
+  return {frozen.path, frozen.digest.str(), frozen.changed, warnings};
 }
 
 Frozen freeze_plan(const fs::path& plan, const std::string& text, const fs::path& directory,
@@ -124,9 +125,9 @@ void bind_ledger(py::module_& module) {
       .def(
           "begin",
           [](const Ledger& l, std::vector<FrozenLock> locks, const CheckOptions& check,
-             Labels labels, Words command, const std::string& cache, bool custody) {
-            return l.begin(std::move(locks), {check, std::move(labels), std::move(command),
-                                              parse_cache_mode(cache), custody});
+             Labels labels, Words command, const std::string& cache) {
+            return l.begin(std::move(locks),
+                           {check, std::move(labels), std::move(command), parse_cache_mode(cache)});
           },
           Unlocked())
       .def(

@@ -8,6 +8,8 @@ namespace {
 void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(std::move(thrown));
+  } catch (Interrupted& interrupted) {
+    interrupted.cause.restore();
   } catch (const Error& error) {
     const py::object message = py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
     const py::object type =

@@ -35,8 +35,7 @@ class AnchorFiles {
     Anchor anchor = assess(path(suffix), receipt, content_);
     if (anchor.status == AnchorStatus::failed) return anchor;
     make_directories(copy_.parent_path());
-    const auto earlier = read_file_if_present(copy_, limits::mebibyte);
-    if (earlier && earlier != content_) set_aside(*earlier);
+    set_aside();
     StagedFile(copy_, content_).commit();
     StagedFile(anchor.file, receipt).commit();
     anchor.is_news = true;
@@ -45,12 +44,22 @@ class AnchorFiles {
 
  private:
   /// Receipts for an earlier lock are evidence of what was fixed when, so they are never replaced.
-  void set_aside(const std::string& earlier) const {
-    const fs::path directory = copy_.parent_path() / Digest::of(earlier).hex().substr(0, 12);
+  void set_aside() const {
+    std::vector<fs::path> stale;
+    std::string receipts;
+    for (const char* suffix : {receipt_suffix, token_suffix}) {
+      const std::optional<Anchor> kept = read(suffix);
+      if (!kept || kept->status != AnchorStatus::failed) continue;
+      stale.push_back(path(suffix));
+      receipts += read_file(path(suffix), limits::mebibyte);
+    }
+    if (stale.empty()) return;
+    const fs::path directory = copy_.parent_path() / Digest::of(receipts).hex().substr(0, 12);
     make_directories(directory);
-    for (const char* suffix : {receipt_suffix, token_suffix, ""}) {
-      const fs::path from = path(suffix);
-      if (!path_exists(from) || path_exists(directory / from.filename())) continue;
+    if (const auto earlier = read_file_if_present(copy_, limits::mebibyte)) {
+      StagedFile(directory / copy_.filename(), *earlier).commit();
+    }
+    for (const fs::path& from : stale) {
       if (::rename(from.c_str(), (directory / from.filename()).c_str()) != 0)
         fail_errno("move", from);
     }

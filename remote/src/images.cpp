@@ -62,16 +62,24 @@ ByteStream checked_blob(const Store& store, const Json& descriptor) {
 
 const Json& for_platform(const Json& index, const std::string& wanted) {
   std::vector<std::string> offered;
+  const Json* of_other_variant = nullptr;
+  const Json* for_any = nullptr;
   for (const Json& descriptor : index["manifests"].array()) {
     const Json& platform = descriptor["platform"];
-    if (platform.is_null()) return descriptor;
+    if (platform.is_null()) {
+      if (for_any == nullptr) for_any = &descriptor;
+      continue;
+    }
     const std::string name = platform["os"].string() + '/' + platform["architecture"].string();
     const Json& variant = platform["variant"];
     // The specification makes v8 the only variant of arm64 that can be left out.
     offered.push_back(variant.is_string() ? name + '/' + variant.string() : name);
-    if (wanted == name || wanted == offered.back() || (variant.is_null() && wanted == name + "/v8"))
+    if (wanted == offered.back() || (variant.is_null() && wanted == name + "/v8"))
       return descriptor;
+    if (wanted == name && of_other_variant == nullptr) of_other_variant = &descriptor;
   }
+  if (of_other_variant != nullptr) return *of_other_variant;
+  if (for_any != nullptr) return *for_any;
   fail(ErrorCode::bad_input, "the image has no {}; pass one of these as --platform: {}", wanted,
        join(offered, ", "));
 }

@@ -64,7 +64,8 @@ def test_released_locks_and_ledgers_open_whole(lab, released):
     assert includes(every_event.answers(lab, "--ledger", "ledger.db"), expected)
     lab("merge", "ledger.db")
     assert includes(every_event.answers(lab), expected)
-    assert lab.findings("--lock", ".", "--lock", "plain.lock.json", "--lock", "out") == {}
+    locks = ["instrument.lock.json", "plain.lock.json", "out"]
+    assert lab.findings(*(f"--lock={lock}" for lock in locks)) == {}
     assert lab.get(lab.open_run()) == "paid"
     for spec in ("instrument.yaml", "plain.yaml"):
         lab("freeze", spec, "--check")

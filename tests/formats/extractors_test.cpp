@@ -88,7 +88,14 @@ BOOST_AUTO_TEST_CASE(errors_name_the_file_and_line) {
   };
   CHECK_HAS(error("yaml", "a: 1\nb: 2\na: 3\n"), "f:3: duplicate key 'a'");
   CHECK_HAS(error("yaml:/b", "a: {x: 1, x: 2}\nb: 2\n"), "f:1: duplicate key 'x'");
-  CHECK_HAS(error("yaml", "yes: 1\ntrue: 2\n"), "duplicate key");
+  for (const char* twice :
+       {"yes: a\ntrue: b", "'on': a\non: b", "1: a\ntrue: b", "10: a\n010: b"}) {
+    CHECK_HAS(error("yaml", twice), "duplicate key");
+  }
+  CHECK_HAS(error("yaml", "<<: !a {t: 0}"), "without a tag");
+  CHECK_HAS(error("yaml", "// why\na: 1\n"), "f:1: ");
+  CHECK_HAS(error("yaml", "a:\u00a01\nb: 2\n"), "no-break space");
+  CHECK_HAS(error("jsonl", "1\n\ufeff 2\n"), "f:2: a byte order mark");
   CHECK_HAS(error("yaml", "a: 'open\n"), "f:2:");
   CHECK_HAS(error("yaml", "a:\n\tb: 1\n"), "not tabs");
   CHECK_HAS(error("yaml", "a: &a [*a]\n"), "no complete anchor");

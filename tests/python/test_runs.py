@@ -116,10 +116,9 @@ def test_runs_side_by_side_never_guess_which_is_current(frozen):
     assert seen == [True, True]
 
 
-def test_custody_and_the_async_form(frozen):
+def test_the_async_form(frozen):
     async def main():
-        async with runlock.run(custody=True) as run:
-            frozen.write("prompt.txt", "edited")
+        async with runlock.run() as run:
             assert (run.root / "prompt.txt").read_text() == PROMPT
         return run.verdict.attribution
 

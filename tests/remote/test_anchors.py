@@ -97,6 +97,21 @@ def test_a_receipt_shows_nothing_of_a_later_lock_and_is_kept(frozen, serve, atte
     assert [path.read_bytes() for path in frozen.root.glob("anchors/*/*.ots")] == [earlier]
 
 
+def test_no_receipt_is_lost_when_a_lock_goes_back_and_forth(lab, serve):
+    calendar, receipts = Calendar(serve), set()
+    for version in ("v1", "v2", "v1", "v2"):
+        lab(
+            "freeze",
+            lab.spec({"path": ".", "sealed": True}, version=version),
+            "--anchor",
+            *calendar.option,
+        )
+        receipts.add((lab / RECEIPT).read_bytes())
+    assert len(receipts) == 4
+    assert {path.read_bytes() for path in lab.root.glob("anchors/**/*.ots")} == receipts
+    assert lab.findings() == {}
+
+
 def test_too_few_answers_leave_the_lock_frozen_and_fail(lab, serve):
     options = [*Calendar(serve).option, "--calendar", serve(lambda _: (200, b"<html>")).url]
     assert "of the 2 needed" in lab("freeze", lab.spec(), "--anchor", *options, status=3).out

@@ -99,6 +99,14 @@ def test_a_multi_platform_image_pins_its_index(lab, layout, registry, push):
     )
 
 
+def test_the_exact_platform_wins_over_an_earlier_variant_or_none(lab, layout):
+    anywhere, variant, exact = (layout.image([{MANIFEST: declaring(name)}]) for name in "abc")
+    del anywhere["platform"]
+    variant["platform"]["variant"] = "v3"
+    layout.add_index("all", [anywhere, variant, exact])
+    assert freeze_image(lab, f"oci:{layout.path}:all")["egress"] == ["c"]
+
+
 def test_a_password_comes_from_dockers_config_or_its_helper(lab, layout):
     layout.add("a", [{MANIFEST: declaring("a")}])
     registry = Registry(lab, password=True)

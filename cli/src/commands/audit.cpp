@@ -29,7 +29,9 @@ std::vector<std::string> saved_heads(const fs::path& path) {
       fail(ErrorCode::bad_input, "{}: '{}' is not an event's hash", name, printable(head));
   }
   if (heads.empty())
-    fail(ErrorCode::bad_input, "{} holds no heads; save them with `runlock audit > FILE`", name);
+    fail(ErrorCode::bad_input,
+         "{} holds no heads, or is not as an audit wrote it; save them with `runlock audit > FILE`",
+         name);
   return heads;
 }
 
@@ -60,8 +62,7 @@ int audit(const Arguments& arguments) {
           count_of(result["entries"].integer(), "cache entry"));
     for (const Json& head : result["heads"].array()) print("  {}\n", cell(head));
   } else {
-    print("{}: the ledger is damaged ({})\n", painted("fail"),
-          count_of(result["problem_count"].integer(), "problem"));
+    print("{}: {}\n", painted("fail"), count_of(result["problem_count"].integer(), "problem"));
     for (const Json& problem : result["problems"].array()) print("  {}\n", cell(problem));
   }
   return passed ? status::success : status::negative;

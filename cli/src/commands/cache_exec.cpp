@@ -57,6 +57,10 @@ std::string output_of(const std::vector<std::string>& command) {
 }
 
 int cache_exec(const Arguments& arguments) {
+  if (arguments.text("--payload") == "@-") {
+    fail(ErrorCode::bad_input,
+         "standard input is the command's; give the payload as JSON or @FILE");
+  }
   const Measurement measurement = read_measurement(arguments);
   const std::optional<double> cost = read_cost(arguments);
   try {

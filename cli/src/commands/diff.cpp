@@ -47,7 +47,8 @@ Command diff_command() {
   return {
       "diff",
       "List what differs between two locks, or a lock and the worktree",
-      "Files are grouped by role. It exits 1 when something differs.",
+      "Files are grouped by role. It exits 1 when something differs. It does not read the spec;\n"
+      "`freeze --check` does.",
       "runlock diff\nrunlock diff old.lock.json instrument.lock.json\nrunlock diff run-003 run-004",
       Options{{"LOCK", "", "a lock, or a directory with one; default: the one here"},
               {"OTHER", "", "the later lock; default: the worktree"},

@@ -19,6 +19,10 @@ void refuse_options(const Arguments& arguments, std::initializer_list<const char
   }
 }
 
+void pass_on(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) say("runlock: warning: {}\n", printable(warning));
+}
+
 int report_check(const Arguments& arguments, const fs::path& lock,
                  const std::vector<Change>& changes) {
   const std::string name = shown_path(lock);
@@ -65,6 +69,7 @@ int freeze_spec(const Arguments& arguments, const fs::path& spec) {
   if (arguments.has("--output"))
     options.lock_path = arguments.text("--output") / options.lock_path.filename();
   Draft draft = draft_spec(spec, options);
+  pass_on(draft.warnings);
   if (arguments.has("--check")) {
     return report_check(arguments, options.lock_path,
                         changes_on_freeze(draft.lock, load_lock(options.lock_path)));
@@ -85,8 +90,7 @@ int freeze_plan(const Arguments& arguments, const fs::path& path, const std::str
                                                      .engine = arguments.text("--engine"),
                                                      .plain_http = arguments.all("--plain-http"),
                                                      .directory = path.parent_path()}));
-  for (const std::string& warning : draft.warnings)
-    say("runlock: warning: {}\n", printable(warning));
+  pass_on(draft.warnings);
   const fs::path directory = arguments.get("--output").value_or(path.parent_path());
   const FrozenLock on_disk = load_lock(directory / plan_lock_name);
   const std::vector<Change> changes = changes_on_freeze(draft.plan, on_disk);
@@ -107,6 +111,11 @@ int freeze(const Arguments& arguments) {
   if (arguments.has("--check"))
     refuse_options(arguments, {"--anchor"}, "writes, and --check does not");
   check_stamp_request(read_stamp_request(arguments));
+  const std::string reason = arguments.text("--keep-version");
+  if (!arguments.has("SPEC") && reason.ends_with(".yaml") && path_exists(reason)) {
+    fail(ErrorCode::bad_input, "--keep-version needs a reason, and {} is a spec",
+         printable(reason));
+  }
   const fs::path path = arguments.get("SPEC").value_or("instrument.yaml");
   if (!arguments.has("SPEC") && !path_exists(path)) {
     fail(ErrorCode::bad_input,

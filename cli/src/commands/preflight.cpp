@@ -10,8 +10,7 @@ int preflight(const Arguments& arguments) {
   RunOptions options = read_run_options(arguments);
   options.owned = false;
   std::vector<FrozenLock> locks = read_locks(arguments);
-  const Run run =
-      Ledger::create(ledger_path(arguments)).begin(std::move(locks), std::move(options));
+  const Run run = ledger_for_run(arguments).begin(std::move(locks), std::move(options));
   if (arguments.has("--json")) {
     print_json(Json::Object{{"id", run.id()},
                             {"pass", !run.refused()},

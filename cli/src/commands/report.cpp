@@ -20,8 +20,9 @@ std::string page_for(const Json& data) {
 int report(const Arguments& arguments) {
   const fs::path path = arguments.text("--output");
   const Ledger ledger = open_ledger(arguments);
-  if (real_path(path).native().starts_with(ledger.path().native()) && path.extension() != ".html") {
-    fail(ErrorCode::bad_input, "{} would replace the ledger or a file of it; name another",
+  if (!path.extension().native().starts_with(".htm") && path != "-" &&
+      (path_exists(path) || real_path(path).native().starts_with(ledger.path().native()))) {
+    fail(ErrorCode::bad_input, "{} may be a ledger or other data; name a file that ends in .html",
          shown_path(path));
   }
   const std::string page = page_for(LedgerInternals::overview(ledger, runs_in_full));

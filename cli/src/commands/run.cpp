@@ -81,8 +81,7 @@ int run(const Arguments& arguments) {
   std::vector<FrozenLock> locks = read_locks(arguments);
   const bool all_read = std::ranges::none_of(locks, &std::string::empty, &FrozenLock::document);
   if (arguments.has("--each-unit") && all_read) only_plan(locks);
-  const Run begun =
-      Ledger::create(ledger_path(arguments)).begin(std::move(locks), std::move(options));
+  const Run begun = ledger_for_run(arguments).begin(std::move(locks), std::move(options));
   Supervisor supervisor;
   const bool quiet = arguments.has("--json");
   if (!quiet) tell_preflight(begun);
@@ -93,7 +92,10 @@ int run(const Arguments& arguments) {
     return status::refused;
   }
   const Outcome outcome = supervise(arguments, begun, supervisor);
-  const Verdict verdict = close(begun, outcome);
+  Verdict verdict = close(begun, outcome);
+  if (!quiet && shell_status(outcome) != 0) {
+    verdict.reason += fmt::format("; the command ended with status {}", shell_status(outcome));
+  }
   say("{}", quiet ? to_json(begun.id(), verdict).dump() + '\n'
                   : describe_verdict(begun.id(), verdict, stderr));
   if (arguments.has("--custody") && !quiet)

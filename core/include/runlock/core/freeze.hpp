@@ -50,6 +50,8 @@ struct Draft {
   Lock lock;
   /// Path to the digest of the raw bytes, for entries that have an extractor.
   std::map<std::string, Digest> raw_digests;
+  /// What is allowed, and probably not meant.
+  std::vector<std::string> warnings;
 };
 
 /// Reads the files that a spec names. It writes nothing; Ledger::freeze saves and records the

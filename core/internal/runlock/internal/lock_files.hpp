@@ -12,6 +12,9 @@ namespace runlock {
 
 constexpr std::string_view plan_lock_name = "plan.lock.json";
 
+/// The names of the locks in a directory, sorted.
+std::vector<std::string> lock_names_in(const fs::path& directory);
+
 /// NAME.lock.sha256 beside NAME.lock.json; PLAN.sha256 beside a plan's lock.
 fs::path hash_path_for(const fs::path& lock_path, bool is_plan);
 fs::path hash_path_for(const FrozenLock& lock);

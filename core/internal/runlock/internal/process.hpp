@@ -18,6 +18,8 @@ struct Launch {
   std::map<int, int> descriptors;
   /// The child's blocked signals; ours when absent.
   std::optional<sigset_t> blocked;
+  /// Puts the child in a process group of its own.
+  bool apart = false;
 };
 
 struct Spawned {

@@ -93,9 +93,9 @@ class Cache {
   /// One step of get_or_compute(), which never waits for another caller.
   [[nodiscard]] Attempt attempt(const Measurement& measurement) const;
 
-  /// Records a worker's checks and stores its results. If a check failed they are quarantined, even
-  /// from this run, and the answer is false.
-  bool put_batch(const BatchChecks& checks, const Items& items) const;
+  /// Records a worker's checks, and stores its results as put_many() does. If a check failed they
+  /// are quarantined, even from this run.
+  std::vector<bool> put_batch(const BatchChecks& checks, const Items& items) const;
 
  private:
   friend class Run;

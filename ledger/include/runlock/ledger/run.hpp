@@ -30,7 +30,8 @@ struct RunOptions {
   /// Recorded with what looks like a credential masked.
   std::vector<std::string> command;
   CacheMode cache = CacheMode::use;
-  /// Work on a read-only copy of the locked files, at Run::root().
+  /// Makes a read-only copy of the locked files at Run::root(). Later checks judge only that copy,
+  /// so the work must read from there.
   bool custody = false;
   /// Whether this process owns the run. A run without an owner is `open` until anyone closes it.
   bool owned = true;

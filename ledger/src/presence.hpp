@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <tuple>
+
+#include "runlock/internal/file.hpp"
+
+namespace runlock {
+
+/// Tells other processes that this one is using a ledger's write-ahead log.
+///
+/// SQLite does that with POSIX locks, which the process loses when any of its code closes any
+/// descriptor of the file: a harness that copies its own directory is enough. The next process to
+/// close the ledger would then delete the log, with all that is written to it afterwards. This
+/// holds the same bytes with locks of the open file description, which survive that.
+///
+/// Use it only under a Database's guard, so that a fork never finds it half changed.
+class Presence {
+ public:
+  Presence() = default;
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence() { withdraw(); }
+
+  /// For a ledger that SQLite has open in WAL mode. A forked child must announce itself again.
+  void announce(const fs::path& ledger);
+  /// Before the connection closes, so that the last one can fold the log into the file.
+  void withdraw() noexcept;
+
+  /// A process, and a file's device and inode.
+  using Key = std::tuple<pid_t, dev_t, ino_t>;
+
+ private:
+  std::optional<Key> index_;
+  std::optional<Key> file_;
+};
+
+}  // namespace runlock
