@@ -15,7 +15,7 @@ class Audit {
   Json run(const std::vector<std::string>& saved_heads) {
     shadow_derived(c_);
     c_.script(
-        "CREATE TEMP TABLE followed (hash TEXT PRIMARY KEY) WITHOUT ROWID;"
+        "CREATE TEMP TABLE heads (hash TEXT PRIMARY KEY) WITHOUT ROWID;"
         "CREATE TEMP TABLE listing (event INTEGER PRIMARY KEY)");
     each("PRAGMA main.integrity_check", [&](const Query& row) {
       if (row.bytes(0) != "ok") report("file: " + row.text(0));
@@ -49,7 +49,7 @@ class Audit {
                       head));
     }
     Json::Array heads;
-    each("SELECT hash FROM events WHERE hash NOT IN followed ORDER BY hash",
+    each("SELECT hash FROM heads ORDER BY hash",
          [&](const Query& row) { heads.emplace_back(as_utf8(row.bytes(0))); });
     return Json::Object{{"pass", count_ == 0}, {"problems", problems_}, {"problem_count", count_},
                         {"heads", heads},      {"events", events},      {"blobs", blobs},
@@ -82,17 +82,18 @@ class Audit {
 
   void check_event(const Event& event) {
     for (const std::string& broken : broken_links(c_, event)) report(broken);
-    const Json& previous = event.envelope["prev"];
-    if (!previous.is_null()) c_.run("INSERT OR IGNORE INTO followed VALUES (?)", previous);
+    c_.run("DELETE FROM heads WHERE hash = ?", event.envelope["prev"]);
+    c_.run("INSERT OR IGNORE INTO heads VALUES (?)", event.hash);
     derive(c_, event);
     if (!event.body()["entries"].is_null()) c_.run("INSERT INTO listing VALUES (?)", event.seq);
   }
 
   void compare_derived() {
     for (const std::string& table : derived_tables()) {
+      // With an order, SQLite merges the two as it reads them instead of copying one.
       const auto lacks = [&](std::string_view a, std::string_view b) {
-        return c_.run(
-            fmt::format("SELECT * FROM {0}.{2} EXCEPT SELECT * FROM {1}.{2}", a, b, table));
+        return c_.run(fmt::format("SELECT * FROM {0}.{2} EXCEPT SELECT * FROM {1}.{2} ORDER BY 1",
+                                  a, b, table));
       };
       try {
         if (!lacks("main", "temp") && !lacks("temp", "main")) continue;
