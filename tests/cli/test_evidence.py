@@ -1,5 +1,6 @@
 """Audit, rebuild, backup and merge."""
 
+import contextlib
 import json
 import sqlite3
 
@@ -77,6 +78,14 @@ def test_a_backup_made_while_others_write_is_whole(frozen):
         frozen("audit", "--ledger", f"../{n}.db")
     assert [writer.poll() for writer in writers] == [None] * 3
     assert sorted(path.name for path in frozen.root.parent.glob("9.db*")) == ["9.db"]
+
+
+def test_a_backup_has_what_is_still_in_the_write_ahead_log(frozen):
+    with contextlib.closing(sqlite3.connect(frozen.ledger)) as reader:
+        reader.execute("SELECT * FROM runs")
+        run = frozen.pay()
+        frozen("backup", "../copy.db")
+    assert [found["id"] for found in frozen.json("runs", "--ledger", "../copy.db")] == [run]
 
 
 def test_nodes_are_seeded_from_a_backup_and_merged_back(paid, tmp_path):

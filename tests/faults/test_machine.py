@@ -1,9 +1,12 @@
 """A disk, a clock or a neighbour that misbehaves."""
 
+import contextlib
 import os
 import resource
 import shutil
 import signal
+import sqlite3
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -118,6 +121,17 @@ def test_a_stopped_holder_of_the_write_lock_delays_writers_only_so_long(frozen):
     assert frozen.attributions() == []
     frozen.kill(holder)
     frozen.run()
+
+
+def test_a_writer_waits_for_an_outside_program_that_holds_the_ledger(frozen):
+    with contextlib.closing(sqlite3.connect(frozen.ledger)) as outside:
+        outside.execute("BEGIN IMMEDIATE")
+        done = frozen("run", "--", "true", env={"RUNLOCK_LOCK_TIMEOUT": "0.1"}, status=125)
+        assert "another program" in done.err
+        patient = frozen.start("runlock", "run", "--", "true")
+        with pytest.raises(subprocess.TimeoutExpired):
+            patient.wait(timeout=1)
+    assert patient.wait() == 0 and frozen.attributions() == ["valid"]
 
 
 @uninstrumented

@@ -38,7 +38,8 @@ class History {
     if (choice < 14 || runs_.empty()) return begin();
     if (choice < (drifted_ ? 40U : 17U)) return toggle_drift();
     const std::size_t run = runs_.size() - 1 - random_() % std::min<std::size_t>(runs_.size(), 4);
-    const int key = static_cast<int>(random_() % 6);
+    // The keys move on, or soon every one would have an entry and no put would store anything.
+    const int key = clock_ / 12 + static_cast<int>(random_() % 4);
     ModelRun& r = runs_[run];
     if (r.refused) return;
     if (choice >= 97) return revoke(random_() % runs_.size());

@@ -147,6 +147,15 @@ def test_a_corrupt_blob_freezes_nothing(lab, layout, registry):
     assert not (lab / "out").exists()
 
 
+def test_a_pinned_manifest_must_have_its_digest(lab, layout):
+    right, wrong = (layout.image([{MANIFEST: declaring(name)}]) for name in ("right", "wrong"))
+    layout.tag("alone", right)
+    layout.add_index("listed", [right])
+    layout.file(right).write_bytes(layout.file(wrong).read_bytes())
+    for image in ("oci:images:alone", "oci:images:listed", f"oci:images@{right['digest']}"):
+        assert "corrupt" in freeze_image(lab, image, status=3)
+
+
 def test_a_large_layer_under_the_manifest_is_not_downloaded(lab, layout, registry):
     layout.add("a", [{"weights": bytes(500_000_000)}, {MANIFEST: declaring("a")}], compression="")
     assert freeze_image(lab, registry.push("a"))["egress"] == ["a"]
