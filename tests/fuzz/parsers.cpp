@@ -64,14 +64,28 @@ void try_import(const std::string& text) {
   require([&] { return parse_lock(lock_text(imported.lock)) == imported.lock; });
 }
 
+/// Without this, nearly every change to a name or a type would be refused for its checksum.
+std::string with_tar_checksums(std::string bytes) {
+  for (std::size_t at = 0; at + 512 <= bytes.size(); at += 512) {
+    if (bytes.compare(at + 257, 5, "ustar") != 0) continue;
+    bytes.replace(at + 148, 8, 8, ' ');
+    unsigned sum = 0;
+    for (const unsigned char byte : std::string_view(bytes).substr(at, 512)) sum += byte;
+    bytes.replace(at + 148, 6, fmt::format("{:06o}", sum));
+  }
+  return bytes;
+}
+
 /// Each half is a layer.
-void try_layers(const std::string& bytes) {
+void try_layers(const std::string& input) {
+  const std::string bytes = with_tar_checksums(input);
   const auto layer = [](std::string_view whole) -> Layer {
     return [whole] { return [rest = whole]() mutable { return std::exchange(rest, {}); }; };
   };
   const std::string_view all = bytes;
-  read_from_layers({layer(all.substr(0, all.size() / 2)), layer(all.substr(all.size() / 2))},
-                   "/app/manifest.yaml", 4096);
+  const std::size_t half = all.size() / 1024 * 512;
+  read_from_layers({layer(all.substr(0, half)), layer(all.substr(half))}, "/app/manifest.yaml",
+                   4096);
 }
 
 void try_receipt(const std::string& bytes) {

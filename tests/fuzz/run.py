@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,7 +28,11 @@ def seeds():
     plans = json.loads((TESTS / "vectors/plan-locks.json").read_text())
     zeros = "0" * 64
     stamp = {"instrument": "i", "revision": "r", "dirty": False, "sources": f"sha256:{zeros}"}
-    top = {"app/.wh.x": "", MANIFEST: Link("../m")}
+    tops = [
+        {"app/.wh.x": "", MANIFEST: Link("../m")},
+        {"app/.wh..wh..opq": "", MANIFEST: Link("m", tarfile.LNKTYPE)},
+        {"app": Link("d"), "d/manifest.yaml": "text"},
+    ]
     return {
         "json": inputs("json"),
         "yaml": inputs("yaml"),
@@ -41,7 +46,7 @@ def seeds():
             f"v: gec-ragopt-source-lock/v1\nfiles: [{{path: a, sha256: '{zeros}'}}]",
         ],
         "image-name": ["pack", f"[::1]:5000/a/b_c:1.0@sha256:{zeros}", "oci.example/a:b"],
-        "layers": [tar_of({"m": "text", "d/e": ""})[:2048] + tar_of(top)[:2048]],
+        "layers": [tar_of({"m": "text", "d/e": ""})[:2048] + tar_of(top)[:2048] for top in tops],
         "receipt": released("*.ots"),
         "stamp": [
             b"\xff runlock-stamp/v1:" + json.dumps(stamp).encode() + b"\0",
