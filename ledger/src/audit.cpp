@@ -16,7 +16,7 @@ class Audit {
     shadow_derived(c_);
     c_.script(
         "CREATE TEMP TABLE heads (hash TEXT PRIMARY KEY) WITHOUT ROWID;"
-        "CREATE TEMP TABLE listing (event INTEGER PRIMARY KEY)");
+        "CREATE TEMP TABLE lacking (event INTEGER PRIMARY KEY)");
     each("PRAGMA main.integrity_check", [&](const Query& row) {
       if (row.bytes(0) != "ok") report("file: " + row.text(0));
     });
@@ -33,7 +33,7 @@ class Audit {
       report(fmt::format("cache entry {} is of run {}, which is missing", row.integer(0), run));
     });
     MissingEntries missing(c_);
-    each("SELECT seq, hash, json FROM events WHERE seq IN temp.listing", [&](const Query& row) {
+    each("SELECT seq, hash, json FROM events WHERE seq IN temp.lacking", [&](const Query& row) {
       const Event event = read_event(row);
       const std::size_t count = missing.in(entries_listed_by(c_, event));
       if (count == 0) return;
@@ -84,8 +84,7 @@ class Audit {
     for (const std::string& broken : broken_links(c_, event)) report(broken);
     c_.run("DELETE FROM heads WHERE hash = ?", event.envelope["prev"]);
     c_.run("INSERT OR IGNORE INTO heads VALUES (?)", event.hash);
-    derive(c_, event);
-    if (!event.body()["entries"].is_null()) c_.run("INSERT INTO listing VALUES (?)", event.seq);
+    if (!derive(c_, event)) c_.run("INSERT INTO lacking VALUES (?)", event.seq);
   }
 
   void compare_derived() {

@@ -68,7 +68,6 @@ void on_checkpoint(Connection& c, const Event& event) {
     c.run("UPDATE run_states SET failed = 1 WHERE id = ?", event.envelope["run"]);
   }
   add_findings(c, event);
-  mark_checked_entries(c, event);
 }
 
 // Copies of a ledger can each close the same run. Then any failure makes it invalid, and the
@@ -137,7 +136,7 @@ bool is_known_kind(std::string_view kind) {
   return std::ranges::find(kinds, kind, &Kind::name) != kinds.end();
 }
 
-void derive(Connection& connection, const Event& event) {
+bool derive(Connection& connection, const Event& event) {
   const Kind& kind = *std::ranges::find(kinds, event.kind(), &Kind::name);
   try {
     if (kind.belongs_to_run) {
@@ -152,6 +151,7 @@ void derive(Connection& connection, const Event& event) {
       connection.run("INSERT INTO run_events VALUES (?, ?)", run, event.seq);
     }
     kind.apply(connection, event);
+    return mark_checked_entries(connection, event);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_input) throw;
     fail(ErrorCode::ledger_damaged, "event {} ({}) is malformed: {}", event.seq, kind.name,
@@ -170,18 +170,21 @@ std::string entries_listed_by(Connection& connection, const Event& event) {
   return is_check && !list.is_null() ? read_blob(connection, list.string()) : "";
 }
 
-void mark_checked_entries(Connection& connection, const Event& event) {
+bool mark_checked_entries(Connection& connection, const Event& event) {
   const std::string list = entries_listed_by(connection, event);
-  if (list.empty()) return;
+  if (list.empty()) return true;
+  bool holds_all = true;
   const auto vouched = event.body()["vouches"].boolean() ? std::optional(event.seq) : std::nullopt;
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {
     const auto entry = find_entry(connection, locator, hash);
-    if (!entry) return;  // Pruned.
+    holds_all = holds_all && entry;
+    if (!entry) return;
     connection.run(
         "INSERT INTO entry_checks VALUES (?1, ?2)"
         " ON CONFLICT (entry) DO UPDATE SET vouched = ?2 WHERE vouched IS NULL OR vouched > ?2",
         *entry, vouched);
   });
+  return holds_all;
 }
 
 }  // namespace runlock

@@ -26,12 +26,15 @@ class Merge {
         last_entry_(target.integer("SELECT max(id) FROM entries")) {}
 
   void run() {
+    target_.script(
+        "CREATE TEMP TABLE IF NOT EXISTS lacking (event INTEGER PRIMARY KEY); DELETE FROM lacking");
     take_blobs();
     take_entries();
     take_events();
     settle_new_entries();
+    // Only now, since the prune that accounts for an entry comes after the check that lists it.
     MissingEntries missing(target_);
-    Query rows = target_.query("SELECT seq, hash, json FROM events WHERE seq > ?", last_event_);
+    Query rows = target_.query("SELECT seq, hash, json FROM events WHERE seq IN temp.lacking");
     while (rows.next()) {
       const Event event = read_event(rows);
       if (missing.in(entries_listed_by(target_, event)) == 0) continue;
@@ -67,7 +70,7 @@ class Merge {
       target_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash,
                   rows.text(2));
       event.seq = target_.last_row();
-      derive(target_, event);
+      if (!derive(target_, event)) target_.run("INSERT INTO lacking VALUES (?)", event.seq);
       ++taken_.events;
       if (event.kind() == "preflight") ++taken_.runs;
     }

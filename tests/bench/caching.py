@@ -60,7 +60,7 @@ def cache(lab):
     theirs = Theirs()
     each(theirs.put, range(10_000), VALUE)
     few, some, many = filled(10_000), filled(100_000), filled(1_000_000)
-    times = medians(*(["runlock", "audit", "--ledger", name] for name in (many, some)), rounds=1)
+    times = medians(*(["runlock", "audit", "--ledger", name] for name in (many, some)), rounds=3)
     ratio("audit, 1,000,000 / 100,000 entries", *times, most=12)
     figure(
         "audit's memory",
