@@ -87,7 +87,7 @@ void Database::read(const Work& work) {
 void Database::read_apart(const Work& work) {
   const std::lock_guard held(guard_);
   Connection apart(path_);
-  apart.script("PRAGMA cache_size = -16384; PRAGMA temp.cache_size = -32768; BEGIN");
+  apart.script("PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -32768; BEGIN");
   work(apart);
 }
 
