@@ -1,10 +1,10 @@
 find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp core/*.cpp formats/*.cpp ledger/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp cache/*.cpp ledger/*.cpp locks/*.cpp)
 add_executable(runlock_tests ${sources})
 runlock_target(runlock_tests)
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(runlock_tests PRIVATE . ${PROJECT_SOURCE_DIR}/ledger/src)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(runlock_tests PRIVATE support ${PROJECT_SOURCE_DIR}/ledger/src)
 target_link_libraries(runlock_tests PRIVATE
   runlock::runlock runlock_internal runlock_sqlite Boost::unit_test_framework)
 target_compile_definitions(runlock_tests PRIVATE
@@ -18,7 +18,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # Loaded with LD_PRELOAD, to give the real program a machine that misbehaves.
-add_library(runlock_mishaps MODULE faults/mishaps.cpp)
+add_library(runlock_mishaps MODULE support/preload/mishaps.cpp)
 set_target_properties(runlock_mishaps PROPERTIES PREFIX "" OUTPUT_NAME mishaps
   CXX_VISIBILITY_PRESET default)
 target_compile_options(runlock_mishaps PRIVATE -fno-sanitize=all)

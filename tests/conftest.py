@@ -14,7 +14,7 @@ def environment():
     for name in ("RUNLOCK_LEDGER", "RUNLOCK_RUN", "RUNLOCK_ROOT", "NO_COLOR"):
         os.environ.pop(name, None)
     os.environ.update(
-        PATH=f"{BUILD}:/usr/bin:{os.environ['PATH']}",
+        PATH=f"{BUILD}:{os.path.dirname(sys.executable)}:/usr/bin:{os.environ['PATH']}",
         PYTHONPATH=str(BUILD / "python"),
         DOCKER_CONFIG="/nonexistent",
         GIT_CONFIG_GLOBAL="/dev/null",

@@ -1,4 +1,5 @@
 import asyncio
+import fcntl
 import json
 import math
 import random
@@ -199,3 +200,31 @@ def test_a_new_judge_keeps_every_generation(lab):
     lab.write("rubric.txt", "lenient")
     lab.freeze("rubric.txt", name="grader", version="v2")
     assert evaluate() == ["grader"] * 10
+
+
+def test_a_busy_ledger_ends_no_run_that_may_spend(frozen, monkeypatch):
+    frozen.pay()
+    monkeypatch.setenv("RUNLOCK_LOCK_TIMEOUT", "0.05")
+    with runlock.run() as run, runlock.run(cache="require") as frugal:
+        with open(f"{frozen.ledger}-lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with pytest.warns(runlock.CacheWarning, match="miss"):
+                assert run.cache.get("judge", "m", 1) is None
+            with pytest.warns(runlock.CacheWarning, match="checkpoint"):
+                run.checkpoint()
+            with pytest.raises(runlock.CacheMiss):
+                frugal.cache.get("judge", "m", 1)
+        assert run.cache.get("judge", "m", 1) == b"paid"
+
+
+def test_two_cached_functions_never_share_an_answer(frozen):
+    @runlock.cached("judge", "m")
+    def strict(text):
+        return "strict"
+
+    @runlock.cached("judge", "m")
+    def lenient(text):
+        return "lenient"
+
+    with runlock.run():
+        assert (strict("a"), lenient("a")) == ("strict", "lenient")

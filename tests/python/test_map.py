@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -86,3 +87,33 @@ def test_map_gives_up_when_no_worker_has_the_apparatus(frozen):
     with runlock.run() as run, ThreadPoolExecutor(300) as pool:
         with pytest.raises(runlock.Refused, match="prompt.txt"):
             run.map(pool, "judge", "m", range(4), pytest.fail, root="elsewhere")
+
+
+def test_map_returns_answers_that_it_cannot_store(frozen):
+    with runlock.run() as run, ThreadPoolExecutor(1) as pool:
+        with pytest.warns(runlock.CacheWarning, match="not stored"):
+            assert run.map(pool, "judge", "m", [1], lambda n: {n: 0.5}) == [{1: 0.5}]
+        with pytest.raises(TypeError, match="not JSON data"):
+            run.map(pool, "judge", "m", [1], lambda n: threading.Lock())
+
+
+def test_an_interrupted_batch_keeps_what_it_has_paid_for(frozen):
+    def judge(n):
+        if n == 3:
+            raise KeyboardInterrupt
+        return n
+
+    with runlock.run() as run, ThreadPoolExecutor(1) as pool:
+        with pytest.raises(KeyboardInterrupt):
+            run.map(pool, "judge", "m", range(6), judge)
+        assert run.cache.get_many("judge", "m", range(5)) == [0, 1, 2, None, None]
+
+
+def test_map_gives_the_value_that_was_written_first(frozen):
+    with runlock.run() as run, ThreadPoolExecutor(1) as pool:
+
+        def overtaken(n):
+            run.cache.put("judge", "m", n, "first")
+            return "second"
+
+        assert run.map(pool, "judge", "m", [1], overtaken) == ["first"]

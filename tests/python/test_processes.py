@@ -107,3 +107,38 @@ with runlock.run() as run:
     parent = frozen.start(PYTHON, "-c", script, stdout=subprocess.PIPE)
     assert parent.stdout.readline() == b"\n" and parent.wait() == 0
     assert frozen.json("show")["state"] == "abandoned"
+
+
+COPIES_ITS_DIRECTORY = """
+import os, shutil, subprocess, runlock
+with runlock.run() as run:
+    shutil.copytree(".", "../snapshot")
+    subprocess.run(["runlock", "runs"], check=True)
+    assert all(run.cache.put("judge", "m", n, n) for n in range(20))
+    os.kill(os.getpid(), 9)
+"""
+
+
+FORKS_WITH_A_READER_OPEN = """
+import multiprocessing, sqlite3, subprocess, runlock
+def put(n):
+    return runlock.current().cache.put("judge", "m", n, n)
+with runlock.run():
+    reader = sqlite3.connect("file:.runlock/ledger.db?mode=ro", uri=True)
+    reader.execute("SELECT * FROM runs").fetchall()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        reader.close()
+        for half in (range(10), range(10, 20)):
+            subprocess.run(["runlock", "runs"], check=True)
+            assert all(pool.map(put, half))
+"""
+
+
+@pytest.mark.parametrize(
+    "script, status",
+    [(COPIES_ITS_DIRECTORY, -9), (FORKS_WITH_A_READER_OPEN, 0)],
+    ids=["copy", "fork"],
+)
+def test_losing_sqlites_own_locks_loses_no_entry(frozen, script, status):
+    frozen.sh(PYTHON, "-c", script, status=status)
+    assert frozen.json("audit")["entries"] == 20

@@ -1,4 +1,5 @@
 import asyncio
+import multiprocessing
 import sys
 import threading
 
@@ -145,3 +146,27 @@ def test_the_stubs_type_a_users_program(lab):
     lab.write("user.py", "import runlock\nwith runlock.run() as run:\n    n: int = run.id\n")
     done = lab.sh(sys.executable, "-m", "mypy", "--strict", "user.py", status=1)
     assert 'expression has type "str"' in done.out and "Found 1 error" in done.out
+
+
+def test_ctrl_c_in_a_resolver_is_not_drift(lab):
+    lab.freeze(dimensions={"model": "a"})
+    calls = []
+
+    def model():
+        calls.append(1)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return "a"
+
+    with pytest.raises(KeyboardInterrupt), runlock.run(observe={"model": model}) as run:
+        run.checkpoint()
+    assert lab.attributions() == ["valid"]
+
+
+def test_workers_of_an_outer_run_and_a_stale_lock_are_pointed_out(frozen):
+    with runlock.run(), multiprocessing.get_context("fork").Pool(1):
+        with pytest.warns(runlock.CacheWarning, match="outer run"), runlock.run():
+            pass
+    frozen.spec(version="v2")
+    with pytest.warns(UserWarning, match="says judge v2"):
+        runlock.verify()

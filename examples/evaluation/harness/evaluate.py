@@ -3,6 +3,7 @@
 import json
 
 import provider
+
 import runlock
 
 run = runlock.current()

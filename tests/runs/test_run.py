@@ -232,3 +232,12 @@ def test_thirty_two_runs_start_at_once_on_a_new_ledger(frozen):
     assert [job.wait() for job in jobs] == [0] * 32
     assert sorted(int(run["labels"]["n"]) for run in frozen.json("runs")) == list(range(32))
     frozen("audit")
+
+
+def test_a_link_further_along_a_chain_is_touched(lab):
+    lab.write("v1/p", "good")
+    (lab / "current").symlink_to("v1")
+    (lab / "p").symlink_to("current/p")
+    lab.freeze("p")
+    lab.run("true", "--strict")
+    lab.run("sleep 0.02; ln -sfn v2 current; ln -sfn v1 current", "--strict", status=122)

@@ -59,3 +59,9 @@ def test_a_bad_line_is_named_and_nothing_is_written(lab):
     lab.write("SUMS", f"{'0' * 64}  a\n{'0' * 32}  b\n")
     assert "SUMS:2" in lab("import", "SUMS", status=2).err
     assert [path.name for path in lab.root.iterdir()] == ["SUMS"]
+
+
+def test_a_trailing_space_in_a_list_of_sums_is_not_part_of_the_name(lab):
+    lab.write("a.txt", "a")
+    lab("import", lab.write("sums", f"{digest('a')[7:]}  a.txt \n"))
+    assert lab.findings() == {}

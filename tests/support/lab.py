@@ -7,14 +7,15 @@ import os
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RUNLOCK_BUILD", ROOT / "build"))
-PYTHON = "/usr/bin/python3"
+PYTHON = sys.executable
 STRESS = "RUNLOCK_STRESS" in os.environ
 SANITIZED = "RUNLOCK_SANITIZER" in os.environ
 PROMPT = "Grade this.\nBe strict.\n"

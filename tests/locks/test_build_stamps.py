@@ -1,6 +1,6 @@
 import os
 
-from lab import ROOT, BUILD
+from lab import BUILD, ROOT
 
 PROJECT = f"""cmake_minimum_required(VERSION 3.25)
 project(harness C)

@@ -194,3 +194,19 @@ def test_the_key_needs_no_ledger(frozen):
     assert key == "sha256:a975c12ef27a9aa4b32fe4deea0e6fa80b7bad6c646378f0a4a8725920d5be3a\n"
     assert "duplicate key" in frozen("cache", "key", *at('{"a":1,"a":2}'), status=2).err
     assert not frozen.ledger.exists()
+
+
+@pytest.mark.parametrize(
+    "payload, advice", [("@-", "standard input is the command's"), ("a.json", "@a.json")]
+)
+def test_a_payload_in_the_wrong_place_pays_for_nothing(frozen, payload, advice):
+    words = ["cache", "exec", "--run", frozen.open_run(), *at(payload), "--", "mkdir", "paid"]
+    assert advice in frozen(*words, input="1", status=2).err
+    assert not (frozen / "paid").exists()
+
+
+def test_paying_in_a_run_that_is_already_invalid_warns(frozen):
+    run = frozen.open_run()
+    frozen("revoke", run, "--reason", "wrong key")
+    done = frozen("cache", "exec", "--run", run, *at(), "--", "echo", "paid")
+    assert done.out == "paid\n" and "already invalid" in done.err

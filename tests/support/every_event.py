@@ -1,7 +1,7 @@
 """Makes locks of each format, and a ledger with each kind of event.
 
-`python3 tests/every_event.py DIRECTORY`, with the build on PATH and PYTHONPATH, keeps them as the
-fixtures of a new format.
+`python3 tests/support/every_event.py DIRECTORY`, with the build on PATH and PYTHONPATH, keeps them
+as the fixtures of a new format.
 """
 
 import json

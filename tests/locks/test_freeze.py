@@ -153,3 +153,55 @@ def test_diff_groups_by_role(frozen):
         ("lock", "changed", "version"),
         ("prompt-asset", "changed", "prompt.txt"),
     ]
+
+
+def locked(lab):
+    return [e["path"] for e in json.loads((lab / "instrument.lock.json").read_text())["entries"]]
+
+
+def test_a_pattern_with_a_slash_has_one_starting_point(lab):
+    for name in ("h/gen/a", "h/h/gen/b", "h/top.json", "h/sub/deep.json"):
+        lab.write(name)
+    lab.freeze({"path": "h", "exclude": ["h/gen", "*/*.json"]})
+    assert locked(lab) == ["h/h/gen/b", "h/top.json"]
+
+
+def test_a_wildcard_is_one_character_in_any_locale(lab):
+    lab.write("é.txt")
+    lab("freeze", lab.spec("?.txt"), env={"LC_ALL": "C"})
+    assert locked(lab) == ["é.txt"]
+
+
+def test_naming_a_file_settles_a_conflict_of_extractors(lab):
+    lab.write("a.json", "1")
+    rivals = [{"path": "*.json", "extractor": "json"}, {"path": "a.*"}]
+    assert "another extractor" in lab("freeze", lab.spec(*rivals), status=2).err
+    lab.freeze(*rivals, "a.json")
+
+
+def test_a_path_may_not_go_up(frozen):
+    assert "without '..'" in frozen("freeze", frozen.spec("a/../prompt.txt"), status=2).err
+
+
+def test_an_extractor_that_prints_nothing_is_refused(lab):
+    lab.write("a", "content")
+    spec = lab.spec({"path": "a", "extractor": "x"})
+    assert "not found" in lab("freeze", spec, "--extractor", "x=typo | sort", status=2).err
+
+
+def test_freeze_warns_of_pointers_dead_links_and_bytecode(lab):
+    lab.write("data/big.jsonl", "version https://git-lfs.github.com/spec/v1\n")
+    (lab / "data/shard").symlink_to("unmounted")
+    lab.write("harness/main.py")
+    harness = {"role": "harness-source", "path": "harness", "sealed": True}
+    said = lab("freeze", lab.spec("data/**/*.jsonl", harness)).err
+    assert "LFS pointer" in said and "link to nothing" in said and "__pycache__" in said
+    assert lab("freeze", lab.spec(harness | {"ignore": ["__pycache__"]}, version="v2")).err == ""
+
+
+def test_init_leaves_out_outputs_inside_a_source_directory(lab):
+    for name in ("src/main.py", "src/logs/a.log", "src/.env"):
+        lab.write(name)
+    lab("init")
+    lab("freeze")
+    assert locked(lab) == ["src/main.py"]

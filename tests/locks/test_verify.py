@@ -194,3 +194,22 @@ def test_one_changed_byte_is_named_among_ten_thousand_real_files(lab):
     assert [f["path"] for f in run["postflight"]["findings"]] == [name]
     assert [r["id"] for r in lab.json("runs", "--finding", "drift", "--path", name)] == [run["id"]]
     shutil.rmtree(lab / "data")
+
+
+def test_a_spec_that_has_moved_on_is_pointed_out(frozen):
+    assert "warning" not in frozen("verify").err
+    frozen.spec(version="v2")
+    assert "says judge v2, but its lock is judge v1" in frozen("run", "--", "true").err
+
+
+def test_a_second_lock_is_never_passed_over_in_silence(frozen):
+    frozen.freeze(name="generator")
+    assert "generator.lock.json is here too" in frozen("verify").err
+    assert "several locks" in frozen("verify", "--lock", ".", status=2).err
+
+
+def test_another_directory_is_told_of_the_lock_and_of_its_new_ledger(frozen, tmp_path):
+    below = frozen.write("harness/main.py").parent
+    assert "instrument.lock.json" in frozen.findings(cwd=below).popitem()[1]["detail"]
+    assert "new ledger" in frozen("run", "--lock", frozen.root, "--", "true", cwd=tmp_path).err
+    assert "new ledger" not in frozen("run", "--", "true").err

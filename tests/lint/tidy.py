@@ -8,10 +8,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(sys.argv[1]).resolve()
 # Each file in these is a program of its own.
-APART = ("tests/bench", "tests/faults", "tests/fuzz", "examples")
+APART = ("tests/bench", "tests/support/preload", "tests/fuzz", "examples")
 
 
 def flags():

@@ -4,6 +4,7 @@
 #include <functional>
 #include <runlock/core/error.hpp>
 #include <runlock/internal/file.hpp>
+#include <runlock/internal/text.hpp>
 #include <runlock/ledger/ledger.hpp>
 #include <set>
 #include <string>

@@ -130,3 +130,9 @@ def test_reading_never_creates_a_ledger(lab):
     for words in (["show"], ["audit"], ["report", "-o", "r.html"], ["runs", "--ledger", "typo.db"]):
         assert "no ledger" in lab(*words, status=2).err
     assert list(lab.root.iterdir()) == []
+
+
+def test_a_report_does_not_replace_a_backup(frozen):
+    frozen("backup", "copy.db")
+    frozen("report", "-o", "copy.db", status=2)
+    frozen("audit", "--ledger", "copy.db")
