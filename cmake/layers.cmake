@@ -1,7 +1,7 @@
 # How runlock's own targets are built.
 
 # Sources are compiled in batches, which takes a third of the time. So a name in an unnamed
-# namespace must still be the only one of its kind in its directory.
+# namespace must still be the only one of its kind in its layer.
 function(runlock_target target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -18,7 +18,7 @@ target_link_libraries(runlock_internal INTERFACE fmt::fmt)
 
 # A layer is the library runlock::NAME: src/, public headers in include/, shared ones in internal/.
 function(runlock_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
   add_library(runlock_${name} STATIC ${sources})
   add_library(runlock::${name} ALIAS runlock_${name})
   set_target_properties(runlock_${name} PROPERTIES EXPORT_NAME ${name})
@@ -26,7 +26,7 @@ function(runlock_layer name)
   target_include_directories(runlock_${name}
     PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-    PRIVATE ${PROJECT_SOURCE_DIR}/core/internal ${CMAKE_CURRENT_SOURCE_DIR}/internal)
+    PRIVATE src ${PROJECT_SOURCE_DIR}/core/internal ${CMAKE_CURRENT_SOURCE_DIR}/internal)
   target_include_directories(runlock_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/internal)
   target_link_libraries(runlock_${name} PRIVATE fmt::fmt)
 endfunction()

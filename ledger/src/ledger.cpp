@@ -3,10 +3,10 @@
 
 #include <unistd.h>
 
-#include "database.hpp"
-#include "derive.hpp"
+#include "events/derive.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
+#include "sqlite/database.hpp"
 
 namespace runlock {
 

@@ -10,9 +10,9 @@
 #include <runlock/internal/text.hpp>
 #include <utility>
 
-#include "image_name.hpp"
-#include "layers.hpp"
-#include "receipt.hpp"
+#include "anchor/receipt.hpp"
+#include "oci/image_name.hpp"
+#include "oci/layers.hpp"
 
 namespace {
 

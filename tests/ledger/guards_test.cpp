@@ -6,8 +6,8 @@
 #include <runlock/internal/process.hpp>
 #include <thread>
 
-#include "database.hpp"
 #include "lab.hpp"
+#include "sqlite/database.hpp"
 
 namespace runlock::test {
 

@@ -2,9 +2,9 @@
 
 #include <runlock/internal/process.hpp>
 
-#include "database.hpp"
 #include "failing_disk.hpp"
 #include "lab.hpp"
+#include "sqlite/database.hpp"
 
 namespace runlock::test {
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+
+#include "check/tree.hpp"
+
+namespace runlock {
+
+/// Resolves dimensions afresh for one check, and compares them with what its locks declare.
+class DimensionCheck {
+ public:
+  /// Asks each of the caller's sources once.
+  explicit DimensionCheck(const CheckOptions& options);
+
+  void observe(const std::string& name, std::string value, std::string source);
+  /// Findings for the dimensions of one lock. It notes the files that it reads.
+  Findings against(const Lock& lock, Tree tree, std::map<std::string, Note>& notes);
+  /// Findings that belong to no lock: sources that failed, and values that none declared.
+  [[nodiscard]] Findings leftovers() const;
+
+ private:
+  struct Observation {
+    std::string value;
+    std::string source;
+  };
+
+  std::map<std::string, std::vector<Observation>> observed_;
+  std::set<std::string> declared_;
+  Findings failures_;
+};
+
+}  // namespace runlock

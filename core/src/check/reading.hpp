@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "check/tree.hpp"
+#include "runlock/core/verify.hpp"
+
+namespace runlock {
+
+/// What reading one entry's file gave.
+struct Reading {
+  /// Of the extracted content.
+  Digest digest;
+  std::uint64_t size = 0;
+  Digest raw_digest;
+  Note note = 0;
+  bool is_lfs_pointer = false;
+  /// Set when there is no digest.
+  std::unique_ptr<Obstacle> obstacle;
+};
+
+/// Reads every byte of every entry, on all cores. The calling thread does `meanwhile` first, and
+/// then joins in. The entries' sizes serve only to share out the work and to report progress.
+std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& entries,
+                                  const Extractors& extractors, const Progress& progress,
+                                  const std::function<void()>& meanwhile = {});
+
+}  // namespace runlock

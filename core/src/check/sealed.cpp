@@ -1,0 +1,102 @@
+#include "check/sealed.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_set>
+
+#include "lock/glob.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+/// The lock's paths as a walk spells them. Other writers of locks may leave "./" in theirs.
+class LockedPaths {
+ public:
+  explicit LockedPaths(const Lock& lock) : entries_(lock.entries), paths_(lock.entries.size()) {
+    for (const Entry& entry : lock.entries) {
+      const auto normal = confined(entry.path);
+      paths_.insert(!normal || normal == entry.path ? entry.path
+                                                    : respelled_.emplace_back(*normal));
+    }
+  }
+
+  [[nodiscard]] bool contain(std::string_view path) const { return paths_.contains(path); }
+
+  [[nodiscard]] bool any_below(const std::string& directory) const {
+    const std::string prefix = directory + '/';
+    const auto first = std::partition_point(
+        entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.path < prefix; });
+    return first != entries_.end() && first->path.starts_with(prefix);
+  }
+
+ private:
+  const std::vector<Entry>& entries_;
+  std::deque<std::string> respelled_;
+  std::unordered_set<std::string_view> paths_;
+};
+
+/// The `ignore` remedy, for names that tools leave behind by themselves.
+std::string litter_remedy(const std::string& path) {
+  for (const std::string_view part : split(path, '/')) {
+    for (const std::string_view litter : {"__pycache__", ".DS_Store", ".git", ".ipynb_checkpoints",
+                                          ".pytest_cache", ".mypy_cache", "Thumbs.db"}) {
+      if (part == litter) return fmt::format("; to allow it, add `ignore: [{}]`", litter);
+    }
+  }
+  return "";
+}
+
+Finding unlisted(const Visit& visit, const std::string& root, bool is_root) {
+  Finding finding{.kind = FindingKind::untracked,
+                  .path = visit.path,
+                  .detail = fmt::format("in sealed root {}{}", root, litter_remedy(visit.path))};
+  if (!visit.obstacle) return finding;
+  if (is_root || visit.obstacle->kind == FindingKind::path_escape) {
+    finding.kind = visit.obstacle->kind;
+  }
+  const std::string& why = visit.obstacle->detail;
+  finding.detail = is_root ? "a sealed root" : finding.detail;
+  if (!why.empty()) finding.detail += "; " + why;
+  return finding;
+}
+
+}  // namespace
+
+Findings check_sealed_roots(const Lock& lock, const Tree& tree,
+                            std::map<std::string, Note>& notes) {
+  Findings findings;
+  if (lock.sealed_roots.empty()) return findings;
+  const LockedPaths locked(lock);
+  for (const std::string& written : lock.sealed_roots) {
+    const auto root = confined(written);
+    if (!root) {
+      findings.push_back({.kind = FindingKind::path_escape,
+                          .path = written,
+                          .detail = "the sealed root leaves the root"});
+      continue;
+    }
+    const auto patterns = lock.sealed_ignore.find(written);
+    const Patterns ignored(
+        patterns == lock.sealed_ignore.end() ? std::vector<std::string>() : patterns->second,
+        *root);
+    const auto visit = [&](const Visit& found) {
+      if (locked.contain(found.path)) return false;
+      const bool is_root = found.path == *root;
+      if (!is_root && ignored.cover(found.path)) {
+        if (found.is_directory && locked.any_below(found.path)) return true;
+        findings.push_back({.kind = FindingKind::ignored,
+                            .advisory = true,
+                            .path = found.path,
+                            .detail = "in sealed root " + *root});
+        return false;
+      }
+      if (!found.is_directory) findings.push_back(unlisted(found, *root, is_root));
+      return true;
+    };
+    tree.walk(*root, visit, [&](const std::string& path, Note note) { notes[path] = note; });
+  }
+  return findings;
+}
+
+}  // namespace runlock

@@ -1,0 +1,172 @@
+#include "runlock/core/verify.hpp"
+
+#include <algorithm>
+
+#include "check/dimensions.hpp"
+#include "check/hints.hpp"
+#include "check/reading.hpp"
+#include "check/sealed.hpp"
+#include "runlock/internal/stamp.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+Finding touched(std::string path, bool strict) {
+  return {.kind = FindingKind::touched,
+          .advisory = !strict,
+          .path = std::move(path),
+          .detail = "it was written or replaced since the preflight"};
+}
+
+/// What is wrong with one entry, if anything.
+std::optional<Finding> judge(const Entry& entry, const Reading& reading, Hints& hints) {
+  // An import writes 0 for a size that it could not learn.
+  const bool size_agrees = reading.size == entry.size_bytes || entry.size_bytes == 0;
+  if (!reading.obstacle && reading.digest == entry.digest && size_agrees) return std::nullopt;
+  Finding finding{.path = entry.path, .expected = entry.digest.str()};
+  if (reading.obstacle) {
+    finding.kind = reading.obstacle->kind;
+    finding.detail = reading.obstacle->detail;
+    if (finding.detail.empty()) finding.detail = hints.for_missing(entry.path);
+    if (finding.kind == FindingKind::extractor_failed) {
+      const std::string hint = hints.for_content(entry, {});
+      if (!hint.empty()) finding.detail = hint;
+    }
+  } else {
+    finding.observed = reading.digest.str();
+    finding.detail = reading.digest == entry.digest ? "the lock has the wrong size for it"
+                                                    : hints.for_content(entry, reading.digest);
+  }
+  return finding;
+}
+
+/// The check of one instrument lock.
+struct LockCheck {
+  const CheckOptions& options;
+  const LockNotes* earlier;
+  LockNotes& notes;
+  std::map<std::string, Digest>& raw_digests;
+
+  [[nodiscard]] Findings run(const FrozenLock& frozen, const Extractors& extractors,
+                             DimensionCheck& dimensions) const {
+    const Lock& lock = *frozen.lock;
+    const Tree tree(frozen.root, lock.follow_links, frozen.path);
+    Findings findings;
+    const std::vector<Reading> readings =
+        read_entries(tree, lock.entries, extractors, options.progress,
+                     [&] { findings = check_sealed_roots(lock, tree, notes.others); });
+    if (!lock.provisional.empty()) {
+      findings.push_back({.kind = FindingKind::provisional, .detail = lock.provisional});
+    }
+    for (Finding& finding : dimensions.against(lock, tree, notes.others)) {
+      findings.push_back(std::move(finding));
+    }
+
+    Hints hints(tree);
+    notes.entries.reserve(readings.size());
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      const Entry& entry = lock.entries[i];
+      const Reading& reading = readings[i];
+      notes.entries.push_back(reading.note);
+      if (!entry.extractor.empty() && !reading.obstacle) {
+        raw_digests.emplace_hint(raw_digests.end(), entry.path, reading.raw_digest);
+      }
+      auto finding = judge(entry, reading, hints);
+      if (!finding && earlier != nullptr && earlier->entries.at(i) != reading.note) {
+        finding = touched(entry.path, options.strict);
+      }
+      if (!finding) continue;
+      finding->role = name_of(entry.role);
+      findings.push_back(std::move(*finding));
+    }
+    if (earlier != nullptr) add_touched_others(lock, findings);
+    return findings;
+  }
+
+  void add_touched_others(const Lock& lock, Findings& findings) const {
+    // A path that already has a finding explains itself, and the change to its directory.
+    std::set<std::string> explained;
+    for (const Finding& finding : findings) {
+      if (finding.advisory || finding.path.empty()) continue;
+      explained.insert(finding.path);
+      explained.insert(confined(fs::path(finding.path).parent_path().native()).value_or("."));
+    }
+    for (const auto& [path, note] : earlier->others) {
+      const auto now = notes.others.find(path);
+      const bool is_entry =
+          std::ranges::binary_search(lock.entries, path, std::less<>(), &Entry::path);
+      if ((now == notes.others.end() || now->second != note) && !is_entry &&
+          !explained.contains(path)) {
+        findings.push_back(touched(path, options.strict));
+      }
+    }
+  }
+};
+
+}  // namespace
+
+Extractors all_extractors(const CheckOptions& options) {
+  Extractors extractors = options.extractors;
+  for (const auto& [name, command] : options.extractor_commands) {
+    if (!extractors.emplace(name, command_extractor(command, options.command_directory)).second) {
+      fail(ErrorCode::bad_input, "there is an extractor '{}' already; choose another name",
+           printable(name));
+    }
+  }
+  return extractors;
+}
+
+Inspection inspect(const std::vector<FrozenLock>& locks, const CheckOptions& options,
+                   const Notes* earlier) {
+  if (locks.empty()) fail(ErrorCode::bad_input, "a check needs at least one lock");
+  const Extractors extractors = all_extractors(options);
+  Inspection seen{.notes = Notes(locks.size())};
+  seen.raw_digests.resize(locks.size());
+  DimensionCheck dimensions(options);
+  if (!options.binary.empty()) {
+    for (std::string& revision : check_binary(locks, options, seen.findings)) {
+      dimensions.observe(revision_dimension, std::move(revision), shown_path(options.binary));
+    }
+  }
+  for (std::size_t i = 0; i < locks.size(); ++i) {
+    const FrozenLock& frozen = locks[i];
+    if (!frozen.lock && !frozen.plan && frozen.findings.empty()) {
+      fail(ErrorCode::bad_input, "a FrozenLock must come from load_lock() or restore_lock()");
+    }
+    seen.findings.insert(seen.findings.end(), frozen.findings.begin(), frozen.findings.end());
+    if (!frozen.lock) continue;
+    const LockCheck check{options, earlier != nullptr ? &earlier->at(i) : nullptr, seen.notes[i],
+                          seen.raw_digests[i]};
+    for (Finding& finding : check.run(frozen, extractors, dimensions)) {
+      finding.instrument = frozen.lock->instrument;
+      seen.findings.push_back(std::move(finding));
+    }
+  }
+  for (Finding& finding : dimensions.leftovers()) seen.findings.push_back(std::move(finding));
+  sort_findings(seen.findings);
+  return seen;
+}
+
+Findings verify(const std::vector<FrozenLock>& locks, const CheckOptions& options) {
+  return inspect(locks, options).findings;
+}
+
+struct Bracket::State {
+  std::vector<FrozenLock> locks;
+  CheckOptions options;
+  Inspection first;
+};
+
+Bracket::Bracket(std::vector<FrozenLock> locks, CheckOptions options) {
+  Inspection first = inspect(locks, options);
+  state_ = std::make_shared<State>(State{std::move(locks), std::move(options), std::move(first)});
+}
+
+const Findings& Bracket::before() const { return state_->first.findings; }
+
+Findings Bracket::after() const {
+  return inspect(state_->locks, state_->options, &state_->first.notes).findings;
+}
+
+}  // namespace runlock

@@ -1,0 +1,84 @@
+#include "lock/glob.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <clocale>
+
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+/// In a fixed locale, so that `?` is one character whatever the program around us has set.
+bool matches(const std::string& pattern, const std::string& name) {
+  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const theirs = ::uselocale(utf8);
+  const bool matched = ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  ::uselocale(theirs);
+  return matched;
+}
+
+}  // namespace
+
+bool has_wildcards(std::string_view pattern) {
+  return pattern.find_first_of("*?[") != std::string_view::npos;
+}
+
+Glob::Glob(std::string_view pattern) {
+  for (const std::string_view part : split(pattern, '/')) {
+    if (!part.empty() && part != ".") parts_.emplace_back(part);
+  }
+}
+
+bool Glob::covers(std::string_view path) const { return follow(path, false); }
+
+bool Glob::reaches_into(std::string_view directory) const { return follow(directory, true); }
+
+std::string Glob::base() const {
+  const std::vector<std::string> plain(parts_.begin(),
+                                       std::find_if(parts_.begin(), parts_.end(), has_wildcards));
+  return plain.empty() ? "." : join(plain, "/");
+}
+
+// Tracks every position that the pattern could be at, so many `**` cannot take exponential time.
+bool Glob::follow(std::string_view path, bool partly) const {
+  if (parts_.empty()) return false;
+  std::vector<bool> at(parts_.size() + 1);
+  at[0] = true;
+  for (const std::string_view part : split(path, '/')) {
+    const std::string name(part);
+    std::vector<bool> next(at.size());
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      if (!at[i]) continue;
+      if (parts_[i] == "**") {
+        at[i + 1] = next[i] = next[i + 1] = true;
+      } else if (parts_[i] == name || matches(parts_[i], name)) {
+        next[i + 1] = true;
+      }
+    }
+    if (next.back()) return true;
+    at = std::move(next);
+  }
+  return partly && std::find(at.begin(), at.end(), true) != at.end();
+}
+
+Patterns::Patterns(const std::vector<std::string>& patterns, std::string directory)
+    : prefix_(directory == "." ? "" : std::move(directory) + '/') {
+  for (const std::string& pattern : patterns) {
+    const bool anchored = pattern.find('/') < pattern.size() - 1;
+    const Glob glob(anchored ? pattern : "**/" + pattern);
+    ((glob.base() + '/').starts_with(prefix_) ? from_root_ : from_directory_).push_back(glob);
+  }
+}
+
+bool Patterns::cover(std::string_view path) const {
+  const auto any_covers = [](const std::vector<Glob>& globs, std::string_view subject) {
+    return std::any_of(globs.begin(), globs.end(),
+                       [&](const Glob& glob) { return glob.covers(subject); });
+  };
+  return any_covers(from_root_, path) ||
+         (path.starts_with(prefix_) && any_covers(from_directory_, path.substr(prefix_.size())));
+}
+
+}  // namespace runlock

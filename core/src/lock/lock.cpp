@@ -1,0 +1,197 @@
+// The instrument lock format. Version 1 is shared with the Go package instrumentlock, byte for
+// byte.
+#include "runlock/core/lock.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "json/json_fields.hpp"
+#include "runlock/internal/json_io.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+constexpr std::string_view v1 = "instrument-lock/v1";
+constexpr std::string_view v2 = "instrument-lock/v2";
+constexpr std::array<std::string_view, 5> names_of_roles{
+    "harness-source", "prompt-asset", "dataset", "dependency-pin", "configuration"};
+
+bool needs_v2(const Lock& lock) {
+  return lock.population || !lock.sealed_ignore.empty() || !lock.observe.empty() ||
+         lock.follow_links;
+}
+
+Digest digest_in(const JsonFields& fields, std::string_view key) {
+  const auto digest = Digest::parse(fields.required_text(key));
+  if (!digest) {
+    fields.refuse(key, fmt::format("'{}' must be sha256: and 64 lower-case hex digits", key));
+  }
+  return *digest;
+}
+
+void refuse_nul(const JsonFields& fields, std::string_view key, std::string_view path) {
+  if (path.find('\0') != std::string_view::npos) fields.refuse(key, "a path holds a NUL");
+}
+
+Entry read_entry(const JsonFields& fields) {
+  fields.allow({"role", "path", "digest", "size_bytes", "extractor"});
+  const std::string& role_name = fields.required_text("role");
+  const auto role = parse_role(role_name);
+  if (!role) {
+    fields.refuse(
+        "role", fmt::format("unknown role '{}'{}", role_name, suggestion(role_name, role_names())));
+  }
+  Entry entry{*role, fields.need("path", &Json::is_string, "a string").string(),
+              digest_in(fields, "digest"), static_cast<std::uint64_t>(fields.count("size_bytes")),
+              fields.text("extractor")};
+  if (entry.path.empty()) fields.refuse("path", "'path' is empty");
+  refuse_nul(fields, "path", entry.path);
+  return entry;
+}
+
+ObserveRule read_rule(const JsonFields& fields) {
+  fields.allow({"env", "file", "match"});
+  ObserveRule rule{fields.text("env"), fields.text("file"), fields.text("match")};
+  if (rule.env.empty() == rule.file.empty() || rule.file.empty() != rule.match.empty()) {
+    fields.refuse("", "give either 'env', or 'file' and 'match'");
+  }
+  refuse_nul(fields, "file", rule.file);
+  const std::string problem = rule.file.empty() ? "" : observe_pattern_problem(rule.match);
+  if (!problem.empty()) fields.refuse("match", problem);
+  return rule;
+}
+
+void read_v2_fields(const JsonFields& top, Lock& lock) {
+  if (!top["population"].is_null()) lock.population = digest_in(top, "population");
+  const JsonFields ignored = top.object("sealed_ignore");
+  for (const std::string& root : ignored.keys()) {
+    if (!std::binary_search(lock.sealed_roots.begin(), lock.sealed_roots.end(), root)) {
+      ignored.refuse(root, fmt::format("'{}' is not a sealed root", root));
+    }
+    lock.sealed_ignore[root] = ignored.texts(root);
+  }
+  const JsonFields rules = top.object("observe");
+  for (const std::string& name : rules.keys()) {
+    if (!lock.dimensions.contains(name)) {
+      rules.refuse(name, fmt::format("'{}' is not a declared dimension", name));
+    }
+    lock.observe[name] = read_rule(rules.object(name));
+  }
+  lock.follow_links = !top["follow_links"].is_null() &&
+                      top.need("follow_links", &Json::is_bool, "true or false").boolean();
+}
+
+void write_entry(std::string& out, const Entry& entry) {
+  out.append(R"({"role":")").append(name_of(entry.role)).append(R"(","path":)");
+  write_json_string(out, entry.path, JsonStyle::go);
+  out.append(R"(,"digest":"sha256:)").append(entry.digest.hex());
+  out.append(R"(","size_bytes":)").append(std::to_string(entry.size_bytes));
+  if (!entry.extractor.empty()) {
+    out += R"(,"extractor":)";
+    write_json_string(out, entry.extractor, JsonStyle::go);
+  }
+  out += '}';
+}
+
+}  // namespace
+
+std::string_view name_of(Role role) { return names_of_roles.at(static_cast<std::size_t>(role)); }
+
+std::optional<Role> parse_role(std::string_view name) {
+  const auto* found = std::find(names_of_roles.begin(), names_of_roles.end(), name);
+  if (found == names_of_roles.end()) return std::nullopt;
+  return static_cast<Role>(found - names_of_roles.begin());
+}
+
+std::vector<std::string> role_names() { return {names_of_roles.begin(), names_of_roles.end()}; }
+
+Lock parse_lock(std::string_view text, std::string_view source) {
+  const JsonFields::Source file{source, text};
+  Lock lock;
+  std::optional<Error> bad_entry;  // Held back: an unknown api_version is the better explanation.
+  const Json document = parse_json_streaming(text, source, "entries", [&](const Json& item) {
+    if (bad_entry) return;
+    if (lock.entries.size() == limits::entries) {
+      fail(ErrorCode::limit_exceeded, "{} is over the limit of {} entries", printable(source),
+           limits::entries);
+    }
+    try {
+      const JsonFields fields(file, item, {"entries", std::to_string(lock.entries.size())});
+      Entry entry = read_entry(fields);
+      if (!lock.entries.empty() && entry.path <= lock.entries.back().path) {
+        fields.refuse("path", fmt::format("'{}' is repeated or out of order", entry.path));
+      }
+      lock.entries.push_back(std::move(entry));
+    } catch (const Error& error) {
+      bad_entry = error;
+    }
+  });
+
+  const JsonFields top(file, document, {});
+  const std::string& api_version = top.required_text("api_version");
+  if (api_version != v1 && api_version != v2) {
+    top.refuse("api_version",
+               fmt::format("unknown api_version '{}'; a newer runlock may read it", api_version));
+  }
+  if (bad_entry) throw Error(*bad_entry);
+  top.allow({"api_version", "instrument", "version", "provisional", "entries", "sealed_roots",
+             "dimensions", "population", "sealed_ignore", "observe", "follow_links"});
+  lock.instrument = top.required_text("instrument");
+  lock.version = top.required_text("version");
+  lock.provisional = top.text("provisional");
+  if (lock.entries.empty()) top.refuse("entries", "the lock has no entries");
+  lock.sealed_roots = top.texts("sealed_roots");
+  for (const std::string& root : lock.sealed_roots) refuse_nul(top, "sealed_roots", root);
+  if (!std::is_sorted(lock.sealed_roots.begin(), lock.sealed_roots.end())) {
+    top.refuse("sealed_roots", "the sealed roots are out of order");
+  }
+  lock.dimensions = top.text_map("dimensions");
+  read_v2_fields(top, lock);
+  if (needs_v2(lock) != (api_version == v2)) {
+    top.refuse("api_version",
+               fmt::format("the fields of this lock call for {}", needs_v2(lock) ? v2 : v1));
+  }
+  return lock;
+}
+
+std::string lock_document(const Lock& lock) {
+  std::string out = fmt::format(R"({{"api_version":"{}")", needs_v2(lock) ? v2 : v1);
+  out.reserve(lock.entries.size() * 176);
+  const auto field = [&out](std::string_view name, const Json& value) {
+    out += fmt::format(R"(,"{}":)", name);
+    write_json(out, value, JsonStyle::go);
+  };
+  field("instrument", lock.instrument);
+  field("version", lock.version);
+  if (!lock.provisional.empty()) field("provisional", lock.provisional);
+  out += R"(,"entries":[)";
+  for (const Entry& entry : lock.entries) {
+    if (&entry != lock.entries.data()) out += ',';
+    write_entry(out, entry);
+  }
+  out += ']';
+  if (!lock.sealed_roots.empty()) field("sealed_roots", lock.sealed_roots);
+  if (!lock.dimensions.empty()) field("dimensions", lock.dimensions);
+  if (lock.population) field("population", lock.population->str());
+  if (!lock.sealed_ignore.empty()) {
+    field("sealed_ignore", Json::Object(lock.sealed_ignore.begin(), lock.sealed_ignore.end()));
+  }
+  Json::Object rules;
+  for (const auto& [name, rule] : lock.observe) {
+    rules[name] = rule.env.empty() ? Json::Object{{"file", rule.file}, {"match", rule.match}}
+                                   : Json::Object{{"env", rule.env}};
+  }
+  if (!rules.empty()) field("observe", rules);
+  if (lock.follow_links) field("follow_links", true);
+  out += '}';
+  return out;
+}
+
+std::string lock_text(const Lock& lock) { return indent_json(lock_document(lock)); }
+
+Digest lock_digest(const Lock& lock) { return Digest::of(lock_document(lock)); }
+
+}  // namespace runlock

@@ -1,0 +1,224 @@
+#include "runlock/ledger/cache.hpp"
+
+#include <cmath>
+#include <thread>
+
+#include "cache/lookup.hpp"
+#include "events/clock.hpp"
+#include "events/masking.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+Lookup look_up_open(Connection& c, const RunState& run, const Slot& slot) {
+  Lookup found = look_up(c, run, slot);
+  if (found.run_is_closed) run.fail_closed();
+  return found;
+}
+
+bool depends_on(Connection& c, RunState& run, const std::string& source) {
+  if (source == run.id || run.sources.contains(source)) return true;
+  return c.run("SELECT 1 FROM run_sources WHERE source = ? AND run = ?", source, run.id) &&
+         run.sources.insert(source).second;
+}
+
+/// The value to serve. The dependency on its writer is on the disk before it is returned, so that
+/// revoking the writer reaches this run whatever happens next.
+std::optional<Value> serve(RunState& run, const Slot& slot) {
+  std::optional<Served> served;
+  bool settled = false;
+  const auto look = [&](Connection& c) {
+    served = look_up_open(c, run, slot).served;
+    settled = !served || depends_on(c, run, served->source);
+  };
+  run.database->peek(std::ref(look));
+  if (!settled) {
+    run.database->write(Durability::power_loss, [&](Connection& c) {
+      look(c);
+      if (!settled) append_event(c, "served", run.id, Json::Object{{"source", served->source}});
+    });
+  }
+  return served ? std::optional(std::move(served->value)) : std::nullopt;
+}
+
+void count(RunState& run, std::size_t lock, const std::optional<Value>& value,
+           const Measurement& measurement) {
+  if (value) return run.lease->count_hit(lock, value->cost.value_or(0));
+  run.lease->count_miss(lock);
+  if (run.mode != CacheMode::require) return;
+  fail(ErrorCode::cache_miss,
+       "the cache has no entry for step '{}', model '{}' and this payload, and the run must not "
+       "spend (--cache require); `runlock cache explain` says why it missed",
+       printable(measurement.step), printable(measurement.model));
+}
+
+/// An entry but for its generation. Hashing happens here, before the write lock is taken.
+CacheEntry entry_for(const RunState& run, const Measurement& measurement, const Value& value) {
+  if (value.bytes.size() > limits::value_bytes) fail_too_large("the value", limits::value_bytes);
+  if (value.cost && !(std::isfinite(*value.cost) && *value.cost >= 0)) {
+    fail(ErrorCode::bad_input, "a cost must be a number, at least 0");
+  }
+  return {.run = run.id,
+          .slot = run.place(measurement).second,
+          .step = measurement.step,
+          .model = measurement.model,
+          .format = value.is_json ? "json" : "bytes",
+          .cost = value.cost ? std::optional(std::abs(*value.cost)) : std::nullopt,
+          .time = time_text(now()),
+          .value_digest = Digest::of(value.bytes),
+          .value = value.bytes};
+}
+
+std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
+  std::vector<CacheEntry> entries;
+  entries.reserve(items.size());
+  for (const auto& [measurement, value] : items)
+    entries.push_back(entry_for(run, measurement, value));
+  return entries;
+}
+
+bool store(Connection& c, const RunState& run, CacheEntry& entry) {
+  const Lookup found = look_up_open(c, run, entry.slot);
+  if (run.mode == CacheMode::off || (found.served && !entry.held)) return false;
+  entry.generation = run.mode == CacheMode::refresh ? found.generation + 1 : 0;
+  insert_entry(c, entry, false);
+  return true;
+}
+
+bool store(RunState& run, const Measurement& measurement, const Value& value) {
+  CacheEntry entry = entry_for(run, measurement, value);
+  bool stored = false;
+  run.database->write(Durability::kill, [&](Connection& c) { stored = store(c, run, entry); });
+  return stored;
+}
+
+/// Trouble with the ledger itself, which a long run should outlive.
+bool is_ledger_trouble(const Error& error) {
+  const ErrorCode code = error.code();
+  return code == ErrorCode::io || code == ErrorCode::ledger_busy ||
+         code == ErrorCode::ledger_damaged || code == ErrorCode::not_found;
+}
+
+}  // namespace
+
+std::optional<Value> Cache::get(const Measurement& measurement) const {
+  const auto [lock, slot] = run_->place(measurement);
+  std::optional<Value> value;
+  try {
+    value = serve(*run_, slot);
+  } catch (const Error& error) {
+    if (run_->mode != CacheMode::require || !is_ledger_trouble(error)) throw;
+    fail(ErrorCode::cache_miss, "the run must not spend, and its cache cannot be read: {}",
+         error.what());
+  }
+  count(*run_, lock, value, measurement);
+  return value;
+}
+
+bool Cache::put(const Measurement& measurement, const Value& value) const {
+  return store(*run_, measurement, value);
+}
+
+std::vector<bool> Cache::put_many(const Items& items) const {
+  std::vector<CacheEntry> entries = entries_for(*run_, items);
+  std::vector<bool> stored;
+  run_->database->write(Durability::kill, [&](Connection& c) {
+    for (CacheEntry& entry : entries) stored.push_back(store(c, *run_, entry));
+  });
+  return stored;
+}
+
+std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items) const {
+  Findings findings = checks.before;
+  if (checks.after) findings.insert(findings.end(), checks.after->begin(), checks.after->end());
+  sort_findings(findings);
+  const bool passed = checks.after && !first_error(findings);
+  std::vector<CacheEntry> entries = entries_for(*run_, items);
+  const Json body = Json::Object{{"worker", as_utf8(checks.host)},
+                                 {"pass", passed},
+                                 {"passed_before", !first_error(checks.before)},
+                                 {"findings", masked(findings)},
+                                 {"results", items.size()}};
+  std::vector<bool> stored;
+  run_->database->write(Durability::power_loss, [&](Connection& c) {
+    run_->require_open(c);
+    for (CacheEntry& entry : entries) {
+      entry.held = !passed;
+      stored.push_back(store(c, *run_, entry));
+    }
+    append_event(c, "batch", run_->id, body);
+  });
+  return stored;
+}
+
+Attempt Cache::attempt(const Measurement& measurement) const {
+  RunState& run = *run_;
+  const auto placed = run.place(measurement);
+  const std::int64_t locator = placed.second.locator();
+  Attempt attempt;
+  std::optional<Value> value;
+  const auto look = [&] {
+    try {
+      value = serve(run, placed.second);
+    } catch (const Error& error) {
+      if (run.mode == CacheMode::require || !is_ledger_trouble(error)) throw;
+      attempt.warning_ =
+          fmt::format("the cache could not be read, so this is a miss: {}", error.what());
+    }
+  };
+  look();
+  if (!value && run.mode != CacheMode::off && run.mode != CacheMode::require) {
+    if (!run.lease->claim(locator)) return attempt;
+    attempt.claim_ = {nullptr,
+                      [shared = run_, locator](void*) { shared->lease->release(locator); }};
+    // The last holder may have stored it between the look and the claim.
+    if (attempt.warning_.empty()) look();
+  }
+  count(run, placed.first, value, measurement);
+  if (value) {
+    attempt.claim_.reset();
+    attempt.state_ = Attempt::State::hit;
+    attempt.value_ = std::move(*value);
+  } else {
+    attempt.state_ = Attempt::State::compute;
+    attempt.measurement_ = measurement;
+    attempt.run_ = run_;
+  }
+  return attempt;
+}
+
+void Attempt::fulfil(Value value) {
+  const std::shared_ptr<RunState> run = std::exchange(run_, nullptr);
+  if (!run) fail(ErrorCode::run_state, "only an attempt to compute can be fulfilled, and once");
+  value_ = std::move(value);
+  try {
+    if (run->mode != CacheMode::off && !store(*run, measurement_, value_)) {
+      // Another write came first. The run must see one value for the key, so that is the answer.
+      if (auto first = serve(*run, run->place(measurement_).second)) value_ = std::move(*first);
+    }
+    run->database->peek([&](Connection& c) {
+      if (!c.run("SELECT 1 FROM run_states WHERE id = ? AND (failed OR revoked)", run->id)) return;
+      warning_ = fmt::format("run {} is already invalid, so what it pays for now is quarantined",
+                             run->id.substr(0, 12));
+    });
+  } catch (const std::exception& error) {
+    warning_ =
+        fmt::format("the answer was not stored, and will be paid for again: {}", error.what());
+  }
+  claim_.reset();
+}
+
+Attempt Cache::get_or_compute(const Measurement& measurement,
+                              const std::function<Value()>& compute) const {
+  using std::chrono::milliseconds;
+  for (milliseconds pause(1);; pause = std::min(2 * pause, milliseconds(50))) {
+    Attempt tried = attempt(measurement);
+    if (tried.state() == Attempt::State::compute) tried.fulfil(compute());
+    if (tried.state() != Attempt::State::wait) return tried;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace runlock

@@ -1,0 +1,112 @@
+#include "cache/entries.hpp"
+
+#include "events/events.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+std::uint64_t big_endian(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
+  return number;
+}
+
+}  // namespace
+
+std::int64_t Slot::locator() const {
+  const auto top = [](const Digest& digest) { return big_endian(digest.bytes().substr(0, 4)); };
+  const std::uint64_t low = (top(key) ^ top(scope) ^ static_cast<std::uint64_t>(replicate));
+  return static_cast<std::int64_t>(top(payload) << 32 | (low & 0xffffffff));
+}
+
+Digest CacheEntry::hash() const {
+  const Json record = Json::Array{run,
+                                  slot.scope.str(),
+                                  slot.key.str(),
+                                  slot.replicate,
+                                  generation,
+                                  held,
+                                  step,
+                                  model,
+                                  slot.payload.str(),
+                                  format,
+                                  cost,
+                                  time,
+                                  value_digest.str()};
+  return Digest::of(record.dump());
+}
+
+void insert_entry(Connection& connection, const CacheEntry& entry, bool merged) {
+  const Slot& slot = entry.slot;
+  connection.run(
+      "INSERT INTO entries (locator, hash, merged, run, scope, key, replicate, generation, held,"
+      "                     step, model, payload, format, cost, time, value_digest, value)"
+      " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      slot.locator(), entry.hash(), merged, entry.run, slot.scope, slot.key, slot.replicate,
+      entry.generation, entry.held, entry.step, entry.model, slot.payload, entry.format, entry.cost,
+      entry.time, entry.value_digest, Blob{entry.value});
+}
+
+const std::string_view select_entries =
+    "SELECT id, locator, hash, run, payload, key, scope, replicate, generation, held, step, model,"
+    "       format, cost, time, value_digest, value FROM entries";
+
+CacheEntry read_entry(const Query& row) {
+  CacheEntry entry{row.text(3),    {row.digest(4), row.digest(5), row.digest(6), row.integer(7)},
+                   row.integer(8), row.flag(9),
+                   row.text(10),   row.text(11),
+                   row.text(12),   row.is_null(13) ? std::nullopt : std::optional(row.real(13)),
+                   row.text(14),   row.digest(15),
+                   row.bytes(16)};
+  const char* flaw = nullptr;
+  try {
+    if (entry.hash() != row.digest(2) || entry.slot.locator() != row.integer(1)) flaw = "its hash";
+  } catch (const Error&) {
+    flaw = "its hash";
+  }
+  if (Digest::of(entry.value) != entry.value_digest) flaw = "the value that was stored";
+  if (flaw != nullptr) {
+    fail(ErrorCode::ledger_damaged, "cache entry {} (key {}, run {}) does not have {}",
+         row.integer(0), entry.slot.key.str(), printable(entry.run), flaw);
+  }
+  return entry;
+}
+
+void add_to_list(std::string& list, std::int64_t locator, std::string_view hash) {
+  for (int shift = 56; shift >= 0; shift -= 8) list += static_cast<char>(locator >> shift);
+  list += Digest::from_bytes(hash).value_or(Digest()).bytes();
+}
+
+void for_each_listed(std::string_view list, const std::function<void(std::int64_t, Blob)>& visit) {
+  for (; list.size() >= listed_entry_bytes; list.remove_prefix(listed_entry_bytes)) {
+    visit(static_cast<std::int64_t>(big_endian(list.substr(0, 8))), {list.substr(8, Digest::size)});
+  }
+}
+
+std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t locator, Blob hash) {
+  Query row =
+      connection.query("SELECT id FROM entries WHERE locator = ? AND hash = ?", locator, hash);
+  return row.next() ? std::optional(row.integer(0)) : std::nullopt;
+}
+
+std::size_t MissingEntries::in(std::string_view list) {
+  std::size_t missing = 0;
+  for_each_listed(list, [&](std::int64_t locator, Blob hash) {
+    if (find_entry(connection_, locator, hash)) return;
+    if (!std::exchange(pruned_are_loaded_, true)) {
+      connection_.script(
+          "CREATE TEMP TABLE IF NOT EXISTS pruned (hash BLOB PRIMARY KEY) WITHOUT ROWID;"
+          "DELETE FROM pruned");
+      for (Query prunes = connection_.query("SELECT entries FROM prune_log"); prunes.next();) {
+        for_each_listed(read_blob(connection_, prunes.text(0)), [&](std::int64_t, Blob gone) {
+          connection_.run("INSERT OR IGNORE INTO pruned VALUES (?)", gone);
+        });
+      }
+    }
+    if (!connection_.run("SELECT 1 FROM pruned WHERE hash = ?", hash)) ++missing;
+  });
+  return missing;
+}
+
+}  // namespace runlock

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "sqlite/connection.hpp"
+
+namespace runlock {
+
+/// Where an entry is found.
+struct Slot {
+  Digest payload;
+  Digest key;
+  Digest scope;
+  std::int64_t replicate = 0;
+
+  /// The payload in the high half, so `cache explain` finds all entries of one payload in the same
+  /// index. It only narrows a search: matches are compared in full.
+  [[nodiscard]] std::int64_t locator() const;
+};
+
+/// A row of `entries`. `value` is a view of the caller's bytes.
+struct CacheEntry {
+  std::string run;
+  Slot slot;
+  std::int64_t generation = 0;
+  bool held = false;
+  std::string step;
+  std::string model;
+  std::string format;
+  std::optional<double> cost;
+  std::string time;
+  Digest value_digest;
+  std::string_view value;
+
+  [[nodiscard]] Digest hash() const;
+};
+
+void insert_entry(Connection& connection, const CacheEntry& entry, bool merged);
+
+/// Every entry, for read_entry(). The first columns are id, locator and hash.
+extern const std::string_view select_entries;
+/// Reads a row of select_entries. Throws ledger_damaged unless it has its digests.
+CacheEntry read_entry(const Query& row);
+
+/// A list of entries, as a check or a prune records it: 8 bytes of locator, big-endian, and 32 of
+/// hash for each.
+constexpr std::size_t listed_entry_bytes = 8 + Digest::size;
+void add_to_list(std::string& list, std::int64_t locator, std::string_view hash);
+void for_each_listed(std::string_view list, const std::function<void(std::int64_t, Blob)>& visit);
+std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t locator, Blob hash);
+
+/// Counts the entries of lists that the ledger neither holds nor has pruned.
+class MissingEntries {
+ public:
+  explicit MissingEntries(Connection& connection) : connection_(connection) {}
+  std::size_t in(std::string_view list);
+
+ private:
+  Connection& connection_;
+  bool pruned_are_loaded_ = false;
+};
+
+}  // namespace runlock

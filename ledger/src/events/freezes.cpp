@@ -1,0 +1,91 @@
+// Saving locks, and the events about them.
+#include "runlock/internal/json_io.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/ledger/ledger.hpp"
+#include "runs/run_state.hpp"
+
+namespace runlock {
+namespace {
+
+std::vector<Lock> recorded_as_final(Connection& c, const std::string& instrument,
+                                    const std::string& version) {
+  std::vector<Lock> locks;
+  Query rows = c.query(
+      "SELECT digest FROM known_locks WHERE instrument = ? AND version = ? ORDER BY tick DESC",
+      instrument, version);
+  while (rows.next()) {
+    FrozenLock stored = restore_lock(read_blob(c, rows.text(0)), rows.text(0), "/");
+    if (stored.lock) locks.push_back(std::move(*stored.lock));
+  }
+  return locks;
+}
+
+fs::path absolute_lock_path(const fs::path& path) {
+  return real_path(path.parent_path()) / path.filename();
+}
+
+}  // namespace
+
+// The event is committed before the files are replaced, so that a failure leaves the old lock whole
+// and no lock exists that the ledger has not heard of.
+FreezeResult Ledger::freeze(Draft draft, const FreezeOptions& options) const {
+  if (options.lock_path.extension() != ".json") {
+    fail(ErrorCode::bad_input, "a lock's name must end in .json, as in judge.lock.json");
+  }
+  if (options.keep_version && trim(*options.keep_version).empty()) {
+    fail(ErrorCode::bad_input, "give the reason for keeping the version");
+  }
+  FrozenLock frozen{.path = absolute_lock_path(options.lock_path)};
+  FrozenLock on_disk = load_lock(frozen.path);
+  std::optional<StagedLock> staged;
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    const auto recorded = [&c, instrument = draft.lock.instrument, version = draft.lock.version] {
+      return recorded_as_final(c, instrument, version);
+    };
+    const Lock& lock = frozen.lock.emplace(settle_version(
+        std::move(draft.lock), std::move(on_disk), recorded, options.keep_version.has_value()));
+    frozen.document = lock_document(lock);
+    staged.emplace(frozen.path, indent_json(frozen.document), false);
+    Attachments attachments;
+    Json::Object body = describe_lock(frozen, c, attachments);
+    body["provisional"] = !lock.provisional.empty();
+    body["keep_version"] = options.keep_version ? as_utf8(*options.keep_version) : Json();
+    body["raw_digests"] = attach_raw_digests(draft.raw_digests, c, attachments);
+    body["resolved"] = Json();
+    append_event(c, "freeze", "", body, attachments);
+  });
+  staged->commit();
+  return {frozen.path, Digest::of(frozen.document), staged->changes_disk()};
+}
+
+FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) const {
+  const FrozenLock frozen{.path = real_path(directory) / plan_lock_name,
+                          .plan = draft.plan,
+                          .document = lock_text(draft.plan)};
+  StagedLock staged(frozen.path, frozen.document, true);
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    Attachments attachments;
+    Json::Object body = describe_lock(frozen, c, attachments);
+    body.insert({{"provisional", false},
+                 {"keep_version", {}},
+                 {"raw_digests", {}},
+                 {"resolved", draft.resolved}});
+    append_event(c, "freeze", "", body, attachments);
+  });
+  staged.commit();
+  return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
+}
+
+void LedgerInternals::record_anchor(const Ledger& ledger, const FrozenLock& lock,
+                                    const Json& details, std::string_view receipt) {
+  ledger.database_->write(Durability::power_loss, [&](Connection& c) {
+    Attachments attachments;
+    Json::Object body = describe_lock(lock, c, attachments);
+    body.insert(details.object().begin(), details.object().end());
+    body["receipt"] = attachments.add(c, receipt);
+    append_event(c, "anchor", "", body, attachments);
+  });
+}
+
+}  // namespace runlock

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+
+#include "sqlite/connection.hpp"
+#include "sqlite/fork_guard.hpp"
+#include "sqlite/presence.hpp"
+#include "sqlite/schema.hpp"
+#include "sqlite/write_lock.hpp"
+
+namespace runlock {
+
+enum class Durability {
+  kill,  ///< Survives the process at once, and power loss from the next `power_loss` write on.
+  power_loss,  ///< On the disk before write() returns.
+};
+
+/// A ledger's connection, shared by threads and closed across fork. A connection that crossed a
+/// fork would lose rows, even if the child only opened a fresh one beside it, so each side reopens.
+/// The work passed to these calls must not call the Database again.
+class Database {
+ public:
+  using Work = std::function<void(Connection&)>;
+
+  Database(const fs::path& path, bool create, Migrations migrations = released_migrations());
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+  /// Outside a transaction: each statement sees its own snapshot.
+  void peek(const Work& work);
+  /// In one snapshot.
+  void read(const Work& work);
+  /// In one transaction, which an exception rolls back.
+  void write(Durability durability, const Work& work);
+  /// In one snapshot, on a connection that is closed afterwards along with its temporary tables.
+  void read_apart(const Work& work);
+  /// Folds the write-ahead log into the file and empties it, unless a reader is in the way.
+  void shrink();
+
+ private:
+  Connection& connection(bool create = false);
+  void upgrade(Connection& opened);
+  void close() noexcept;
+
+  fs::path path_;
+  Migrations migrations_;
+  std::unique_ptr<Connection> connection_;
+  /// What the connection is set up to write with; nothing while it has only read.
+  std::optional<Durability> durability_;
+  /// Unlike the connection, it lasts across a fork, so the log that a child inherits stays.
+  Presence presence_;
+  WriteLock write_lock_;
+  ForkGuard guard_;
+};
+
+/// Runs `work` between `begin` and COMMIT.
+void in_transaction(Connection& connection, std::string_view begin, const Database::Work& work);
+
+}  // namespace runlock

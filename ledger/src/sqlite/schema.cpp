@@ -1,0 +1,73 @@
+#include "sqlite/schema.hpp"
+
+#include <embedded/derived.hpp>
+#include <embedded/migrations.hpp>
+
+#include "events/derive.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+constexpr std::string_view table_sql = embedded::derived[0];
+constexpr std::string_view view_sql = embedded::derived[1];
+
+std::vector<std::string> names_after(std::string_view sql, std::string_view keywords) {
+  std::vector<std::string> names;
+  for (std::string_view line : split(sql, '\n')) {
+    if (!line.starts_with(keywords)) continue;
+    line.remove_prefix(keywords.size());
+    names.emplace_back(line.substr(0, line.find(' ')));
+  }
+  return names;
+}
+
+}  // namespace
+
+Migrations released_migrations() { return embedded::migrations; }
+
+bool needs_migration(Connection& connection, Migrations migrations) {
+  const std::int64_t version = connection.integer("PRAGMA user_version");
+  if (version < 0 || std::cmp_greater(version, migrations.size())) {
+    connection.leave_untouched();
+    fail(ErrorCode::ledger_refused,
+         "the ledger {} has format {}, and this runlock knows formats up to {}. It was left "
+         "untouched; upgrade runlock",
+         shown_path(connection.path()), version, migrations.size());
+  }
+  return std::cmp_less(version, migrations.size());
+}
+
+void migrate(Connection& connection, Migrations migrations) {
+  if (!needs_migration(connection, migrations)) return;  // Another process got there first.
+  for (const std::string_view sql : migrations.subspan(connection.integer("PRAGMA user_version"))) {
+    connection.script(std::string(sql));
+  }
+  connection.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                application_id, migrations.size()));
+  reset_derived(connection);
+  derive_all(connection);
+}
+
+std::vector<std::string> derived_tables() { return names_after(table_sql, "CREATE TABLE "); }
+
+void reset_derived(Connection& connection) {
+  for (const std::string& view : names_after(view_sql, "CREATE VIEW ")) {
+    connection.script("DROP VIEW IF EXISTS " + view);
+  }
+  for (const std::string& table : derived_tables()) {
+    connection.script("DROP TABLE IF EXISTS " + table);
+  }
+  connection.script(fmt::format("{}{}", table_sql, view_sql));
+}
+
+void shadow_derived(Connection& connection) {
+  std::string sql;
+  for (const std::string_view line : split(table_sql, '\n')) {
+    sql += line.starts_with("CREATE TABLE ") ? fmt::format("CREATE TEMP{}\n", line.substr(6))
+                                             : fmt::format("{}\n", line);
+  }
+  connection.script(sql);
+}
+
+}  // namespace runlock

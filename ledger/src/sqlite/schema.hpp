@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "sqlite/connection.hpp"
+
+namespace runlock {
+
+using Migrations = std::span<const std::string_view>;
+
+/// The files of migrations/, in order. A ledger's user_version counts those it has had.
+Migrations released_migrations();
+
+/// Whether the ledger lacks some of `migrations`. Refuses one that has had more.
+bool needs_migration(Connection& connection, Migrations migrations);
+/// Applies what it lacks and rebuilds, inside the caller's transaction, so an upgrade is whole or
+/// has not happened.
+void migrate(Connection& connection, Migrations migrations);
+
+std::vector<std::string> derived_tables();
+/// Drops the derived tables and the views, and makes them again, empty.
+void reset_derived(Connection& connection);
+/// Makes empty temporary tables that hide the derived ones from this connection.
+void shadow_derived(Connection& connection);
+
+}  // namespace runlock

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "http/byte_stream.hpp"
+
+namespace runlock {
+
+struct Url {
+  std::string scheme;
+  std::string host;
+  std::string port;
+
+  /// Throws unless it is an http or https URL.
+  explicit Url(const std::string& text);
+  [[nodiscard]] bool is_loopback() const;
+  friend bool operator==(const Url&, const Url&) = default;
+};
+
+/// Without its query or password, either of which may be a secret.
+std::string shown_url(const std::string& url);
+/// `base` and `path`, with one slash between them.
+std::string url_below(std::string base, std::string_view path);
+std::string url_encoded(std::string_view text);
+
+struct Request {
+  std::string url;
+  std::map<std::string, std::string> headers;
+  /// Makes it a POST.
+  std::optional<std::string> body;
+  /// Asked about the first address and each redirect; it throws to refuse one. Without it, no
+  /// redirect is followed.
+  std::function<void(const Url&)> approve;
+};
+
+struct Response {
+  long status = 0;
+  /// Names are in lower case, and repeated headers are joined with commas.
+  std::map<std::string, std::string> headers;
+  /// Whether it came from another origin than the one asked.
+  bool left_origin = false;
+  ByteStream body;
+};
+
+/// Returns once the headers are in. A refused connection, 429 and 5xx are tried up to four times,
+/// waiting as Retry-After asks. The Authorization header never follows a redirect to another
+/// origin.
+Response send(Request request);
+
+/// The body of a 200; any other status is an error.
+std::string fetch(const Request& request, std::size_t limit);
+
+}  // namespace runlock

@@ -1,0 +1,94 @@
+#include "oci/engine.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+
+#include "oci/image_name.hpp"
+#include "runlock/core/json.hpp"
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/process.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+std::string output_of(const std::vector<std::string>& argv) {
+  Captured captured = capture({.argv = argv}, {}, 16 * limits::mebibyte);
+  if (captured.status != 0) fail(ErrorCode::remote, "`{}` {}", join(argv, " "), captured.failure());
+  return std::move(captured.output);
+}
+
+/// A running `export`, which ends by itself if its output is closed early.
+struct Export {
+  Descriptor output;
+  pid_t pid = -1;
+
+  Export() = default;
+  Export(const Export&) = delete;
+  Export& operator=(const Export&) = delete;
+  ~Export() {
+    output.close();
+    if (pid > 0) ::waitpid(pid, nullptr, 0);
+  }
+};
+
+}  // namespace
+
+EngineImage::EngineImage(std::string engine, const std::string& image)
+    : engine_(std::move(engine)) {
+  const ImageName name = parse_image_name(image);
+  const Json all =
+      Json::parse(output_of({engine_, "image", "inspect", image}), engine_ + "'s answer");
+  const Json found = all.array().empty() ? Json() : all.array()[0];
+  const std::string& written = found["Id"].string();
+  const auto id = Digest::parse(written.starts_with("sha256:") ? written : "sha256:" + written);
+  if (!id) fail(ErrorCode::remote, "{} gave no SHA-256 id for {}", engine_, image);
+  digest_ = name.digest.value_or(*id);
+  for (const Json& known :
+       found["RepoDigests"].is_array() ? found["RepoDigests"].array() : Json::Array()) {
+    const ImageName pushed = parse_image_name(known.string());
+    if (name.digest || pushed.registry != name.registry || pushed.repository != name.repository)
+      continue;
+    digest_ = pushed.digest.value_or(*id);
+    break;
+  }
+  // By id, in case the tag has moved since; with a command, in case the image has none.
+  container_ = trim(output_of({engine_, "create", id->hex(), "never-started"}));
+}
+
+EngineImage::~EngineImage() {
+  try {
+    output_of({engine_, "rm", "--volumes", container_});
+  } catch (const Error&) {
+    return;  // A container that never ran is only litter.
+  }
+}
+
+Layer EngineImage::flattened() const {
+  return [this]() -> ByteStream {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("create", "a pipe");
+    const auto running = std::make_shared<Export>();
+    running->output = Descriptor(ends[0]);
+    const Descriptor input(ends[1]);
+    const Spawned started =
+        spawn({.argv = {engine_, "export", container_}, .descriptors = {{1, ends[1]}}});
+    if (started.error != 0)
+      fail(ErrorCode::remote, "cannot run {}: {}", engine_, error_text(started.error));
+    running->pid = started.pid;
+    return [this, running, stream = stream_of(ends[0], engine_)] {
+      const std::string_view piece = stream();
+      if (piece.empty() && running->pid > 0 && wait_for(std::exchange(running->pid, -1)) != 0) {
+        fail(ErrorCode::remote, "`{} export` failed", engine_);
+      }
+      return piece;
+    };
+  };
+}
+
+}  // namespace runlock
