@@ -6,11 +6,9 @@ set_target_properties(runlock_cli PROPERTIES
 runlock_target(runlock_cli)
 find_package(CLI11 REQUIRED)
 target_include_directories(runlock_cli PRIVATE src)
-target_link_libraries(runlock_cli PRIVATE runlock::runlock runlock_internal CLI11::CLI11)
+target_link_libraries(runlock_cli PRIVATE runlock::runlock fmt::fmt CLI11::CLI11)
 target_compile_definitions(runlock_cli PRIVATE RUNLOCK_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(src/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-runlock_embed(runlock_cli report ${CMAKE_CURRENT_SOURCE_DIR}/report/page.html
-  ${CMAKE_CURRENT_SOURCE_DIR}/report/page.css ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js)
 
 add_custom_command(TARGET runlock_cli POST_BUILD
   COMMAND runlock_cli manual > runlock.1

@@ -12,7 +12,7 @@ function(runlock_target target)
     $<$<BOOL:${RUNLOCK_WERROR}>:-Werror>)
 endfunction()
 
-# The headers that the layers and the command line share and that are not installed.
+# The headers that the layers share. They are not installed, and the front ends cannot see them.
 add_library(runlock_internal INTERFACE)
 target_link_libraries(runlock_internal INTERFACE fmt::fmt)
 

@@ -6,4 +6,5 @@ target_link_libraries(runlock_ledger
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 runlock_embed(runlock_ledger migrations ${migrations})
 runlock_embed(runlock_ledger derived
-  ${PROJECT_SOURCE_DIR}/schema/derived.sql ${PROJECT_SOURCE_DIR}/schema/views.sql)
+  ${PROJECT_SOURCE_DIR}/schema/derived.sql ${PROJECT_SOURCE_DIR}/schema/views.sql
+  ${PROJECT_SOURCE_DIR}/schema/served.sql)

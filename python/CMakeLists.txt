@@ -8,7 +8,7 @@ find_package(pybind11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 Python_add_library(runlock_python MODULE WITH_SOABI ${sources})
 runlock_target(runlock_python)
-target_link_libraries(runlock_python PRIVATE runlock_ledger runlock_formats runlock_remote pybind11::headers)
+target_link_libraries(runlock_python PRIVATE runlock_workflow pybind11::headers)
 target_link_options(runlock_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(runlock_python PRIVATE RUNLOCK_VERSION="${PROJECT_VERSION}")
 

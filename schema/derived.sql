@@ -19,6 +19,7 @@ CREATE TABLE run_states (
   ended       TEXT,
   exit_code   INTEGER,
   signal      INTEGER,
+  -- The one definition of a run's attribution.
   attribution TEXT NOT NULL GENERATED ALWAYS AS (
     CASE WHEN NOT passed THEN 'refused'
          WHEN failed OR revoked THEN 'invalid'

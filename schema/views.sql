@@ -21,16 +21,14 @@ CREATE VIEW freezes AS
 SELECT time, host, instrument, version, digest, scope, provisional, keep_version, path
 FROM freeze_log;
 
--- `quarantined` is 1 for an entry that no other run is served.
+-- `quarantined` is 1 for an entry that no other run is served; served.sql has the rule.
 CREATE VIEW cache_entries AS
 SELECT 'sha256:' || lower(hex(e.key)) AS key,
        'sha256:' || lower(hex(e.scope)) AS scope,
        e.replicate, l.instrument, l.version, e.step, e.model,
        'sha256:' || lower(hex(e.payload)) AS payload_digest,
        e.run, e.time, e.cost,
-       e.held OR c.vouched IS NULL OR r.revoked AS quarantined,
+       {vouched_at} IS NULL AS quarantined,
        e.format, length(e.value) AS size_bytes, e.value
 FROM entries e
-JOIN run_states r ON r.id = e.run
-JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))
-LEFT JOIN entry_checks c ON c.entry = e.id;
+JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope));

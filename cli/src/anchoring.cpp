@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "output.hpp"
-#include "runlock/internal/ledger_internals.hpp"
 
 namespace runlock::cli {
 
@@ -15,7 +14,7 @@ Options calendar_option() {
   return {{"--calendar", "URL", "an OpenTimestamps calendar to use", Option::many}};
 }
 
-Options stamping_options() {
+Options timestamp_options() {
   return calendar_option() +
          Options{
              {"--answers", "N",
@@ -23,38 +22,18 @@ Options stamping_options() {
              {"--tsa", "URL", "ask this RFC 3161 authority, and calendars only if they are named"}};
 }
 
-StampRequest read_stamp_request(const Arguments& arguments) {
+TimestampRequest read_timestamp_request(const Arguments& arguments) {
   return {arguments.all("--calendar"), arguments.count("--answers"), arguments.get("--tsa")};
-}
-
-void record_anchor(const Ledger& ledger, const FrozenLock& lock, const Anchor& anchor) {
-  LedgerInternals::record_anchor(ledger, lock, anchor.details(), anchor.receipt);
-}
-
-std::vector<Anchor> stamp_and_record(const Ledger& ledger, const FrozenLock& lock,
-                                     const StampRequest& request) {
-  std::vector<Anchor> anchors = stamp_anchors(lock, request);
-  for (const Anchor& anchor : anchors) {
-    if (anchor.is_news) record_anchor(ledger, lock, anchor);
-  }
-  return anchors;
 }
 
 bool any_failed(const std::vector<Anchor>& anchors) {
   return std::ranges::count(anchors, AnchorStatus::failed, &Anchor::status) > 0;
 }
 
-Json to_json(const std::vector<Anchor>& anchors) {
-  Json::Array all;
-  for (const Anchor& anchor : anchors) all.push_back(anchor.details());
-  return all;
-}
-
 void print_anchors(const Arguments& arguments, const std::vector<Anchor>& anchors) {
   if (arguments.has("--json")) return print_json(to_json(anchors));
   for (const Anchor& anchor : anchors) {
-    print("{}: {}: {}\n", painted(name_of(anchor.status)), printable(shown_path(anchor.file)),
-          printable(anchor.detail));
+    print("{}: {}: {}\n", painted(name_of(anchor.status)), anchor.file, printable(anchor.detail));
     for (const std::string& remark : anchor.remarks) print("  {}\n", printable(remark));
   }
   if (std::ranges::count(anchors, AnchorStatus::verified, &Anchor::status) == 0) return;

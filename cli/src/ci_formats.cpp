@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "output.hpp"
-#include "runlock/internal/file.hpp"
-#include "verdicts.hpp"
+#include "runlock/workflow/check.hpp"
 
 namespace runlock::cli {
 namespace {

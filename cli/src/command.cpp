@@ -2,8 +2,6 @@
 
 #include <charconv>
 
-#include "runlock/internal/text.hpp"
-
 namespace runlock::cli {
 
 Options operator+(Options a, const Options& b) {

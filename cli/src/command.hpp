@@ -1,13 +1,26 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "runlock/core/error.hpp"
+#include "runlock/core/text.hpp"
+
 namespace runlock::cli {
+
+namespace fs = std::filesystem;
+
+template <typename... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(code, fmt::format(message, std::forward<Args>(args)...));
+}
 
 namespace status {
 constexpr int success = 0;

@@ -6,9 +6,7 @@
 
 #include "output.hpp"
 #include "runlock/formats/extractors.hpp"
-#include "runlock/formats/spec.hpp"
-#include "runlock/internal/limits.hpp"
-#include "runlock/internal/lock_files.hpp"
+#include "runlock/workflow/input.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -19,6 +17,11 @@ std::optional<std::string> variable(const char* name) {
 }
 
 }  // namespace
+
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
 
 Options json_option() { return {{"--json", "", "print JSON"}}; }
 
@@ -34,17 +37,8 @@ fs::path ledger_path(const Arguments& arguments) {
 
 Ledger open_ledger(const Arguments& arguments) { return Ledger::open(ledger_path(arguments)); }
 
-Ledger ledger_for_run(const Arguments& arguments) {
-  const fs::path path = ledger_path(arguments);
-  const bool is_new = !path_exists(path);
-  Ledger ledger = Ledger::create(path);
-  if (is_new)
-    say("runlock: started a new ledger, with an empty cache, at {}\n", printable(shown_path(path)));
-  return ledger;
-}
-
 std::optional<Ledger> ledger_if_any(const Arguments& arguments) {
-  if (arguments.has("--ledger") || variable("RUNLOCK_LEDGER") || path_exists(Ledger::locate())) {
+  if (arguments.has("--ledger") || variable("RUNLOCK_LEDGER") || is_there(Ledger::locate())) {
     return open_ledger(arguments);
   }
   say("runlock: there is no ledger here yet; `runlock freeze` or `runlock run` makes one\n");
@@ -57,24 +51,9 @@ Options lock_options() {
       {"--root", "DIR", "what locked paths are relative to; default: the lock's directory"}};
 }
 
-std::vector<FrozenLock> read_locks(const Arguments& arguments) {
-  std::vector<std::string> places = arguments.all("--lock");
-  if (places.empty()) places.emplace_back();
-  std::vector<FrozenLock> locks;
-  locks.reserve(places.size());
-  for (const std::string& place : places)
-    locks.push_back(load_lock(place, arguments.text("--root")));
-  for (const FrozenLock& lock : locks) {
-    if (const auto warning = stale_lock_warning(lock)) say("runlock: warning: {}\n", *warning);
-  }
-  if (!arguments.has("--lock")) {
-    for (const std::string& name : lock_names_in(".")) {
-      if (name == locks[0].path.filename()) continue;
-      say("runlock: warning: {} is here too, and is not checked; name locks with --lock\n",
-          printable(name));
-    }
-  }
-  return locks;
+CheckRequest read_check_request(const Arguments& arguments) {
+  const std::vector<std::string> locks = arguments.all("--lock");
+  return {{locks.begin(), locks.end()}, arguments.text("--root"), read_check(arguments)};
 }
 
 Options extractor_option() {
@@ -115,12 +94,16 @@ Options begin_options() {
          ledger_option();
 }
 
-RunOptions read_run_options(const Arguments& arguments) {
-  return {.check = read_check(arguments),
-          .labels = arguments.pairs("--label"),
-          .command = arguments.command,
-          .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
-          .custody = arguments.has("--custody")};
+RunRequest read_run_request(const Arguments& arguments) {
+  CheckRequest check = read_check_request(arguments);
+  return {std::move(check.locks),
+          std::move(check.root),
+          {.check = std::move(check.options),
+           .labels = arguments.pairs("--label"),
+           .command = arguments.command,
+           .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
+           .custody = arguments.has("--custody")},
+          ledger_path(arguments)};
 }
 
 std::optional<std::string> named_run(const Arguments& arguments) {
@@ -162,10 +145,10 @@ Measurement read_measurement(const Arguments& arguments) {
   std::string payload = arguments.text("--payload");
   std::string source = "--payload";
   if (payload == "@-") {
-    payload = read_all(0, limits::payload_bytes, "the payload");
+    payload = read_payload(std::nullopt);
   } else if (payload.starts_with('@')) {
     source = payload.substr(1);
-    payload = read_file(source, limits::payload_bytes);
+    payload = read_payload(source);
   } else if (payload.ends_with(".json") && !arguments.has("--raw")) {
     fail(ErrorCode::bad_input, "to read the payload from a file, write --payload @{}",
          printable(payload));

@@ -2,22 +2,26 @@
 
 #include "command.hpp"
 #include "runlock/ledger/ledger.hpp"
+#include "runlock/ledger/reports.hpp"
+#include "runlock/workflow/run.hpp"
 
 // Options that several commands take, each beside what reads it.
 namespace runlock::cli {
+
+/// Whether there is a file of that name. One that is out of reach counts as absent.
+bool is_there(const fs::path& path);
 
 Options json_option();
 
 Options ledger_option();
 std::filesystem::path ledger_path(const Arguments& arguments);
 Ledger open_ledger(const Arguments& arguments);
-/// Creates it if need be, and then says so: from the wrong directory, everything is paid for again.
-Ledger ledger_for_run(const Arguments& arguments);
 /// Nothing when no ledger was named and there is none here: nothing has been recorded yet.
 std::optional<Ledger> ledger_if_any(const Arguments& arguments);
 
 Options lock_options();
-std::vector<FrozenLock> read_locks(const Arguments& arguments);
+/// From the options of lock_options() and check_options().
+CheckRequest read_check_request(const Arguments& arguments);
 
 Options extractor_option();
 /// With extractor_option().
@@ -26,7 +30,7 @@ CheckOptions read_check(const Arguments& arguments);
 
 /// With lock_options() and check_options().
 Options begin_options();
-RunOptions read_run_options(const Arguments& arguments);
+RunRequest read_run_request(const Arguments& arguments);
 
 /// The run named by the argument RUN or by --run, else by RUNLOCK_RUN.
 std::optional<std::string> named_run(const Arguments& arguments);

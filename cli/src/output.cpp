@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-
-#include "runlock/internal/file.hpp"
-#include "runlock/internal/json_io.hpp"
+#include <utility>
 
 namespace runlock::cli {
 namespace {
@@ -56,10 +54,19 @@ void write_to(std::FILE* stream, std::string_view bytes) {
 
 void flush_output() {
   erase_bar();
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("write", "standard output");
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    fail(ErrorCode::io, "cannot write standard output: {}", std::generic_category().message(errno));
+  }
 }
 
-void print_json(const Json& value) { write_to(stdout, inert(indent_json(value.dump()))); }
+Notify to_terminal() {
+  return Notify([](const Notice& notice) {
+    say("runlock: {}{}\n", notice.tone == Notice::Tone::warning ? "warning: " : "",
+        trim(notice.text));
+  });
+}
+
+void print_json(const Json& value) { write_to(stdout, inert(value.dump_indented())); }
 
 void print_json_line(const Json& value) { write_to(stdout, inert(value.dump())); }
 
@@ -72,21 +79,10 @@ std::string painted(std::string_view word, std::FILE* stream) {
   return fmt::format("\033[{}m{}\033[0m", good ? 32 : bad ? 31 : 33, word);
 }
 
-std::string printable_lines(std::string_view text) {
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
-  return join(lines, "\n");
-}
-
 std::string cell(const Json& value) {
   if (value.is_null()) return "-";
   if (value.is_double()) return fmt::format("{:.10g}", value.number());
   return printable(value.is_string() ? value.string() : value.dump());
-}
-
-std::string brief(const Json& id) {
-  const std::string text = cell(id);
-  return text.substr(text.starts_with("sha256:") ? 7 : 0, 12);
 }
 
 std::string size_text(std::uint64_t bytes) {

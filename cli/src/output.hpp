@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "command.hpp"
 #include "runlock/core/verify.hpp"
-#include "runlock/internal/text.hpp"
+#include "runlock/workflow/notice.hpp"
 
 namespace runlock::cli {
 
@@ -26,6 +27,9 @@ void say(fmt::format_string<Args...> text, Args&&... args) {
   write_to(stderr, fmt::format(text, std::forward<Args>(args)...));
 }
 
+/// Says each notice on standard error.
+Notify to_terminal();
+
 /// Indented, for --json.
 void print_json(const Json& value);
 /// On one line, for JSON Lines.
@@ -33,12 +37,8 @@ void print_json_line(const Json& value);
 
 /// A word such as "valid" or "refused", in its colour if `stream` is a terminal.
 std::string painted(std::string_view word, std::FILE* stream = stdout);
-/// printable(), keeping line ends.
-std::string printable_lines(std::string_view text);
 /// A JSON scalar as printable text; "-" for null.
 std::string cell(const Json& value);
-/// The first 12 hex digits of an id or a digest.
-std::string brief(const Json& id);
 std::string size_text(std::uint64_t bytes);
 
 using Table = std::vector<std::vector<std::string>>;

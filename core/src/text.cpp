@@ -104,9 +104,21 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-std::string as_utf8(std::string_view bytes) { return escaped(bytes, false); }
+std::string as_utf8(std::string_view bytes) {
+  return is_utf8(bytes) ? std::string(bytes) : escaped(bytes, false);
+}
+
+std::string brief_id(std::string_view id) {
+  return printable(id.substr(id.starts_with("sha256:") ? 7 : 0, 12));
+}
 
 std::string printable(std::string_view bytes) { return escaped(bytes, true); }
+
+std::string printable_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
 
 std::string_view without_bom(std::string_view text) {
   return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;

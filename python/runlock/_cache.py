@@ -30,7 +30,7 @@ def pass_on_warning(attempt: _native.Attempt) -> None:
         warn(attempt.warning.decode(errors="backslashreplace"))
 
 
-def settle(attempt: _native.Attempt, value: object, cost: Cost) -> Any:
+def store_answer(attempt: _native.Attempt, value: object, cost: Cost) -> Any:
     """Stores a fresh answer, and returns it as a later hit will. It is returned come what may."""
     try:
         attempt.fulfil(encode(value, cost))
@@ -43,7 +43,7 @@ def settle(attempt: _native.Attempt, value: object, cost: Cost) -> Any:
         attempt.release()
 
 
-def outlive(error: Error, loss: str = UNSTORED) -> None:
+def warn_or_raise(error: Error, loss: str = UNSTORED) -> None:
     """Turns trouble with the ledger into a warning. A caller's mistake is raised again."""
     if error.code not in ("io", "ledger-busy", "ledger-damaged", "not-found"):
         raise error
@@ -69,7 +69,7 @@ class Cache:
         try:
             stored = self._native.get(step, model, payload, replicate, instrument)
         except Error as error:
-            outlive(error, UNREAD)
+            warn_or_raise(error, UNREAD)
             return default
         return default if stored is None else decode(stored)
 
@@ -82,7 +82,7 @@ class Cache:
         try:
             return self._native.put(measurement, encode(value, cost))
         except Error as error:
-            outlive(error)
+            warn_or_raise(error)
             return False
 
     def get_many(
@@ -107,7 +107,7 @@ class Cache:
         try:
             return self._native.put_many(encoded)
         except Error as error:
-            outlive(error)
+            warn_or_raise(error)
             return [False] * len(encoded)
 
     def get_or_compute(
@@ -135,7 +135,7 @@ class Cache:
         except BaseException:
             attempt.release()
             raise
-        return settle(attempt, value, cost)
+        return store_answer(attempt, value, cost)
 
     async def get_or_compute_async(
         self, step: str, model: str, payload: object, compute: Callable[[], Awaitable[object]], *,
@@ -156,7 +156,7 @@ class Cache:
             attempt.release()
             raise
         # It has been paid for, so even a cancelled task sees it stored before the run can close.
-        storing = asyncio.get_running_loop().run_in_executor(None, settle, attempt, value, cost)
+        storing = asyncio.get_running_loop().run_in_executor(None, store_answer, attempt, value, cost)
         try:
             return await asyncio.shield(storing)
         finally:

@@ -1,13 +1,14 @@
 """Freezing and verifying."""
 
 import os
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from . import _native
+from ._errors import Error, warn
 from ._findings import Finding
 
 StrPath = str | os.PathLike[str]
@@ -65,14 +66,24 @@ def check_options(
     return options
 
 
-def load_locks(locks: Iterable[Locks], root: StrPath | None) -> list[_native.FrozenLock]:
+def lock_paths(locks: Iterable[Locks]) -> list[StrPath]:
     paths: list[StrPath] = []
-    for item in locks or [""]:
+    for item in locks:
         paths += [item] if isinstance(item, (str, os.PathLike)) else item
-    loaded = [_native.load_lock(path, root) for path in paths]
-    for warning in filter(None, map(_native.stale_lock_warning, loaded)):
-        warnings.warn(warning, stacklevel=3)
-    return loaded
+    if locks and not paths:
+        raise Error("a check needs at least one lock", "bad-input")
+    return paths
+
+
+@contextmanager
+def notices() -> Iterator[_native.Notices]:
+    """Passes on what the library has to tell the user, also when its call fails."""
+    gathered = _native.Notices()
+    try:
+        yield gathered
+    finally:
+        for text in gathered.texts:
+            warn(text.rstrip(), UserWarning)
 
 
 def ledger_path(path: StrPath | None) -> StrPath:
@@ -93,7 +104,8 @@ def verify(
     gives such a map. An extractor is called with a file's bytes and the entry's argument.
     """
     options = check_options(extractors, observe, binary, release)
-    seen = _native.verify(load_locks(locks, root), options)
+    with notices() as told:
+        seen = _native.verify(lock_paths(locks), root or "", options, told)
     return Report(seen["pass"], [Finding(**fields) for fields in seen["findings"]], seen["limits"])
 
 
@@ -107,13 +119,7 @@ def freeze(
     ledger: StrPath | None = None,
 ) -> Frozen:
     """Turns a spec or a plan into a lock, beside it or in the directory `output`."""
-    text = Path(spec).read_bytes()
-    if _native.is_plan(text, os.fspath(spec)):
-        frozen = _native.freeze_plan(spec, text, output or Path(spec).parent, ledger_path(ledger))
-    else:
-        options = check_options(extractors)
-        frozen = _native.freeze_spec(spec, output, root, options, keep_version, ledger_path(ledger))
-    lock, digest, changed, remarks = frozen
-    for remark in remarks:
-        warnings.warn(remark, stacklevel=2)
-    return Frozen(lock, digest, changed)
+    os.stat(spec)  # A spec that is not there raises as it would for open().
+    options, path = check_options(extractors), ledger_path(ledger)
+    with notices() as told:
+        return Frozen(*_native.freeze(spec, output, root or "", options, keep_version, path, told))

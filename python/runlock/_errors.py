@@ -49,9 +49,18 @@ class CacheWarning(UserWarning):
     """The cache could not do its part, and the work went on without it."""
 
 
-def warn(message: str) -> None:
-    """Never raises, even where warnings are errors: that would lose the answer in hand."""
+def warn(message: str, category: type[Warning] = CacheWarning) -> None:
+    """Never raises, even where warnings are errors: that would lose an answer or a run in hand."""
     try:
-        warnings.warn(message, CacheWarning, stacklevel=3)
-    except CacheWarning:
+        warnings.warn(message, category, stacklevel=level_of_caller())
+    except category:
         print(f"runlock: warning: {message}", file=sys.stderr)
+
+
+def level_of_caller() -> int:
+    """The stack level, as seen from `warn`, of the first frame that is the user's."""
+    level, frame = 1, sys._getframe(1)
+    ours = ("runlock.", "contextlib")
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(ours):
+        level, frame = level + 1, frame.f_back
+    return level

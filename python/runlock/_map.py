@@ -6,7 +6,7 @@ from concurrent.futures import Executor, Future, as_completed
 from typing import Any
 
 from . import _native
-from ._cache import UNREAD, UNSTORED, outlive
+from ._cache import UNREAD, UNSTORED, warn_or_raise
 from ._errors import Error, Refused, warn
 from ._findings import findings_in
 from ._values import decode
@@ -51,7 +51,7 @@ class Campaign:
         try:
             stored = self.cache.get(self.step, self.model, payload, self.replicate, self.instrument)
         except Error as error:
-            outlive(error, UNREAD)
+            warn_or_raise(error, UNREAD)
             return False
         if stored is not None:
             self.stored[key] = stored
@@ -61,7 +61,7 @@ class Campaign:
         fruitless = 0
         while batches:
             # After a round in which every check failed, one batch is enough to try with.
-            sent, held = (batches[:1], batches[1:]) if fruitless else (batches, [])
+            sent, kept_back = (batches[:1], batches[1:]) if fruitless else (batches, [])
             failed = self.one_round(sent, fruitless)
             if self.errors:
                 raise self.errors[0]
@@ -70,7 +70,7 @@ class Campaign:
                 lines = _native.describe(self.last_findings).rstrip()
                 message = f"batches keep failing their workers' checks; the last one found\n{lines}"
                 raise Refused(message, self.run.id, findings_in(self.last_findings))
-            batches = failed + held
+            batches = failed + kept_back
 
     def one_round(self, batches: list[Batch], fruitless: int) -> list[Batch]:
         """Returns the batches that failed a check. Each of the others is stored as it arrives."""
@@ -115,7 +115,7 @@ class Campaign:
         try:
             won = self.cache.put_batch(delivery.worker[0], delivery.before, delivery.after, items)
         except Error as error:
-            outlive(error)
+            warn_or_raise(error)
         if delivery.stopped:
             self.errors.insert(0, raised[-1])
         if delivery.after is None or not _native.passes(delivery.after):

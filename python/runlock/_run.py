@@ -15,24 +15,32 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _native
-from ._cache import Cache, outlive
-from ._checks import Extractors, Locks, Observe, StrPath, check_options, ledger_path, load_locks
+from ._cache import Cache, warn_or_raise
+from ._checks import (
+    Extractors,
+    Locks,
+    Observe,
+    StrPath,
+    check_options,
+    ledger_path,
+    lock_paths,
+    notices,
+)
 from ._errors import Error, Invalid, Refused, warn
 from ._findings import Finding, Verdict, findings_in, verdict_in
 from ._map import Campaign
 from ._values import Cost, Validator
-from ._worker import Apparatus, Job
+from ._worker import Job, WorkerCheck
 
 
 class Run:
     """A run that passed its preflight. It can be pickled, so other processes here can join it."""
 
     def __init__(
-        self, native: _native.Run, ledger: Path,
+        self, native: _native.Run,
         extractors: Extractors | None = None, observe: Observe | None = None,
     ) -> None:
         self._native = native
-        self._ledger = ledger
         self._callbacks = extractors, observe
         self.id: str = native.id
         self.cache = Cache(native.cache())
@@ -40,7 +48,10 @@ class Run:
         self.verdict: Verdict | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return join, (self._ledger, self.id)
+        return join, (self._environment()["RUNLOCK_LEDGER"], self.id)
+
+    def _environment(self) -> dict[str, str]:
+        return {name: os.fsdecode(value) for name, value in self._native.environment().items()}
 
     @property
     def root(self) -> Path:
@@ -57,7 +68,7 @@ class Run:
         try:
             verdict = verdict_in(self._native.checkpoint())
         except Error as error:
-            return outlive(error, "the checkpoint was not recorded")
+            return warn_or_raise(error, "the checkpoint was not recorded")
         self._require_sound(verdict)
 
     def map(
@@ -73,7 +84,7 @@ class Run:
         """
         if batch_size < 1:
             raise ValueError("batch_size must be at least 1")
-        job = Job(Apparatus.of(self._native, *self._callbacks, root), fn, validate, cost)
+        job = Job(WorkerCheck.of(self._native, *self._callbacks, root), fn, validate, cost)
         campaign = Campaign(self._native, executor, job, step, model, replicate, instrument)
         return campaign.results(list(payloads), batch_size)
 
@@ -91,7 +102,7 @@ joined: dict[tuple[StrPath, str], Run] = {}
 def join(ledger: StrPath, run_id: str) -> Run:
     if (ledger, run_id) not in joined:
         opened = _native.Ledger.open(ledger)
-        joined[ledger, run_id] = Run(opened.join(run_id, check_options()), opened.path)
+        joined[ledger, run_id] = Run(opened.join(run_id, check_options()))
     return joined[ledger, run_id]
 
 
@@ -128,7 +139,7 @@ class OpenBlocks:
                 del self.chains[run]
             values = [None, *self.outside[1:]] if self.chains else self.outside
             if inner := self.innermost():
-                values = [inner.id, str(inner._ledger), str(inner.root)]
+                values = [*map(inner._environment().get, self.NAMES)]
             for name, value in zip(self.NAMES, values):
                 if value is None:
                     os.environ.pop(name, None)
@@ -222,15 +233,15 @@ def run(
 
     def begin() -> Run:
         options = check_options(extractors, observe, binary, release, strict)
-        loaded = load_locks(locks, root)
-        opened = _native.Ledger.create(ledger_path(ledger))
         texts = {name: str(value) for name, value in (labels or {}).items()}
         command = [os.fsencode(word) for word in sys.argv]
-        native = opened.begin(loaded, options, texts, command, str(cache))
+        with notices() as told:
+            native = _native.begin(
+                lock_paths(locks), root or "", options, texts, command, str(cache),
+                ledger_path(ledger), told,
+            )
         if native.refused:
-            lines = _native.describe(native.preflight()).rstrip()
-            message = f"the apparatus is not as frozen; nothing was run\n{lines}"
-            raise Refused(message, native.id, findings_in(native.preflight()))
-        return Run(native, opened.path, extractors, observe)
+            raise Refused(native.refusal().rstrip(), native.id, findings_in(native.preflight()))
+        return Run(native, extractors, observe)
 
     return Block(begin)

@@ -14,7 +14,6 @@ from ._checks import Extractors, Observe, StrPath, check_options
 from ._values import Cost, Encoded, Validator, encode, require_valid
 
 Worker = tuple[str, int]
-SETTINGS = ("observed", "observe_commands", "extractor_commands", "binary", "release", "strict")
 
 
 def this_worker() -> Worker:
@@ -22,18 +21,12 @@ def this_worker() -> Worker:
 
 
 @dataclass
-class Apparatus:
-    """A run's locks, and how it checks them, in a form that travels."""
+class WorkerCheck:
+    """How a worker finds its own copy of a run's apparatus, and checks it."""
 
-    run_id: str
-    # Each lock's document, with its path and its root relative to the top of all the roots.
-    locks: list[tuple[str, str, str]]
-    # That top on the driver: as frozen, from the working directory, and where the run reads.
-    worktree: Path
-    relative: str
-    in_use: Path
-    landmarks: list[str]
-    settings: dict[str, Any]
+    apparatus: _native.Apparatus
+    # The way to the top of the apparatus from the driver's working directory.
+    relative_top: str
     extractors: Extractors | None
     observe: Observe | None
     root: StrPath | Callable[[], StrPath] | None
@@ -42,47 +35,30 @@ class Apparatus:
     def of(
         run: _native.Run, extractors: Extractors | None, observe: Observe | None,
         root: StrPath | Callable[[], StrPath] | None,
-    ) -> "Apparatus":
-        locks, options = run.locks(), run.check_options()
-        top = Path(os.path.commonpath([lock.root for lock in locks]))
-        placed = [
-            (lock.document, os.path.relpath(lock.path, top), os.path.relpath(lock.root, top))
-            for lock in locks
-        ]
-        landmarks = [placed[0][1], os.path.join(placed[0][2], locks[0].first_file)]
-        in_use = top if run.root() == locks[0].root else run.root()
-        settings = {name: getattr(options, name) for name in SETTINGS}
-        return Apparatus(
-            run.id, placed, top, os.path.relpath(top), in_use, landmarks, settings,
-            extractors, observe, root,
-        )
+    ) -> "WorkerCheck":
+        apparatus = run.apparatus()
+        return WorkerCheck(apparatus, os.path.relpath(apparatus.top()), extractors, observe, root)
 
-    def local_copy(self) -> Path:
+    def own_copy(self) -> Path | None:
+        """Nothing when the worker reads the same files as the driver."""
         if self.root is not None:
             return Path(self.root() if callable(self.root) else self.root)
         # With a run's id beside it, the variable was inherited, and says nothing of this worker.
         if os.environ.get("RUNLOCK_ROOT") and "RUNLOCK_RUN" not in os.environ:
             return Path(os.environ["RUNLOCK_ROOT"])
-        beside = Path(self.relative).resolve()
-        if beside != self.worktree and any((beside / name).exists() for name in self.landmarks):
-            return beside
-        return self.in_use
+        beside = Path(self.relative_top).resolve()
+        is_copy = any((beside / name).exists() for name in self.apparatus.marker_files())
+        return beside if is_copy and beside != self.apparatus.top() else None
 
     def first_check(self) -> _native.Bracket:
-        options = check_options(self.extractors, self.observe)
-        for name, value in self.settings.items():
-            setattr(options, name, value)
-        top = self.local_copy().resolve()
-        locks = [
-            _native.restore_lock(document, os.path.normpath(top / path), top / root)
-            for document, path, root in self.locks
-        ]
-        return _native.Bracket(locks, options)
+        apparatus = self.apparatus.with_callbacks(check_options(self.extractors, self.observe))
+        copy = self.own_copy()
+        return _native.Bracket(apparatus if copy is None else apparatus.moved_to(copy.resolve()))
 
 
 @dataclass
 class Job:
-    apparatus: Apparatus
+    check: WorkerCheck
     fn: Callable[[Any], object]
     validate: Validator
     cost: Cost
@@ -133,7 +109,7 @@ def answer(job: Job, payload: object, delivery: Delivery) -> Encoded | Unstorabl
 def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
     """`nonce` keeps an engine that remembers calls by their arguments from reusing this one."""
     started = time.monotonic()
-    bracket = job.apparatus.first_check()
+    bracket = job.check.first_check()
     delivery = Delivery(this_worker(), bracket.before())
     if not _native.passes(delivery.before):
         time.sleep(penalty)  # Failing fast would win this worker every batch.

@@ -7,6 +7,7 @@
 
 #include "runlock/core/digest.hpp"
 #include "runlock/core/json.hpp"
+#include "runlock/workflow/notice.hpp"
 
 namespace runlock::python {
 
@@ -24,6 +25,15 @@ auto unlocked(const Work& work) {
 /// library records those as findings.
 struct Interrupted {
   py::error_already_set cause;
+};
+
+/// Gathers notices while the GIL is released, for the package to pass on afterwards.
+struct Notices {
+  std::vector<std::string> texts;
+
+  Notify gatherer() {
+    return Notify([this](const Notice& notice) { texts.push_back(notice.text); });
+  }
 };
 
 py::object to_python(const Json& value);

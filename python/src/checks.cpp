@@ -4,7 +4,7 @@
 #include "binding.hpp"
 #include "runlock/core/verify.hpp"
 #include "runlock/formats/extractors.hpp"
-#include "runlock/formats/spec.hpp"
+#include "runlock/workflow/check.hpp"
 
 namespace runlock::python {
 namespace {
@@ -18,14 +18,14 @@ Progress interruptible() {
     thread_local Clock::time_point next;
     if (Clock::now() < next) return;
     next = Clock::now() + std::chrono::milliseconds(100);
-    const py::gil_scoped_acquire held;
+    const py::gil_scoped_acquire locked;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   };
 }
 
 template <typename Call>
 auto calling_back(const Call& call) {
-  const py::gil_scoped_acquire held;
+  const py::gil_scoped_acquire locked;
   try {
     return call();
   } catch (const py::error_already_set& error) {
@@ -48,6 +48,41 @@ void add_extractor(CheckOptions& options, const std::string& name,
   }
 }
 
+/// The lock and the first locked file, by which a directory is known to be a copy of the apparatus.
+std::vector<fs::path> marker_files(const Apparatus& apparatus) {
+  const FrozenLock& first = apparatus.locks.at(0);
+  const fs::path file = first.lock ? first.root / first.lock->entries.at(0).path : first.path;
+  return {first.path.lexically_relative(apparatus.top()), file.lexically_relative(apparatus.top())};
+}
+
+void bind_apparatus(py::module_& module) {
+  using State = std::pair<py::bytes, std::vector<std::string>>;
+  py::class_<Apparatus>(module, "Apparatus")
+      .def("top", &Apparatus::top)
+      .def("marker_files", marker_files)
+      .def("moved_to",
+           [](Apparatus apparatus, const fs::path& top) {
+             apparatus.copies.clear();
+             apparatus.move(apparatus.top(), top);
+             return apparatus;
+           })
+      .def("with_callbacks",
+           [](Apparatus apparatus, const CheckOptions& options) {
+             apparatus.options.resolvers.clear();
+             apparatus.add(options);
+             return apparatus;
+           })
+      .def(py::pickle(
+          [](const Apparatus& apparatus) {
+            State state{apparatus.pack(), {}};
+            for (const FrozenLock& lock : apparatus.locks) state.second.push_back(lock.document);
+            return state;
+          },
+          [](const State& state) {
+            return Apparatus::unpack(std::string(state.first), state.second);
+          }));
+}
+
 }  // namespace
 
 void bind_checks(py::module_& module) {
@@ -58,36 +93,19 @@ void bind_checks(py::module_& module) {
       .def("add_extractor", add_extractor)
       .def("add_resolver", add_resolver)
       .def_readwrite("observed", &CheckOptions::observed)
-      .def_readwrite("extractor_commands", &CheckOptions::extractor_commands)
-      .def_readwrite("observe_commands", &CheckOptions::observe_commands)
       .def_property(
           "binary", [](const CheckOptions& options) { return options.binary.native(); },
           [](CheckOptions& options, const std::string& path) { options.binary = path; })
       .def_readwrite("release", &CheckOptions::release)
       .def_readwrite("strict", &CheckOptions::strict);
 
-  py::class_<FrozenLock>(module, "FrozenLock")
-      .def_readonly("path", &FrozenLock::path)
-      .def_readonly("root", &FrozenLock::root)
-      .def_readonly("document", &FrozenLock::document)
-      .def_property_readonly("first_file", [](const FrozenLock& frozen) {
-        return frozen.lock ? frozen.lock->entries.at(0).path : frozen.path.filename().native();
-      });
-  module.def(
-      "load_lock",
-      [](const fs::path& where, const std::optional<fs::path>& root) {
-        return load_lock(where, root.value_or(""));
-      },
-      Unlocked());
-  module.def("stale_lock_warning", stale_lock_warning, Unlocked());
-  module.def("restore_lock", restore_lock, Unlocked());
-
-  module.def("verify", [](const std::vector<FrozenLock>& locks, const CheckOptions& options) {
-    const Findings findings = unlocked([&] { return verify(locks, options); });
-    return to_python(Json::Object{{"pass", !first_error(findings)},
-                                  {"findings", to_json(findings)},
-                                  {"limits", limits_of_pass(locks, options)}});
+  py::class_<Notices>(module, "Notices").def(py::init()).def_readonly("texts", &Notices::texts);
+  module.def("verify", [](std::vector<fs::path> locks, fs::path root, CheckOptions options,
+                          Notices& notices) {
+    const CheckRequest request{std::move(locks), std::move(root), std::move(options)};
+    return to_python(unlocked([&] { return to_json(verify_locks(request, notices.gatherer())); }));
   });
+  bind_apparatus(module);
   // Findings cross as JSON text, which a worker can send home.
   module.def("describe", [](const std::string& findings) {
     return describe(findings_from_json(Json::parse(findings)));
@@ -96,9 +114,8 @@ void bind_checks(py::module_& module) {
     return !first_error(findings_from_json(Json::parse(findings)));
   });
   py::class_<Bracket>(module, "Bracket")
-      .def(py::init([](const std::vector<FrozenLock>& locks, const CheckOptions& options) {
-        return unlocked([&] { return Bracket(locks, options); });
-      }))
+      .def(py::init(
+          [](const Apparatus& apparatus) { return unlocked([&] { return Bracket(apparatus); }); }))
       .def("before", [](const Bracket& bracket) { return to_json(bracket.before()).dump(); })
       .def(
           "after", [](const Bracket& bracket) { return to_json(bracket.after()).dump(); },

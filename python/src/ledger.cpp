@@ -1,9 +1,8 @@
 #include "runlock/ledger/ledger.hpp"
 
 #include "binding.hpp"
-#include "runlock/formats/plan.hpp"
-#include "runlock/formats/spec.hpp"
-#include "runlock/remote/images.hpp"
+#include "runlock/workflow/freeze.hpp"
+#include "runlock/workflow/run.hpp"
 
 namespace runlock::python {
 namespace {
@@ -22,25 +21,21 @@ std::string text_of(const Verdict& verdict) {
       .dump();
 }
 
-using Frozen = std::tuple<fs::path, std::string, bool, Words>;
-
-Frozen freeze_spec(const fs::path& spec, const Path& directory, const Path& root,
-                   const CheckOptions& check, const Text& keep_version, const fs::path& ledger) {
-  FreezeOptions options{lock_path_for(spec), root.value_or(""), check.extractors, check.progress,
-                        keep_version};
-  if (directory) options.lock_path = *directory / options.lock_path.filename();
-  Draft draft = draft_spec(spec, options);
-  const std::vector<std::string> warnings = draft.warnings;
-  const FreezeResult frozen = Ledger::create(ledger).freeze(std::move(draft), options);
-  return {frozen.path, frozen.digest.str(), frozen.changed, warnings};
+std::tuple<fs::path, std::string, bool> freeze_file(const fs::path& spec, const Path& output,
+                                                    const fs::path& root, const CheckOptions& check,
+                                                    const Text& keep_version,
+                                                    const fs::path& ledger, Notices& notices) {
+  const FreezeReport frozen =
+      freeze({spec, output, ledger, root, check, keep_version}, notices.gatherer());
+  return {frozen.path, frozen.digest.str(), frozen.changed};
 }
 
-Frozen freeze_plan(const fs::path& plan, const std::string& text, const fs::path& directory,
-                   const fs::path& ledger) {
-  const PlanDraft draft =
-      draft_plan(text, plan.native(), image_resolver({.directory = plan.parent_path()}));
-  const FreezeResult frozen = Ledger::create(ledger).freeze(draft, directory);
-  return {frozen.path, frozen.digest.str(), frozen.changed, draft.warnings};
+Run begin(std::vector<fs::path> locks, fs::path root, CheckOptions check, Labels labels,
+          Words command, const std::string& cache, fs::path ledger, Notices& notices) {
+  RunOptions options{std::move(check), std::move(labels), std::move(command),
+                     parse_cache_mode(cache)};
+  return begin_run({std::move(locks), std::move(root), std::move(options), std::move(ledger)},
+                   notices.gatherer());
 }
 
 void bind_run(py::module_& module) {
@@ -48,10 +43,14 @@ void bind_run(py::module_& module) {
       .def_property_readonly("id", &Run::id)
       .def_property_readonly("refused", &Run::refused)
       .def("preflight", [](const Run& run) { return to_json(run.preflight()).dump(); })
+      .def("refusal", describe_refusal)
       .def(
-          "locks", [](const Run& run) { return run.locks(); }, Unlocked())
-      .def(
-          "check_options", [](const Run& run) { return run.check_options(); }, Unlocked())
+          "apparatus", [](const Run& run) { return run.apparatus(); }, Unlocked())
+      .def("environment",
+           [](const Run& run) {
+             const auto variables = unlocked([&] { return run.environment(); });
+             return std::map<std::string, py::bytes>(variables.begin(), variables.end());
+           })
       .def("root", &Run::root, Unlocked())
       .def("cache", &Run::cache)
       .def(
@@ -113,23 +112,13 @@ void bind_reports(py::class_<Ledger>& ledger) {
 
 void bind_ledger(py::module_& module) {
   bind_run(module);
-  module.def("is_plan", is_plan, Unlocked());
-  module.def("freeze_spec", freeze_spec, Unlocked());
-  module.def("freeze_plan", freeze_plan, Unlocked());
+  module.def("freeze", freeze_file, Unlocked());
+  module.def("begin", begin, Unlocked());
 
   py::class_<Ledger> ledger(module, "Ledger");
   ledger.def_static("locate", Ledger::locate)
-      .def_static("create", Ledger::create, Unlocked())
       .def_static("open", Ledger::open, Unlocked())
       .def_property_readonly("path", &Ledger::path)
-      .def(
-          "begin",
-          [](const Ledger& l, std::vector<FrozenLock> locks, const CheckOptions& check,
-             Labels labels, Words command, const std::string& cache) {
-            return l.begin(std::move(locks),
-                           {check, std::move(labels), std::move(command), parse_cache_mode(cache)});
-          },
-          Unlocked())
       .def(
           "join",
           [](const Ledger& l, const std::string& run, const CheckOptions& check) {

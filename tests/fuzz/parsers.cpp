@@ -6,7 +6,7 @@
 #include <runlock/formats/plan.hpp>
 #include <runlock/formats/spec.hpp>
 #include <runlock/internal/adoption.hpp>
-#include <runlock/internal/stamp.hpp>
+#include <runlock/internal/build_stamp.hpp>
 #include <runlock/internal/text.hpp>
 #include <utility>
 

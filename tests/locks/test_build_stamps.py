@@ -47,6 +47,7 @@ def test_a_go_binarys_revision_is_read(lab, tmp_path):
     lab.write("main.go", "package main\nfunc main() {}\n")
     revision = commit(lab)
     go = {"GOCACHE": str(tmp_path / "go"), "GOPATH": str(tmp_path), "GOPROXY": "off", "GOFLAGS": ""}
+    go["GOENV"] = "off"  # The user's settings may turn the revision off.
     lab.sh("go", "build", "-o", "build/clean", env=go)
     lab.write("main.go", "package main\nfunc main() { }\n")
     lab.sh("go", "build", "-o", "build/dirty", env=go)

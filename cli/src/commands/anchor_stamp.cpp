@@ -1,4 +1,3 @@
-
 #include "anchoring.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
@@ -7,11 +6,8 @@ namespace runlock::cli {
 namespace {
 
 int anchor_stamp(const Arguments& arguments) {
-  const FrozenLock lock = load_lock(arguments.text("LOCK"));
-  const StampRequest request = read_stamp_request(arguments);
-  require_anchorable(lock);
-  const std::vector<Anchor> anchors =
-      stamp_and_record(Ledger::create(ledger_path(arguments)), lock, request);
+  const std::vector<Anchor> anchors = anchor_lock(
+      arguments.text("LOCK"), read_timestamp_request(arguments), ledger_path(arguments));
   print_anchors(arguments, anchors);
   return any_failed(anchors) ? status::could_not_act : status::success;
 }
@@ -25,7 +21,7 @@ Command anchor_stamp_command() {
           "named,\n"
           "the public OpenTimestamps calendars are asked; they see only a salted hash.",
           "runlock anchor stamp run-004\nrunlock anchor stamp --tsa https://tsa.example/tsr",
-          lock_argument() + stamping_options() + ledger_option() + json_option(),
+          lock_argument() + timestamp_options() + ledger_option() + json_option(),
           anchor_stamp};
 }
 

@@ -1,4 +1,3 @@
-
 #include "anchoring.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
@@ -7,9 +6,8 @@ namespace runlock::cli {
 namespace {
 
 int anchor_upgrade(const Arguments& arguments) {
-  const FrozenLock lock = load_lock(arguments.text("LOCK"));
-  const Anchor anchor = upgrade_anchor(lock, arguments.all("--calendar"));
-  if (anchor.is_news) record_anchor(Ledger::create(ledger_path(arguments)), lock, anchor);
+  const Anchor anchor = upgrade_lock_anchor(arguments.text("LOCK"), arguments.all("--calendar"),
+                                            ledger_path(arguments));
   print_anchors(arguments, {anchor});
   return anchor.status == AnchorStatus::attested ? status::success : status::negative;
 }

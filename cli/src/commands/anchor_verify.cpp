@@ -10,23 +10,8 @@ namespace {
 int anchor_verify(const Arguments& arguments) {
   const TrustRoots trust{arguments.get("--headers"), arguments.get("--node"),
                          arguments.get("--explorer"), arguments.get("--ca")};
-  const fs::path where = arguments.text("LOCK");
-  std::vector<Anchor> anchors;
-  if (is_receipt_name(where)) {
-    anchors = {verify_receipt(where, trust)};
-  } else {
-    const FrozenLock lock = load_lock(where);
-    anchors = verify_anchors(lock, trust);
-    // Only now is the anchor's time known, and `show` needs it.
-    for (const Anchor& anchor : anchors) {
-      if (anchor.status != AnchorStatus::verified || !path_exists(ledger_path(arguments))) continue;
-      try {
-        record_anchor(open_ledger(arguments), lock, anchor);
-      } catch (const Error& error) {
-        say("runlock: warning: the result was not recorded: {}\n", printable(error.what()));
-      }
-    }
-  }
+  const std::vector<Anchor> anchors =
+      verify_lock_anchors(arguments.text("LOCK"), trust, ledger_path(arguments), to_terminal());
   print_anchors(arguments, anchors);
   const bool verified = std::ranges::count(anchors, AnchorStatus::verified, &Anchor::status) > 0;
   return verified && !any_failed(anchors) ? status::success : status::negative;

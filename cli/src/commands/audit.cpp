@@ -1,71 +1,24 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/internal/file.hpp"
-#include "runlock/internal/limits.hpp"
+#include "runlock/workflow/upkeep.hpp"
 
 namespace runlock::cli {
 namespace {
 
-/// From the saved output of an audit, as text or JSON, or from a list with one on each line.
-std::vector<std::string> saved_heads(const fs::path& path) {
-  const std::string name = shown_path(path);
-  const std::string bytes = read_file(path, limits::payload_bytes);
-  refuse_utf16(bytes, name);
-  const std::string text = with_plain_line_ends(bytes);
-  std::vector<std::string> heads;
-  if (trim(text).starts_with('{')) {
-    const Json saved = Json::parse(text, name)["heads"];
-    for (const Json& head : saved.is_array() ? saved.array() : Json::Array())
-      heads.push_back(head.string());
-  } else {
-    for (const std::string_view line : split(text, '\n')) {
-      if (trim(line).starts_with("sha256:"))
-        heads.emplace_back(trim(line.substr(0, line.find('#'))));
-    }
-  }
-  for (const std::string& head : heads) {
-    if (!Digest::parse(head))
-      fail(ErrorCode::bad_input, "{}: '{}' is not an event's hash", name, printable(head));
-  }
-  if (heads.empty())
-    fail(ErrorCode::bad_input,
-         "{} holds no heads, or is not as an audit wrote it; save them with `runlock audit > FILE`",
-         name);
-  return heads;
-}
-
-/// A file that is too damaged to open is still an audit's finding.
-Json audit_of(const Arguments& arguments, const std::vector<std::string>& heads) {
-  try {
-    return open_ledger(arguments).audit(heads);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::ledger_damaged) throw;
-    return Json::Object{{"pass", false},      {"problems", Json::Array{as_utf8(error.what())}},
-                        {"problem_count", 1}, {"heads", Json::Array()},
-                        {"events", 0},        {"blobs", 0},
-                        {"entries", 0}};
-  }
-}
-
 int audit(const Arguments& arguments) {
-  const auto against = arguments.get("--against");
-  const Json result =
-      audit_of(arguments, against ? saved_heads(*against) : std::vector<std::string>());
-  const bool passed = result["pass"].boolean();
+  const AuditReport report = audit_ledger(ledger_path(arguments), arguments.get("--against"));
   if (arguments.has("--json")) {
-    print_json(result);
-  } else if (passed) {
+    print_json(to_json(report));
+  } else if (report.pass) {
     print("{}: {}, {} and {} agree with their hashes and the derived tables\nheads:\n",
-          painted("pass"), count_of(result["events"].integer(), "event"),
-          count_of(result["blobs"].integer(), "blob"),
-          count_of(result["entries"].integer(), "cache entry"));
-    for (const Json& head : result["heads"].array()) print("  {}\n", cell(head));
+          painted("pass"), count_of(report.events, "event"), count_of(report.blobs, "blob"),
+          count_of(report.entries, "cache entry"));
+    for (const std::string& head : report.heads) print("  {}\n", printable(head));
   } else {
-    print("{}: {}\n", painted("fail"), count_of(result["problem_count"].integer(), "problem"));
-    for (const Json& problem : result["problems"].array()) print("  {}\n", cell(problem));
+    print("{}: {}\n", painted("fail"), count_of(report.problem_count, "problem"));
+    for (const std::string& problem : report.problems) print("  {}\n", printable(problem));
   }
-  return passed ? status::success : status::negative;
+  return report.pass ? status::success : status::negative;
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 
@@ -7,23 +6,23 @@ namespace {
 
 int cache_explain(const Arguments& arguments) {
   const Measurement wanted = read_measurement(arguments);
-  const Json answer = open_ledger(arguments).explain(named_run(arguments).value_or("last"), wanted);
-  const bool hit = answer["hit"].boolean();
+  const Explanation answer =
+      Reports(open_ledger(arguments)).explain(named_run(arguments).value_or("last"), wanted);
   if (arguments.has("--json")) {
-    print_json(answer);
+    print_json(to_json(answer));
   } else {
-    print("{}: {}\n{}", hit ? "hit" : "miss", cell(answer["reason"]),
-          columns({{"key", cell(answer["key"])},
-                   {"scope", cell(answer["scope"])},
-                   {"payload", cell(answer["payload_digest"])}},
-                  "  "));
-    if (answer["nearest"].array().size() > 1) {
+    print(
+        "{}: {}\n{}", answer.hit ? "hit" : "miss", printable(answer.reason),
+        columns({{"key", answer.key}, {"scope", answer.scope}, {"payload", answer.payload_digest}},
+                "  "));
+    if (answer.nearest.size() > 1) {
       print("Entries with this payload:\n");
-      for (const Json& entry : answer["nearest"].array())
-        print("  run {}  {}\n", brief(entry["run"]), cell(entry["reason"]));
+      for (const NearEntry& entry : answer.nearest) {
+        print("  run {}  {}\n", brief_id(entry.run), printable(entry.reason));
+      }
     }
   }
-  return hit ? status::success : status::negative;
+  return answer.hit ? status::success : status::negative;
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 /// The version of the current run's lock or, outside a run, of the lock here.
 std::string current_version(const Arguments& arguments, const std::string& instrument) {
   const std::vector<FrozenLock> locks =
-      named_run(arguments) ? join_run(arguments).locks() : read_locks(arguments);
+      named_run(arguments) ? join_run(arguments).locks()
+                           : load_apparatus(read_check_request(arguments), to_terminal()).locks;
   const auto lock = instrument.empty() && locks.size() == 1
                         ? locks.begin()
                         : std::ranges::find(locks, instrument, &FrozenLock::instrument);

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 
@@ -7,12 +6,13 @@ namespace {
 
 int cache_prune(const Arguments& arguments) {
   const bool confirmed = arguments.has("--yes");
-  const Json pruned = open_ledger(arguments).prune(read_entry_filter(arguments), confirmed);
+  const PruneReport pruned =
+      Reports(open_ledger(arguments)).prune(read_entry_filter(arguments), confirmed);
   if (arguments.has("--json")) {
-    print_json(pruned);
+    print_json(to_json(pruned));
   } else {
     print("{} {} ({}){}\n", confirmed ? "deleted" : "would delete",
-          count_of(pruned["entries"].integer(), "entry"), size_text(pruned["bytes"].integer()),
+          count_of(pruned.entries, "entry"), size_text(pruned.bytes),
           confirmed ? "" : "; add --yes to do it");
   }
   return status::success;

@@ -1,8 +1,6 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/internal/file.hpp"
-#include "runlock/internal/limits.hpp"
+#include "runlock/workflow/input.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -14,8 +12,7 @@ int cache_put(const Arguments& arguments) {
   const Measurement measurement = read_measurement(arguments);
   const std::optional<double> cost = read_cost(arguments);
   const Run run = join_run(arguments);
-  const bool stored =
-      run.cache().put(measurement, {read_all(0, limits::value_bytes, "the value"), false, cost});
+  const bool stored = run.cache().put(measurement, {read_value(), false, cost});
   if (arguments.has("--json")) {
     print_json(Json::Object{{"stored", stored}});
   } else if (!stored) {

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 
@@ -7,17 +6,16 @@ namespace {
 
 int cache_stats(const Arguments& arguments) {
   const std::optional<Ledger> ledger = ledger_if_any(arguments);
-  const Json stats = ledger ? ledger->cache_stats() : Json::Array();
+  const auto stats = ledger ? Reports(*ledger).cache_stats() : std::vector<PopulationStats>();
   Table table{{"INSTRUMENT", "VERSION", "SCOPE", "ENTRIES", "QUARANTINED", "SIZE", "HITS", "MISSES",
                "SAVED"}};
-  for (const Json& row : stats.array()) {
-    table.push_back({cell(row["instrument"]), cell(row["version"]), brief(row["scope"]),
-                     cell(row["entries"]), cell(row["quarantined"]),
-                     size_text(row["bytes"].integer()), cell(row["hits"]), cell(row["misses"]),
-                     cell(row["saved"])});
+  for (const PopulationStats& row : stats) {
+    table.push_back({cell(row.instrument), cell(row.version), brief_id(row.scope),
+                     cell(row.entries), cell(row.quarantined), size_text(row.bytes), cell(row.hits),
+                     cell(row.misses), cell(row.saved)});
   }
   if (arguments.has("--json")) {
-    print_json(stats);
+    print_json(to_json(stats));
   } else {
     print("{}", table.size() == 1 ? "the cache has not been used\n" : columns(table));
   }

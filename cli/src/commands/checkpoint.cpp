@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
@@ -12,7 +11,7 @@ int checkpoint(const Arguments& arguments) {
   const bool holds = verdict.attribution != Attribution::invalid;
   if (holds && !arguments.has("--json")) {
     print("{}: run {}: its cache entries so far are vouched for\n{}", painted("pass"),
-          brief(run.id()), describe(verdict.findings));
+          brief_id(run.id()), describe(verdict.findings));
   } else {
     print_verdict(arguments, run.id(), verdict);
   }

@@ -1,37 +1,15 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/internal/lock_files.hpp"
 #include "verdicts.hpp"
 
 namespace runlock::cli {
 namespace {
 
-FrozenLock readable_lock(const std::string& where, const Arguments& arguments) {
-  FrozenLock lock = load_lock(where, arguments.text("--root"));
-  if (lock.document.empty()) {
-    fail(ErrorCode::bad_input, "cannot compare {}: {}", shown_path(lock.path),
-         lock.findings.at(0).detail);
-  }
-  return lock;
-}
-
-std::vector<Change> between(const FrozenLock& before, const FrozenLock& after) {
-  if (before.lock && after.lock) return diff_locks(*before.lock, *after.lock);
-  if (before.plan && after.plan) return diff_locks(*before.plan, *after.plan);
-  fail(ErrorCode::bad_input, "one is a plan and the other an instrument lock; name two of a kind");
-}
-
-int diff(const Arguments& arguments) {
-  const FrozenLock lock = readable_lock(arguments.text("LOCK"), arguments);
-  if (lock.plan && !arguments.has("OTHER")) {
-    fail(ErrorCode::bad_input,
-         "a plan has no worktree; name a second plan, or review this one with `runlock show {}`",
-         shown_path(lock.path));
-  }
-  const std::vector<Change> changes =
-      arguments.has("OTHER") ? between(lock, readable_lock(arguments.text("OTHER"), arguments))
-                             : diff_worktree(lock, read_check(arguments));
+int diff_them(const Arguments& arguments) {
+  CheckRequest request = read_check_request(arguments);
+  request.locks = {arguments.text("LOCK")};
+  if (arguments.has("OTHER")) request.locks.emplace_back(arguments.text("OTHER"));
+  const std::vector<Change> changes = diff(request);
   if (arguments.has("--json")) {
     print_json(to_json(changes));
   } else {
@@ -54,7 +32,7 @@ Command diff_command() {
               {"OTHER", "", "the later lock; default: the worktree"},
               {"--root", "DIR", "the worktree; default: the lock's directory"}} +
           extractor_option() + json_option(),
-      diff};
+      diff_them};
 }
 
 }  // namespace runlock::cli

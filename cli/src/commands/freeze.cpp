@@ -1,13 +1,8 @@
+#include "runlock/workflow/freeze.hpp"
 
 #include "anchoring.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/formats/plan.hpp"
-#include "runlock/formats/spec.hpp"
-#include "runlock/internal/inspect.hpp"
-#include "runlock/internal/limits.hpp"
-#include "runlock/internal/lock_files.hpp"
-#include "runlock/remote/images.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -19,12 +14,8 @@ void refuse_options(const Arguments& arguments, std::initializer_list<const char
   }
 }
 
-void pass_on(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) say("runlock: warning: {}\n", printable(warning));
-}
-
-int report_check(const Arguments& arguments, const fs::path& lock,
-                 const std::vector<Change>& changes) {
+int print_preview(const Arguments& arguments, const FreezePreview& preview) {
+  const auto& [lock, changes] = preview;
   const std::string name = shown_path(lock);
   if (arguments.has("--json")) {
     print_json(Json::Object{
@@ -38,92 +29,66 @@ int report_check(const Arguments& arguments, const fs::path& lock,
   return changes.empty() ? status::success : status::negative;
 }
 
-int report_frozen(const Arguments& arguments, const Ledger& ledger, const FreezeResult& frozen,
-                  const std::string& what) {
+int print_frozen(const Arguments& arguments, const FreezeReport& frozen) {
   const std::string name = shown_path(frozen.path);
-  Json::Object answer{
-      {"lock", as_utf8(name)}, {"digest", frozen.digest.str()}, {"changed", frozen.changed}};
-  if (!arguments.has("--json")) {
-    print("{} {} in {}\n{}\n", frozen.changed ? "froze" : "unchanged:", printable(what),
-          printable(name), frozen.digest.str());
+  if (arguments.has("--json")) {
+    Json::Object answer{
+        {"lock", name}, {"digest", frozen.digest.str()}, {"changed", frozen.changed}};
+    if (arguments.has("--anchor")) answer["anchors"] = to_json(frozen.anchors);
+    print_json(answer);
+  } else {
+    print("{} {} in {}\n{}\n", frozen.changed ? "froze" : "unchanged:", printable(frozen.summary),
+          name, frozen.digest.str());
+    print_anchors(arguments, frozen.anchors);
   }
-  std::vector<Anchor> anchors;
-  if (arguments.has("--anchor")) {
-    anchors = stamp_and_record(ledger, load_lock(frozen.path), read_stamp_request(arguments));
-    answer["anchors"] = to_json(anchors);
-  }
-  arguments.has("--json") ? print_json(answer) : print_anchors(arguments, anchors);
-  if (!any_failed(anchors)) return status::success;
+  if (!any_failed(frozen.anchors)) return status::success;
   say("runlock: the lock is frozen, but anchoring failed; try again with `runlock anchor stamp`\n");
   return status::could_not_act;
 }
 
-int freeze_spec(const Arguments& arguments, const fs::path& spec) {
-  refuse_options(arguments, {"--platform", "--engine", "--plain-http"},
-                 "is for plans, and this is a spec");
-  FreezeOptions options{.lock_path = lock_path_for(spec),
-                        .root = arguments.text("--root"),
-                        .extractors = all_extractors(read_check(arguments)),
-                        .progress = progress_bar(),
-                        .keep_version = arguments.get("--keep-version")};
-  if (arguments.has("--output"))
-    options.lock_path = arguments.text("--output") / options.lock_path.filename();
-  Draft draft = draft_spec(spec, options);
-  pass_on(draft.warnings);
-  if (arguments.has("--check")) {
-    return report_check(arguments, options.lock_path,
-                        changes_on_freeze(draft.lock, load_lock(options.lock_path)));
+fs::path read_spec_path(const Arguments& arguments) {
+  if (arguments.has("SPEC")) return arguments.text("SPEC");
+  const std::string reason = arguments.text("--keep-version");
+  if (reason.ends_with(".yaml") && is_there(reason)) {
+    fail(ErrorCode::bad_input, "--keep-version needs a reason, and {} is a spec",
+         printable(reason));
   }
-  const Lock& lock = draft.lock;
-  const std::string what = fmt::format(
-      "{} {} ({}{})", lock.instrument, lock.version, count_of(lock.entries.size(), "file"),
-      lock.provisional.empty() ? "" : "; provisional, so no run can start");
-  const Ledger ledger = Ledger::create(ledger_path(arguments));
-  return report_frozen(arguments, ledger, ledger.freeze(std::move(draft), options), what);
+  if (!is_there("instrument.yaml")) {
+    fail(ErrorCode::bad_input,
+         "there is no instrument.yaml here; name a spec, or write one with `runlock init`");
+  }
+  return "instrument.yaml";
 }
 
-int freeze_plan(const Arguments& arguments, const fs::path& path, const std::string& text) {
-  refuse_options(arguments, {"--root", "--extractor", "--keep-version"},
-                 "is for specs, and this is a plan");
-  const PlanDraft draft = draft_plan(text, shown_path(path),
-                                     image_resolver({.platform = arguments.text("--platform"),
-                                                     .engine = arguments.text("--engine"),
-                                                     .plain_http = arguments.all("--plain-http"),
-                                                     .directory = path.parent_path()}));
-  pass_on(draft.warnings);
-  const fs::path directory = arguments.get("--output").value_or(path.parent_path());
-  const FrozenLock on_disk = load_lock(directory / plan_lock_name);
-  const std::vector<Change> changes = changes_on_freeze(draft.plan, on_disk);
-  if (arguments.has("--check")) return report_check(arguments, on_disk.path, changes);
-  const Ledger ledger = Ledger::create(ledger_path(arguments));
-  const FreezeResult frozen = ledger.freeze(draft, directory);
-  if (on_disk.plan && frozen.changed) {
-    say("runlock: warning: this replaced a different plan lock\n{}", describe(changes, 20));
-  }
-  return report_frozen(
-      arguments, ledger, frozen,
-      fmt::format("{} ({})", draft.plan.plan_name, count_of(draft.plan.packs.size(), "pack")));
-}
-
-int freeze(const Arguments& arguments) {
+FreezeRequest read_freeze_request(const Arguments& arguments) {
   if (!arguments.has("--anchor"))
     refuse_options(arguments, {"--calendar", "--answers", "--tsa"}, "goes with --anchor");
   if (arguments.has("--check"))
     refuse_options(arguments, {"--anchor"}, "writes, and --check does not");
-  check_stamp_request(read_stamp_request(arguments));
-  const std::string reason = arguments.text("--keep-version");
-  if (!arguments.has("SPEC") && reason.ends_with(".yaml") && path_exists(reason)) {
-    fail(ErrorCode::bad_input, "--keep-version needs a reason, and {} is a spec",
-         printable(reason));
+  FreezeRequest request{.spec = read_spec_path(arguments),
+                        .output = arguments.get("--output"),
+                        .ledger = ledger_path(arguments),
+                        .root = arguments.text("--root"),
+                        .check = read_check(arguments),
+                        .keep_version = arguments.get("--keep-version"),
+                        .images = {.platform = arguments.text("--platform"),
+                                   .engine = arguments.text("--engine"),
+                                   .plain_http = arguments.all("--plain-http")}};
+  if (arguments.has("--anchor")) request.anchor = read_timestamp_request(arguments);
+  if (is_plan_file(request.spec)) {
+    refuse_options(arguments, {"--root", "--extractor", "--keep-version"},
+                   "is for specs, and this is a plan");
+  } else {
+    refuse_options(arguments, {"--platform", "--engine", "--plain-http"},
+                   "is for plans, and this is a spec");
   }
-  const fs::path path = arguments.get("SPEC").value_or("instrument.yaml");
-  if (!arguments.has("SPEC") && !path_exists(path)) {
-    fail(ErrorCode::bad_input,
-         "there is no instrument.yaml here; name a spec, or write one with `runlock init`");
-  }
-  const std::string text = read_file(path, limits::extractor_bytes);
-  return is_plan(text, shown_path(path)) ? freeze_plan(arguments, path, text)
-                                         : freeze_spec(arguments, path);
+  return request;
+}
+
+int freeze_it(const Arguments& arguments) {
+  const FreezeRequest request = read_freeze_request(arguments);
+  return arguments.has("--check") ? print_preview(arguments, preview_freeze(request, to_terminal()))
+                                  : print_frozen(arguments, freeze(request, to_terminal()));
 }
 
 }  // namespace
@@ -148,8 +113,8 @@ Command freeze_command() {
               {"--engine", "ENGINE", "take images from docker or podman, not from a registry"},
               {"--plain-http", "HOST", "a registry that may be reached without TLS", Option::many},
               {"--anchor", "", "timestamp the lock, as `anchor stamp` does"}} +
-          stamping_options() + ledger_option() + json_option(),
-      freeze};
+          timestamp_options() + ledger_option() + json_option(),
+      freeze_it};
 }
 
 }  // namespace runlock::cli

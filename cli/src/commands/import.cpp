@@ -1,47 +1,29 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/internal/adoption.hpp"
-#include "runlock/internal/limits.hpp"
-#include "runlock/internal/lock_files.hpp"
+#include "runlock/workflow/freeze.hpp"
 
 namespace runlock::cli {
 namespace {
 
 int import_file(const Arguments& arguments) {
-  const fs::path source = arguments.text("FILE");
-  const fs::path spec = arguments.get("--output").value_or("instrument.yaml");
-  const fs::path lock_path = lock_path_for(spec);
-  const Imported imported = import_digests(
-      read_file(source, limits::lock_bytes), shown_path(source),
-      {arguments.get("--root").value_or(spec.parent_path()), arguments.get("--instrument"),
+  const std::string spec = arguments.get("--output").value_or("instrument.yaml");
+  const ImportReport imported = import_lock(
+      {arguments.text("FILE"), spec, arguments.text("--root"), arguments.get("--instrument"),
        arguments.get("--version"), arguments.get("--pointer")});
-  // A lock from Go may be in its place already, and lack only the spec and the hash file.
-  const bool in_place =
-      real_path(source) == real_path(lock_path) && load_lock(lock_path).lock == imported.lock;
-  for (const fs::path& path : {spec, lock_path, hash_path_for(lock_path, false)}) {
-    if (!path_exists(path) || (in_place && path == lock_path)) continue;
-    fail(ErrorCode::bad_input, "{} exists; name another spec with -o", shown_path(path));
-  }
-  StagedLock lock(lock_path, lock_text(imported.lock), false);
-  StagedFile(spec, imported.spec).commit();
-  lock.commit();
-
-  const Findings findings =
-      verify({load_lock(lock_path, arguments.text("--root"))}, read_check(arguments));
-  const std::string digest = lock_digest(imported.lock).str();
   if (arguments.has("--json")) {
     print_json(Json::Object{{"format", imported.format},
-                            {"spec", as_utf8(spec.native())},
-                            {"lock", as_utf8(lock_path.native())},
-                            {"digest", digest},
-                            {"findings", to_json(findings)}});
+                            {"spec", as_utf8(spec)},
+                            {"lock", as_utf8(imported.lock.native())},
+                            {"digest", imported.digest.str()},
+                            {"findings", to_json(imported.findings)}});
     return status::success;
   }
-  print("imported {} ({}) into {} and {}\n{}\n", count_of(imported.lock.entries.size(), "file"),
-        imported.format, printable(spec.native()), printable(lock_path.native()), digest);
-  if (!findings.empty())
-    print("The lock keeps the recorded digests. A check now finds:\n{}", describe(findings));
+  print("imported {} ({}) into {} and {}\n{}\n", count_of(imported.files, "file"), imported.format,
+        printable(spec), printable(imported.lock.native()), imported.digest.str());
+  if (!imported.findings.empty()) {
+    print("The lock keeps the recorded digests. A check now finds:\n{}",
+          describe(imported.findings));
+  }
   return status::success;
 }
 

@@ -1,19 +1,13 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/internal/adoption.hpp"
-#include "runlock/internal/file.hpp"
+#include "runlock/workflow/freeze.hpp"
 
 namespace runlock::cli {
 namespace {
 
 int init(const Arguments& arguments) {
   const fs::path spec = arguments.get("SPEC").value_or("instrument.yaml");
-  if (path_exists(spec)) {
-    fail(ErrorCode::bad_input, "{} exists and was left as it is; edit it, or name another spec",
-         shown_path(spec));
-  }
-  StagedFile(spec, starter_spec(real_path(spec.parent_path()))).commit();
+  write_starter_spec(spec);
   if (arguments.has("--json")) {
     print_json(Json::Object{{"spec", as_utf8(spec.native())}});
   } else {

@@ -1,19 +1,28 @@
+#include <utility>
 
 #include "inputs.hpp"
 #include "output.hpp"
-#include "verdicts.hpp"
 
 namespace runlock::cli {
 namespace {
 
+std::string lock_name_in(const Json& lock) {
+  return std::string(trim(cell(lock["instrument"]) + ' ' + cell(lock["version"])));
+}
+
+/// Shows whichever of the usual members an event has, so a new kind of event needs nothing here.
 std::string summary_of(const Json& event) {
   const Json& body = event["body"];
   std::vector<std::string> parts;
   if (body["pass"].is_bool()) parts.push_back(painted(body["pass"].boolean() ? "pass" : "fail"));
-  if (body["locks"].is_array()) parts.push_back(names_of(body["locks"]));
+  if (body["locks"].is_array()) {
+    std::vector<std::string> names;
+    for (const Json& lock : body["locks"].array()) names.push_back(lock_name_in(lock));
+    parts.push_back(join(names, ", "));
+  }
   if (body["digest"].is_string())
-    parts.push_back(names_of(Json(Json::Array{body})) + ' ' + brief(body["digest"]));
-  if (body["source"].is_string()) parts.push_back("by run " + brief(body["source"]));
+    parts.push_back(lock_name_in(body) + ' ' + brief_id(cell(body["digest"])));
+  if (body["source"].is_string()) parts.push_back("by run " + brief_id(cell(body["source"])));
   for (const char* key : {"keep_version", "reason", "method", "status", "worker", "pack",
                           "replicate", "count", "exit_code", "signal"}) {
     if (!body[key].is_null()) parts.push_back(fmt::format("{}={}", key, cell(body[key])));
@@ -34,8 +43,8 @@ int log(const Arguments& arguments) {
         print("{}", std::exchange(first, false) ? '[' : ',');
         return print_json_line(event);
       }
-      print("{}  {:10}  {:12}  {}\n", cell(event["time"]), cell(event["kind"]), brief(event["run"]),
-            summary_of(event));
+      print("{}  {:10}  {:12}  {}\n", cell(event["time"]), cell(event["kind"]),
+            brief_id(cell(event["run"])), summary_of(event));
     });
   }
   if (as_json) print("{}]\n", first ? "[" : "");

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 
@@ -8,13 +7,13 @@ namespace {
 int merge(const Arguments& arguments) {
   const std::vector<std::string> sources = arguments.all("SOURCE");
   if (sources.empty()) fail(ErrorCode::bad_input, "name the ledgers to merge into this one");
-  const Json taken = Ledger::create(ledger_path(arguments)).merge({sources.begin(), sources.end()});
+  const MergeReport taken =
+      Reports(Ledger::create(ledger_path(arguments))).merge({sources.begin(), sources.end()});
   if (arguments.has("--json")) {
-    print_json(taken);
+    print_json(to_json(taken));
   } else {
-    print("merged {}, {} and {}\n", count_of(taken["runs"].integer(), "run"),
-          count_of(taken["events"].integer(), "event"),
-          count_of(taken["entries"].integer(), "cache entry"));
+    print("merged {}, {} and {}\n", count_of(taken.runs, "run"), count_of(taken.events, "event"),
+          count_of(taken.entries, "cache entry"));
   }
   return status::success;
 }

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
@@ -7,16 +6,15 @@ namespace runlock::cli {
 namespace {
 
 int preflight(const Arguments& arguments) {
-  RunOptions options = read_run_options(arguments);
-  options.owned = false;
-  std::vector<FrozenLock> locks = read_locks(arguments);
-  const Run run = ledger_for_run(arguments).begin(std::move(locks), std::move(options));
+  RunRequest request = read_run_request(arguments);
+  request.options.owned = false;
+  const Run run = begin_run(request, to_terminal());
   if (arguments.has("--json")) {
     print_json(Json::Object{{"id", run.id()},
                             {"pass", !run.refused()},
                             {"findings", runlock::to_json(run.preflight())}});
   } else {
-    tell_preflight(run);
+    say_preflight(run);
     if (!run.refused()) print("{}\n", run.id());
   }
   return run.refused() ? status::negative : status::success;

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 

@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
@@ -15,27 +14,20 @@ int recover(const Arguments& arguments) {
     print_verdict(arguments, run, verdict);
     return verdict.attribution == Attribution::valid ? status::success : status::negative;
   }
+  const Recovery recovery = recover_abandoned(ledger, check, to_terminal());
   int result = status::success;
-  Json::Array recovered;
-  const Json abandoned = ledger.runs({.states = {"abandoned"}});
-  for (const Json& record : abandoned.array()) {
-    const std::string& run = record["id"].string();
-    try {
-      const Verdict verdict = ledger.recover(run, check);
-      recovered.push_back(to_json(run, verdict));
-      if (!arguments.has("--json")) print_verdict(arguments, run, verdict);
-      if (verdict.attribution != Attribution::valid) result = std::max(result, status::negative);
-    } catch (const Error& error) {
-      say("runlock: cannot recover run {}: {}\n", brief(run), printable_lines(error.what()));
-      result = status::could_not_act;
-    }
+  Json::Array verdicts;
+  for (const auto& [run, verdict] : recovery.recovered) {
+    verdicts.push_back(to_json(run, verdict));
+    if (!arguments.has("--json")) print_verdict(arguments, run, verdict);
+    if (verdict.attribution != Attribution::valid) result = status::negative;
   }
   if (arguments.has("--json")) {
-    print_json(recovered);
-  } else if (abandoned.array().empty()) {
+    print_json(verdicts);
+  } else if (verdicts.empty() && recovery.failures == 0) {
     print("no run is abandoned\n");
   }
-  return result;
+  return recovery.failures == 0 ? result : status::could_not_act;
 }
 
 }  // namespace

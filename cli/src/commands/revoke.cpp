@@ -1,4 +1,3 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
 
@@ -12,9 +11,9 @@ int revoke(const Arguments& arguments) {
     print_json(Json::Object{{"revoked", reached}});
     return status::success;
   }
-  print("revoked run {}; its cache entries are quarantined\n", brief(reached.at(0)));
+  print("revoked run {}; its cache entries are quarantined\n", brief_id(reached.at(0)));
   for (std::size_t i = 1; i < reached.size(); ++i)
-    print("  run {} depended on it, and is invalid too\n", brief(reached[i]));
+    print("  run {} depended on it, and is invalid too\n", brief_id(reached[i]));
   return status::success;
 }
 

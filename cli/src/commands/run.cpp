@@ -1,106 +1,29 @@
-#include <fcntl.h>
-
-#include <algorithm>
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "supervisor.hpp"
 #include "verdicts.hpp"
 
 namespace runlock::cli {
 namespace {
 
-const PlanLock& only_plan(const std::vector<FrozenLock>& locks) {
-  const auto is_plan = [](const FrozenLock& lock) { return lock.plan.has_value(); };
-  const auto found = std::ranges::find_if(locks, is_plan);
-  if (std::ranges::count_if(locks, is_plan) != 1 || !found->plan) {
-    fail(ErrorCode::bad_input, "--each-unit needs exactly one plan; name it with --lock");
+void tell_verdict(const Arguments& arguments, const CommandReport& report) {
+  Verdict verdict = report.verdict;
+  if (arguments.has("--json")) return say("{}\n", to_json(report.run.id(), verdict).dump());
+  if (report.run.refused()) return;
+  if (const int status = shell_status(report.outcome); status != 0) {
+    verdict.reason += fmt::format("; the command ended with status {}", status);
   }
-  return *found->plan;
-}
-
-/// A unit's record is worth less than the units that are still to run.
-void record_or_warn(const std::function<void()>& record) {
-  try {
-    record();
-  } catch (const Error& error) {
-    say("runlock: warning: a unit's event was not recorded: {}\n", printable(error.what()));
-  }
-}
-
-/// Returns the outcome of the first unit that failed, if any did.
-Outcome run_units(const Run& run, Supervisor& supervisor, Launch launch) {
-  const PlanLock& plan = only_plan(run.locks());
-  Outcome whole{.exit_code = 0};
-  for (const Pack& pack : plan.packs) {
-    for (std::size_t replicate = 0; replicate < pack.seeds.size(); ++replicate) {
-      if (const auto signal = supervisor.interruption()) return {.signal = signal};
-      launch.environment["RUNLOCK_PACK"] = pack.id;
-      launch.environment["RUNLOCK_REPLICATE"] = std::to_string(replicate);
-      launch.environment["RUNLOCK_SEED"] = std::to_string(pack.seeds[replicate]);
-      launch.environment["RUNLOCK_IMAGE"] = pack.image;
-      launch.environment["RUNLOCK_UNIT"] = unit_json(plan, pack, replicate).dump();
-      record_or_warn([&] { run.start_unit(pack, replicate); });
-      const Outcome outcome = supervisor.run(launch);
-      record_or_warn([&] { run.end_unit(pack, replicate, outcome); });
-      if (shell_status(outcome) == 0) continue;
-      say("runlock: unit {} replicate {} failed with status {}\n", pack.id, replicate,
-          shell_status(outcome));
-      if (shell_status(whole) == 0) whole = outcome;
-    }
-  }
-  return whole;
-}
-
-Outcome supervise(const Arguments& arguments, const Run& run, Supervisor& supervisor) {
-  Launch launch{.argv = arguments.command, .environment = run.environment()};
-  if (arguments.has("--custody")) launch.environment["PWD"] = launch.directory = run.root();
-  // The command holds the lease too, so the run is live while it is, even if we are killed. The
-  // number is high because scripts take the low ones for their own redirections.
-  const Descriptor moved(::fcntl(run.lease_descriptor(), F_DUPFD_CLOEXEC, 100));
-  const int lease = moved ? moved.get() : run.lease_descriptor();
-  launch.descriptors[lease] = lease;
-  if (arguments.has("--each-unit")) return run_units(run, supervisor, launch);
-  if (const auto signal = supervisor.interruption()) return {.signal = signal};
-  return supervisor.run(launch);
-}
-
-Verdict close(const Run& run, const Outcome& outcome) {
-  try {
-    return run.finish(outcome);
-  } catch (const Error& error) {
-    fail(error.code(),
-         "the command ended with status {}, but the postflight was not recorded: {}\n"
-         "Run {} is unproven until `runlock recover` checks it.",
-         shell_status(outcome), error.what(), brief(run.id()));
-  }
+  say("{}", describe_verdict(report.run.id(), verdict, stderr));
+  if (arguments.has("--custody")) say("It worked in {}\n", shown_path(report.run.root()));
 }
 
 int run(const Arguments& arguments) {
-  RunOptions options = read_run_options(arguments);
-  std::vector<FrozenLock> locks = read_locks(arguments);
-  const bool all_read = std::ranges::none_of(locks, &std::string::empty, &FrozenLock::document);
-  if (arguments.has("--each-unit") && all_read) only_plan(locks);
-  const Run begun = ledger_for_run(arguments).begin(std::move(locks), std::move(options));
-  Supervisor supervisor;
-  const bool quiet = arguments.has("--json");
-  if (!quiet) tell_preflight(begun);
-  if (begun.refused()) {
-    const Verdict refusal{begun.preflight(), Attribution::refused,
-                          "the preflight failed; nothing ran"};
-    if (quiet) say("{}\n", to_json(begun.id(), refusal).dump());
-    return status::refused;
-  }
-  const Outcome outcome = supervise(arguments, begun, supervisor);
-  Verdict verdict = close(begun, outcome);
-  if (!quiet && shell_status(outcome) != 0) {
-    verdict.reason += fmt::format("; the command ended with status {}", shell_status(outcome));
-  }
-  say("{}", quiet ? to_json(begun.id(), verdict).dump() + '\n'
-                  : describe_verdict(begun.id(), verdict, stderr));
-  if (arguments.has("--custody") && !quiet)
-    say("It worked in {}\n", printable(shown_path(begun.root())));
-  return verdict.attribution == Attribution::valid ? shell_status(outcome) : status::invalid;
+  CommandRequest request{read_run_request(arguments), arguments.has("--each-unit")};
+  if (!arguments.has("--json")) request.on_preflight = say_preflight;
+  const CommandReport report = runlock::run_command(request, to_terminal());
+  tell_verdict(arguments, report);
+  if (report.run.refused()) return status::refused;
+  if (report.verdict.attribution != Attribution::valid) return status::invalid;
+  return shell_status(report.outcome);
 }
 
 }  // namespace

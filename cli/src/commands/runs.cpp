@@ -34,32 +34,30 @@ std::string csv_field(const std::string& printable_text) {
   return field + '"';
 }
 
-void print_csv(const Json& runs) {
+void print_csv(const std::vector<RunRecord>& runs) {
+  const auto number = [](std::optional<int> value) { return value ? std::to_string(*value) : ""; };
+  const auto text = [](std::string_view value) { return csv_field(printable(value)); };
   print("id,attribution,state,exit_code,signal,started,ended,host,locks,digests,labels\r\n");
-  for (const Json& run : runs.array()) {
-    std::vector<std::string> fields;
-    for (const char* key :
-         {"id", "attribution", "state", "exit_code", "signal", "started", "ended", "host"}) {
-      fields.push_back(run[key].is_null()      ? ""
-                       : run[key].is_integer() ? cell(run[key])
-                                               : csv_field(cell(run[key])));
-    }
+  for (const RunRecord& run : runs) {
     std::vector<std::string> digests;
-    for (const Json& lock : run["locks"].array()) digests.push_back(cell(lock["digest"]));
-    for (const std::string& text : {names_of(run["locks"]), join(digests, ", "), labels_of(run)}) {
-      fields.push_back(csv_field(text));
-    }
-    print("{}\r\n", join(fields, ","));
+    digests.reserve(run.locks.size());
+    for (const LockRecord& lock : run.locks) digests.push_back(lock.digest.value_or("-"));
+    print("{}\r\n",
+          join({text(run.id), text(name_of(run.attribution)), text(name_of(run.state)),
+                number(run.exit_code), number(run.signal), text(run.started),
+                run.ended ? text(*run.ended) : "", text(run.host), text(names_of(run.locks)),
+                text(join(digests, ", ")), text(labels_of(run))},
+               ","));
   }
 }
 
-void print_table(const Json& runs) {
-  if (runs.array().empty()) return print("no runs match\n");
+void print_table(const std::vector<RunRecord>& runs) {
+  if (runs.empty()) return print("no runs match\n");
   Table table{{"RUN", "ATTRIBUTION", "STATE", "EXIT", "STARTED (UTC)", "LOCKS", "LABELS"}};
-  for (const Json& run : runs.array()) {
-    table.push_back({brief(run["id"]), painted(run["attribution"].string()), cell(run["state"]),
-                     ending_of(run), cell(run["started"]).substr(0, 19), names_of(run["locks"]),
-                     labels_of(run)});
+  for (const RunRecord& run : runs) {
+    table.push_back({brief_id(run.id), painted(name_of(run.attribution)),
+                     std::string(name_of(run.state)), ending_of(run.exit_code, run.signal),
+                     printable(run.started.substr(0, 19)), names_of(run.locks), labels_of(run)});
   }
   print("{}", columns(table));
 }
@@ -72,10 +70,12 @@ int runs(const Arguments& arguments) {
   const bool capped = as_table && !filter.limit;
   if (capped) filter.limit = rows_of_a_table + 1;
   const std::optional<Ledger> ledger = ledger_if_any(arguments);
-  Json found = ledger ? ledger->runs(filter) : Json::Array();
-  const bool has_more = capped && found.array().size() > rows_of_a_table;
-  if (has_more) found.array().pop_back();
-  as_table ? print_table(found) : arguments.has("--csv") ? print_csv(found) : print_json(found);
+  auto found = ledger ? Reports(*ledger).runs(filter) : std::vector<RunRecord>();
+  const bool has_more = capped && found.size() > rows_of_a_table;
+  if (has_more) found.pop_back();
+  as_table                 ? print_table(found)
+  : arguments.has("--csv") ? print_csv(found)
+                           : print_json(to_json(found));
   if (has_more) print("These are the newest {}; --limit shows more.\n", rows_of_a_table);
 
   // A run without a postflight cannot be attributed either, and an empty list would hide that.

@@ -1,90 +1,85 @@
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "runlock/internal/file.hpp"
 #include "verdicts.hpp"
 
 namespace runlock::cli {
 namespace {
 
-void print_check(std::string_view name, const Json& check) {
-  print("{:10}  {}  {}\n{}", name, cell(check["time"]),
-        painted(check["pass"].boolean() ? "pass" : "fail"),
-        describe(findings_from_json(check["findings"])));
+void print_check(std::string_view name, const CheckRecord& check) {
+  print("{:10}  {}  {}\n{}", name, printable(check.time), painted(check.pass ? "pass" : "fail"),
+        describe(check.findings));
 }
 
-std::string ids_of(const Json& runs) {
-  std::vector<std::string> ids;
-  for (const Json& id : runs.array()) ids.push_back(brief(id));
-  return join(ids, " ");
+std::string ids_of(std::vector<std::string> runs) {
+  for (std::string& id : runs) id = brief_id(id);
+  return join(runs, " ");
 }
 
-void print_facts(const Json& run) {
-  Table facts{{"state", cell(run["state"])}, {"host", cell(run["host"])}, {"exit", ending_of(run)}};
-  const auto add = [&](const char* name, const std::string& text) {
-    if (!text.empty()) facts.push_back({name, text});
+void print_facts(const RunReport& run) {
+  Table facts;
+  const auto add = [&](const char* name, std::string_view text) {
+    if (!text.empty()) facts.push_back({name, printable(text)});
   };
-  if (!run["postflight"]["exception"].is_null())
-    add("exception", cell(run["postflight"]["exception"]));
-  std::vector<std::string> words;
-  for (const Json& word : run["command"].array()) {
-    words.push_back(word.string().find_first_of(" \"'") == std::string::npos
-                        ? cell(word)
-                        : printable(word.dump()));
+  add("state", name_of(run.state));
+  add("host", run.host);
+  add("exit", ending_of(run.exit_code, run.signal));
+  if (run.postflight) add("exception", run.postflight->exception.value_or(""));
+  std::vector<std::string> words = run.command;
+  for (std::string& word : words) {
+    if (word.find_first_of(" \"'") != std::string::npos) word = Json(word).dump();
   }
   add("command", join(words, " "));
   add("labels", labels_of(run));
-  for (const Json& lock : run["locks"].array()) {
-    add("lock", fmt::format("{}  {}", names_of(Json(Json::Array{lock})), cell(lock["digest"])));
+  for (const LockRecord& lock : run.locks) {
+    add("lock", fmt::format("{}  {}", names_of({lock}), lock.digest.value_or("-")));
   }
-  if (!run["custody"].is_null())
-    add("custody", cell(run["custody"]) + "  (its copy, and what it wrote there)");
-  const Json& cache = run["cache"];
+  if (run.custody) add("custody", *run.custody + "  (its copy, and what it wrote there)");
+  const CacheUse& cache = run.cache;
   add("cache", fmt::format("{}: {} hit, {} missed, {} written, {} vouched for; cost saved {}",
-                           cell(cache["mode"]), cell(cache["hits"]), cell(cache["misses"]),
-                           cell(cache["written"]), cell(cache["vouched"]), cell(cache["saved"])));
-  add("served by", ids_of(cache["served_by"]));
-  add("served to", ids_of(cache["served_to"]));
+                           name_of(cache.mode), cache.hits, cache.misses, cache.written,
+                           cache.vouched, cell(cache.saved)));
+  add("served by", ids_of(cache.served_by));
+  add("served to", ids_of(cache.served_to));
   print("{}\n", columns(facts, "  "));
 }
 
-void print_events(const Json& run) {
-  print_check("preflight", run["preflight"]);
-  for (const Json& check : run["checkpoints"].array()) print_check("checkpoint", check);
+void print_events(const RunReport& run) {
+  print_check("preflight", run.preflight);
+  for (const CheckRecord& check : run.checkpoints) print_check("checkpoint", check);
   std::map<std::string, std::size_t> passed_batches;
-  for (const Json& batch : run["batches"].array()) {
-    if (batch["pass"].boolean()) {
-      ++passed_batches[cell(batch["worker"])];
+  for (const BatchRecord& batch : run.batches) {
+    if (batch.pass) {
+      ++passed_batches[printable(batch.worker)];
     } else {
-      print_check("batch on " + cell(batch["worker"]), batch);
+      print_check("batch on " + printable(batch.worker), batch);
     }
   }
   for (const auto& [host, count] : passed_batches)
     print("{:10}  {} passed on {}\n", "batches", count, host);
-  for (const Json& unit : run["units"].array()) {
-    print("{:10}  {}  {} replicate {}: {}\n", "unit", cell(unit["started"]), cell(unit["pack"]),
-          cell(unit["replicate"]),
-          unit["ended"].is_null() ? "no end recorded" : "exit " + ending_of(unit));
+  for (const UnitRecord& unit : run.units) {
+    print("{:10}  {}  {} replicate {}: {}\n", "unit", printable(unit.started), printable(unit.pack),
+          unit.replicate,
+          unit.ended ? "exit " + ending_of(unit.exit_code, unit.signal) : "no end recorded");
   }
-  const Json& postflight = run["postflight"];
-  if (!postflight.is_null())
-    print_check(postflight["late"].boolean() ? "recovered" : "postflight", postflight);
-  for (const Json& revocation : run["revocations"].array()) {
-    print("{:10}  {}  {}\n", "revoked", cell(revocation["time"]), cell(revocation["reason"]));
+  if (run.postflight)
+    print_check(run.postflight->late ? "recovered" : "postflight", *run.postflight);
+  for (const RevocationRecord& revocation : run.revocations) {
+    print("{:10}  {}  {}\n", "revoked", printable(revocation.time), printable(revocation.reason));
   }
 }
 
-void print_anchors(const Json& run) {
-  std::map<std::string, Json> best;
-  for (const Json& anchor : run["anchors"].array()) {
-    Json& kept = best[cell(anchor["instrument"]) + ", " + cell(anchor["method"])];
-    if (kept["status"] != "verified" || anchor["status"] == "verified") kept = anchor;
+void print_anchors(const RunReport& run) {
+  std::map<std::string, Anchor> best;
+  for (const AnchorRecord& anchor : run.anchors) {
+    Anchor& kept = best[printable(anchor.instrument + ", " + anchor.method)];
+    if (kept.status != AnchorStatus::verified || anchor.status == AnchorStatus::verified)
+      kept = anchor;
   }
   if (best.empty()) return;
-  print("\nThe run started at {}, by this ledger's clock.\n", cell(run["started"]));
+  print("\nThe run started at {}, by this ledger's clock.\n", printable(run.started));
   for (const auto& [name, anchor] : best) {
-    print("  anchor of {}: {}: {}\n", name, painted(cell(anchor["status"])),
-          cell(anchor["detail"]));
+    print("  anchor of {}: {}: {}\n", name, painted(name_of(anchor.status)),
+          printable(anchor.detail));
   }
   print(
       "An anchor does not prove when the run happened, nor that no other lock was anchored too.\n");
@@ -95,8 +90,8 @@ int show_plan(const Arguments& arguments, const FrozenLock& lock) {
     fail(ErrorCode::bad_input, "{} is not a frozen plan; `show` takes a run or a plan",
          shown_path(lock.path));
   }
-  const Json plan = Json::parse(lock.document);
-  arguments.has("--json") ? print_json(plan)
+  const PlanLock& plan = *lock.plan;
+  arguments.has("--json") ? print_json(to_json(plan))
                           : print("{}{}\n", describe_plan(plan), Digest::of(lock.document).str());
   say("{}", describe(lock.findings));
   return lock.findings.empty() ? status::success : status::negative;
@@ -106,19 +101,18 @@ int show(const Arguments& arguments) {
   const std::string name = named_run(arguments).value_or("last");
   const bool could_be_run =
       name == "last" || name.find_first_not_of("0123456789abcdef") == std::string::npos;
-  if (!could_be_run && path_exists(name)) return show_plan(arguments, load_lock(name));
-  const Json run = open_ledger(arguments).show(name);
+  if (!could_be_run && is_there(name)) return show_plan(arguments, load_lock(name));
+  const RunReport run = Reports(open_ledger(arguments)).show(name);
   if (arguments.has("--json")) {
-    print_json(run);
+    print_json(to_json(run));
     return status::success;
   }
-  print("run {} is {}: {}\n", cell(run["id"]), painted(run["attribution"].string()),
-        cell(run["reason"]));
+  print("run {} is {}: {}\n", cell(run.id), painted(name_of(run.attribution)), cell(run.reason));
   print_facts(run);
   print_events(run);
-  if (!run["plan"].is_null()) print("\n{}", describe_plan(run["plan"]));
+  if (run.plan) print("\n{}", describe_plan(*run.plan));
   print_anchors(run);
-  print("\n{}", describe_limits(run["limits"]));
+  print("\n{}", describe_limits(run.limits));
   return status::success;
 }
 
@@ -126,7 +120,7 @@ int show(const Arguments& arguments) {
 
 Command show_command() {
   return {"show",
-          "Tell one run's story, or present a frozen plan",
+          "Tell all that is known of one run, or present a frozen plan",
           "",
           "runlock show last\nrunlock show 3f2a --json\nrunlock show run-004",
           Options{{"RUN", "",

@@ -8,9 +8,9 @@
 namespace runlock::cli {
 namespace {
 
-void print_text(const std::vector<FrozenLock>& locks, const Findings& findings,
-                const Json& limits) {
-  if (first_error(findings)) {
+void print_text(const CheckReport& report) {
+  const auto& [locks, passed, findings, limits] = report;
+  if (!passed) {
     return print("{}: {}\n{}{}", painted("fail"), failure_of(locks, findings), describe(findings),
                  remedy_for(findings));
   }
@@ -18,7 +18,7 @@ void print_text(const std::vector<FrozenLock>& locks, const Findings& findings,
         locks.size() == 1 ? "is" : "are", describe(findings), describe_limits(limits));
 }
 
-int verify_locks(const Arguments& arguments) {
+int verify_them(const Arguments& arguments) {
   const std::vector<std::string> formats{"text", "json", "github", "junit"};
   const std::string format =
       arguments.has("--json") ? "json" : arguments.get("--format").value_or("text");
@@ -26,22 +26,17 @@ int verify_locks(const Arguments& arguments) {
     fail(ErrorCode::bad_input, "unknown format '{}'{}", printable(format),
          suggestion(format, formats));
   }
-  const CheckOptions check = read_check(arguments);
-  const std::vector<FrozenLock> locks = read_locks(arguments);
-  const Findings findings = verify(locks, check);
-  const bool passed = !first_error(findings);
-  const Json limits = limits_of_pass(locks, check);
+  const CheckReport report = verify_locks(read_check_request(arguments), to_terminal());
   if (format == "json") {
-    print_json(Json::Object{
-        {"pass", passed}, {"findings", runlock::to_json(findings)}, {"limits", limits}});
+    print_json(to_json(report));
   } else if (format == "github") {
-    print("{}", github_annotations(locks, findings));
+    print("{}", github_annotations(report.locks, report.findings));
   } else if (format == "junit") {
-    print("{}", junit_report(locks, findings));
+    print("{}", junit_report(report.locks, report.findings));
   } else {
-    print_text(locks, findings, limits);
+    print_text(report);
   }
-  return passed ? status::success : status::negative;
+  return report.pass ? status::success : status::negative;
 }
 
 }  // namespace
@@ -56,7 +51,7 @@ Command verify_command() {
       lock_options() + check_options() +
           Options{{"--format", "FORMAT", "text, json, github or junit"}} + json_option() +
           Options{{"--ledger", "FILE", "accepted and not used"}},
-      verify_locks};
+      verify_them};
 }
 
 }  // namespace runlock::cli

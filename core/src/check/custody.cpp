@@ -1,12 +1,10 @@
 #include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 
 #include <algorithm>
 #include <set>
 
 #include "check/tree.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -23,18 +21,13 @@ fs::path common_ancestor(const std::vector<FrozenLock>& locks) {
   return *common;
 }
 
-/// A reflink where the file system has them, else the bytes. Never a hard link, which would change
-/// with the original.
+/// Never a hard link, which would change with the original.
 void copy_read_only(const Opened& source, const fs::path& target) {
   const mode_t mode = (source.status.st_mode & 0555) | S_IRUSR;
   const Descriptor copy(::open(target.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!copy && errno == EEXIST) return;  // Two locks name it.
   if (!copy) fail_errno("create", target);
-  if (::ioctl(copy.get(), FICLONE, source.descriptor.get()) == 0) return;
-  for (ssize_t count = 1; count != 0;) {
-    count = ::sendfile(copy.get(), source.descriptor.get(), nullptr, std::size_t{1} << 30);
-    if (count < 0 && errno != EINTR) fail_errno("write", target);
-  }
+  copy_content(source.descriptor, copy, target);
 }
 
 }  // namespace

@@ -74,7 +74,8 @@ DimensionCheck::DimensionCheck(const CheckOptions& options) {
   for (const auto& [name, value] : options.observed) observe(name, value, "--observe");
   for (const auto& resolver : options.resolvers) ask("a resolver", resolver);
   for (const std::string& command : options.observe_commands) {
-    ask("--observe-with", [&] { return run_resolver(command, options.command_directory); });
+    ask("--observe-with",
+        [&] { return run_resolver(command, directory_of_command(options, command)); });
   }
 }
 
@@ -88,6 +89,7 @@ Findings DimensionCheck::against(const Lock& lock, Tree tree, std::map<std::stri
     declared_.insert(name);
     std::vector<Observation> seen = observed_[name];
     Finding finding{.kind = FindingKind::dimension_drift,
+                    .instrument = lock.instrument,
                     .dimension = name,
                     .expected = expected,
                     .detail = fmt::format("not observed; pass --observe {}=VALUE, or give it an "
@@ -107,7 +109,7 @@ Findings DimensionCheck::against(const Lock& lock, Tree tree, std::map<std::stri
     } else if (rule != lock.observe.end()) {
       const std::string& variable = rule->second.env;
       if (const char* value = std::getenv(variable.c_str()))
-        seen.push_back({value, "$" + variable});
+        seen.push_back({value, "$" + variable, true});
       finding.detail = fmt::format("not observed: ${} is not set", variable);
     }
     if (seen.empty() || !finding.path.empty()) findings.push_back(finding);
@@ -116,6 +118,7 @@ Findings DimensionCheck::against(const Lock& lock, Tree tree, std::map<std::stri
       finding.observed = observation.value;
       finding.detail = "from " + observation.source;
       findings.push_back(finding);
+      if (observation.is_from_environment) from_environment_.push_back(finding);
     }
   }
   return findings;

@@ -17,16 +17,21 @@ class DimensionCheck {
   Findings against(const Lock& lock, Tree tree, std::map<std::string, Note>& notes);
   /// Findings that belong to no lock: sources that failed, and values that none declared.
   [[nodiscard]] Findings leftovers() const;
+  /// The findings so far whose value came from a variable of this process.
+  [[nodiscard]] const Findings& from_environment() const { return from_environment_; }
 
  private:
   struct Observation {
     std::string value;
+    /// For people.
     std::string source;
+    bool is_from_environment = false;
   };
 
   std::map<std::string, std::vector<Observation>> observed_;
   std::set<std::string> declared_;
   Findings failures_;
+  Findings from_environment_;
 };
 
 }  // namespace runlock

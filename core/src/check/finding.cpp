@@ -59,7 +59,9 @@ std::string remark_on(const Finding& finding) {
 
 }  // namespace
 
-std::string_view name_of(FindingKind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
+std::string_view name_of(FindingKind kind) {
+  return kind == FindingKind::unknown ? "unknown" : kind_names.at(static_cast<std::size_t>(kind));
+}
 
 std::optional<FindingKind> parse_finding_kind(std::string_view name) {
   const auto* found = std::find(kind_names.begin(), kind_names.end(), name);
@@ -84,7 +86,7 @@ void sort_findings(Findings& findings) {
 }
 
 Json to_json(const Finding& finding) {
-  Json::Object out{{"kind", name_of(finding.kind)}, {"advisory", finding.advisory}};
+  Json::Object out{{"kind", finding.kind_name()}, {"advisory", finding.advisory}};
   for (const auto& [name, field] : text_fields) {
     if (!(finding.*field).empty()) out[name] = as_utf8(finding.*field);
   }
@@ -103,8 +105,9 @@ Findings findings_from_json(const Json& findings) {
   Findings out;
   for (const Json& item : findings.array()) {
     const auto kind = parse_finding_kind(item["kind"].string());
-    if (!kind) fail(ErrorCode::bad_input, "unknown finding kind {}", item["kind"].dump());
-    Finding& finding = out.emplace_back(Finding{*kind, item["advisory"].boolean()});
+    Finding& finding =
+        out.emplace_back(Finding{kind.value_or(FindingKind::unknown), item["advisory"].boolean()});
+    if (!kind) finding.unknown_kind = item["kind"].string();
     for (const auto& [name, field] : text_fields) {
       if (!item[name].is_null()) finding.*field = item[name].string();
     }
@@ -123,13 +126,14 @@ std::string describe(const Findings& findings) {
   for (const Finding& finding : findings) {
     if (++counts[{finding.advisory, finding.kind}] > most_of_a_kind) continue;
     shown.push_back(&finding);
-    kind_width = std::max(kind_width, name_of(finding.kind).size());
+    kind_width = std::max(kind_width, finding.kind_name().size());
     subject_width = std::max(subject_width, std::min<std::size_t>(subject_of(finding).size(), 48));
   }
   std::string out;
   for (const Finding* finding : shown) {
-    const std::string line = fmt::format("{:{}}  {:{}}  {}", name_of(finding->kind), kind_width,
-                                         subject_of(*finding), subject_width, remark_on(*finding));
+    const std::string line =
+        fmt::format("{:{}}  {:{}}  {}", printable(finding->kind_name()), kind_width,
+                    subject_of(*finding), subject_width, remark_on(*finding));
     out += fmt::format("  {}\n", trim(line));
   }
   for (const auto& [group, count] : counts) {

@@ -1,8 +1,10 @@
 // What each kind of evidence shows, and what it leaves open. docs/guarantees.md has the same table.
+#include <algorithm>
 #include <array>
 #include <set>
 
-#include "runlock/internal/inspect.hpp"
+#include "runlock/internal/evidence.hpp"
+#include "runlock/internal/json_struct.hpp"
 
 namespace runlock {
 namespace {
@@ -13,6 +15,7 @@ struct Row {
   std::string_view leaves_open;
 };
 
+// One for each Evidence, in the same order.
 constexpr std::array<Row, 11> rows{{
     {"Entry digest", "content at the moment of the check",
      "later reads; which binary ran; what the bytes mean"},
@@ -33,38 +36,47 @@ constexpr std::array<Row, 11> rows{{
     {"Anchor", "the hash existed by that time", "when the run happened; other plans anchored too"},
 }};
 
-Json to_json(const Row& row) {
-  return Json::Object{
-      {"evidence", row.evidence}, {"shows", row.shows}, {"leaves_open", row.leaves_open}};
+Guarantee guarantee_in(const Row& row) {
+  return {std::string(row.evidence), std::string(row.shows), std::string(row.leaves_open)};
 }
 
 }  // namespace
 
-Json all_guarantees() {
-  Json::Array out;
-  for (const Row& row : rows) out.push_back(to_json(row));
-  return out;
+Json to_json(const std::vector<Guarantee>& guarantees) { return encode(guarantees); }
+
+std::vector<Guarantee> all_guarantees() {
+  std::vector<Guarantee> all;
+  std::ranges::transform(rows, std::back_inserter(all), guarantee_in);
+  return all;
+}
+
+std::vector<Guarantee> guarantees_of(const std::set<Evidence>& evidence) {
+  std::vector<Guarantee> some;
+  std::ranges::transform(evidence, std::back_inserter(some), [](Evidence kind) {
+    return guarantee_in(rows.at(static_cast<std::size_t>(kind)));
+  });
+  return some;
+}
+
+std::set<Evidence> evidence_in(const std::vector<FrozenLock>& locks, bool checks_binary) {
+  std::set<Evidence> used;
+  if (checks_binary) used.insert(Evidence::build_stamp);
+  for (const FrozenLock& frozen : locks) {
+    if (frozen.plan) used.insert(Evidence::lock_digest);
+    if (!frozen.lock) continue;
+    used.insert({Evidence::entry_digest, Evidence::not_provisional});
+    if (!frozen.lock->sealed_roots.empty()) used.insert(Evidence::sealed_root);
+    if (!frozen.lock->dimensions.empty()) used.insert(Evidence::dimension);
+    for (const Entry& entry : frozen.lock->entries) {
+      if (!entry.extractor.empty()) used.insert(Evidence::extractor_digest);
+      if (entry.role == Role::dependency_pin) used.insert(Evidence::dependency_pin);
+    }
+  }
+  return used;
 }
 
 Json limits_of_pass(const std::vector<FrozenLock>& locks, const CheckOptions& options) {
-  std::set<std::string_view> used;
-  if (!options.binary.empty()) used.insert("Build stamp");
-  for (const FrozenLock& frozen : locks) {
-    if (frozen.plan) used.insert("Lock digest on a run");
-    if (!frozen.lock) continue;
-    used.insert({"Entry digest", "Not provisional"});
-    if (!frozen.lock->sealed_roots.empty()) used.insert("Sealed root");
-    if (!frozen.lock->dimensions.empty()) used.insert("Dimension");
-    for (const Entry& entry : frozen.lock->entries) {
-      if (!entry.extractor.empty()) used.insert("Extractor digest");
-      if (entry.role == Role::dependency_pin) used.insert("Dependency pin");
-    }
-  }
-  Json::Array out;
-  for (const Row& row : rows) {
-    if (used.contains(row.evidence)) out.push_back(to_json(row));
-  }
-  return out;
+  return to_json(guarantees_of(evidence_in(locks, !options.binary.empty())));
 }
 
 }  // namespace runlock

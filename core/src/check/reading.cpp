@@ -1,6 +1,5 @@
 #include "check/reading.hpp"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,6 +9,7 @@
 
 #include "check/hints.hpp"
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -20,37 +20,31 @@ constexpr std::size_t buffer_bytes = std::size_t{128} * 1024;
 /// Opening a file costs about as much as hashing this many bytes.
 constexpr std::uint64_t cost_of_opening = 4096;
 
-std::size_t usable_cores() {
-  cpu_set_t cores;
-  if (::sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1U, std::thread::hardware_concurrency());
-}
-
-/// The work that the threads share. Entries go out in runs of about equal cost, so neighbours in a
-/// directory stay on one thread and a large file is a run of its own.
+/// The work that the threads share. Entries go out in shares of about equal cost, so neighbours in
+/// a directory stay on one thread and a large file is a share of its own.
 struct Job {
   const std::vector<Entry>& entries;
   const Extractors& extractors;
   std::vector<Reading> readings;
-  std::vector<std::size_t> run_starts;
+  std::vector<std::size_t> share_starts;
   std::uint64_t total_bytes = 0;
-  std::atomic<std::size_t> next_run{0};
+  std::atomic<std::size_t> next_share{0};
   std::atomic<std::uint64_t> done_bytes{0};
   std::atomic<bool> cancelled{false};
 
   Job(const std::vector<Entry>& wanted, const Extractors& known)
       : entries(wanted), extractors(known), readings(wanted.size()) {
-    constexpr std::uint64_t run_cost = 64 * cost_of_opening;
-    std::uint64_t cost = run_cost;
+    constexpr std::uint64_t share_cost = 64 * cost_of_opening;
+    std::uint64_t cost = share_cost;
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (cost >= run_cost) {
-        run_starts.push_back(i);
+      if (cost >= share_cost) {
+        share_starts.push_back(i);
         cost = 0;
       }
       cost += entries[i].size_bytes + cost_of_opening;
       total_bytes += entries[i].size_bytes;
     }
-    run_starts.push_back(entries.size());
+    share_starts.push_back(entries.size());
   }
 };
 
@@ -61,9 +55,9 @@ class FileReader {
       : tree_(tree), job_(job), report_(std::move(report)), buffer_(buffer_bytes, '\0') {}
 
   void work() {
-    for (std::size_t run = job_.next_run++; run + 1 < job_.run_starts.size() && !job_.cancelled;
-         run = job_.next_run++) {
-      for (std::size_t i = job_.run_starts[run]; i < job_.run_starts[run + 1]; ++i) {
+    for (std::size_t share = job_.next_share++;
+         share + 1 < job_.share_starts.size() && !job_.cancelled; share = job_.next_share++) {
+      for (std::size_t i = job_.share_starts[share]; i < job_.share_starts[share + 1]; ++i) {
         if (auto obstacle = read(job_.entries[i], job_.readings[i])) {
           job_.readings[i].obstacle = std::make_unique<Obstacle>(std::move(*obstacle));
         }
@@ -159,17 +153,17 @@ std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& en
       work();
     } catch (...) {
       job.cancelled = true;
-      const std::lock_guard held(mutex);
+      const std::lock_guard locked(mutex);
       failure = std::current_exception();
     }
   };
 
   std::vector<std::jthread> threads;
   try {
-    while (threads.size() + 1 < std::min(usable_cores(), job.run_starts.size() - 1)) {
+    while (threads.size() + 1 < std::min(usable_cores(), job.share_starts.size() - 1)) {
       threads.emplace_back([&] {
         guarded([&] { FileReader(tree, job, {}).work(); });
-        const std::lock_guard held(mutex);
+        const std::lock_guard locked(mutex);
         ++finished_count;
         finished.notify_one();
       });
@@ -180,12 +174,12 @@ std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& en
   guarded([&] {
     if (meanwhile) meanwhile();
     FileReader(tree, job, report).work();
-    std::unique_lock held(mutex);
-    while (!finished.wait_for(held, std::chrono::milliseconds(50),
+    std::unique_lock locked(mutex);
+    while (!finished.wait_for(locked, std::chrono::milliseconds(50),
                               [&] { return finished_count == threads.size(); })) {
-      held.unlock();
+      locked.unlock();
       report();
-      held.lock();
+      locked.lock();
     }
   });
   threads.clear();

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -62,10 +63,6 @@ std::optional<Obstacle> obstacle_to_reading(const struct stat& status) {
                      : S_ISSOCK(status.st_mode) ? "a socket"
                                                 : "a device";
   return Obstacle{FindingKind::unreadable, fmt::format("it is {}, not a regular file", type)};
-}
-
-bool is_within(const fs::path& path, const fs::path& root) {
-  return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
 }
 
 }  // namespace
@@ -131,8 +128,7 @@ Opened Tree::probe(int parent, const char* name, std::string_view path) const {
 }
 
 Opened Tree::open_directory(std::string_view path) const {
-  constexpr int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
-  Opened directory{Descriptor(::open(root_.c_str(), flags))};
+  Opened directory{open_directory_handle(AT_FDCWD, root_.c_str())};
   if (!directory.descriptor) return blocked_by_errno();
   if (path == ".") return directory;
   for (const std::string_view part : split(path, '/')) {
@@ -140,7 +136,7 @@ Opened Tree::open_directory(std::string_view path) const {
     const int parent = directory.descriptor.get();
     Opened step = probe(parent, name.c_str(), {path.data(), part.data() + part.size()});
     if (step.obstacle) return step;
-    directory.descriptor = Descriptor(::openat(parent, name.c_str(), flags));
+    directory.descriptor = open_directory_handle(parent, name.c_str());
     if (!directory.descriptor) return blocked_by_errno();
     if (step.note != 0) directory.note = fold(directory.note, step.note);
   }

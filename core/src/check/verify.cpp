@@ -6,7 +6,7 @@
 #include "check/hints.hpp"
 #include "check/reading.hpp"
 #include "check/sealed.hpp"
-#include "runlock/internal/stamp.hpp"
+#include "runlock/internal/build_stamp.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -48,10 +48,10 @@ struct LockCheck {
   LockNotes& notes;
   std::map<std::string, Digest>& raw_digests;
 
-  [[nodiscard]] Findings run(const FrozenLock& frozen, const Extractors& extractors,
-                             DimensionCheck& dimensions) const {
+  [[nodiscard]] Findings run(const FrozenLock& frozen, const fs::path& root,
+                             const Extractors& extractors, DimensionCheck& dimensions) const {
     const Lock& lock = *frozen.lock;
-    const Tree tree(frozen.root, lock.follow_links, frozen.path);
+    const Tree tree(root, lock.follow_links, frozen.path);
     Findings findings;
     const std::vector<Reading> readings =
         read_entries(tree, lock.entries, extractors, options.progress,
@@ -104,29 +104,17 @@ struct LockCheck {
   }
 };
 
-}  // namespace
-
-Extractors all_extractors(const CheckOptions& options) {
-  Extractors extractors = options.extractors;
-  for (const auto& [name, command] : options.extractor_commands) {
-    if (!extractors.emplace(name, command_extractor(command, options.command_directory)).second) {
-      fail(ErrorCode::bad_input, "there is an extractor '{}' already; choose another name",
-           printable(name));
-    }
-  }
-  return extractors;
-}
-
-Inspection inspect(const std::vector<FrozenLock>& locks, const CheckOptions& options,
-                   const Notes* earlier) {
+/// `copies` are the roots to read in place of the locks' own; there may be none.
+Inspection inspect_locks(const std::vector<FrozenLock>& locks, const CheckOptions& options,
+                         const std::vector<fs::path>& copies, const Notes* earlier) {
   if (locks.empty()) fail(ErrorCode::bad_input, "a check needs at least one lock");
   const Extractors extractors = all_extractors(options);
   Inspection seen{.notes = Notes(locks.size())};
   seen.raw_digests.resize(locks.size());
   DimensionCheck dimensions(options);
-  if (!options.binary.empty()) {
-    for (std::string& revision : check_binary(locks, options, seen.findings)) {
-      dimensions.observe(revision_dimension, std::move(revision), shown_path(options.binary));
+  for (const fs::path& binary : binaries_of(options)) {
+    for (std::string& revision : check_binary(binary, locks, options.release, seen.findings)) {
+      dimensions.observe(revision_dimension, std::move(revision), shown_path(binary));
     }
   }
   for (std::size_t i = 0; i < locks.size(); ++i) {
@@ -138,35 +126,58 @@ Inspection inspect(const std::vector<FrozenLock>& locks, const CheckOptions& opt
     if (!frozen.lock) continue;
     const LockCheck check{options, earlier != nullptr ? &earlier->at(i) : nullptr, seen.notes[i],
                           seen.raw_digests[i]};
-    for (Finding& finding : check.run(frozen, extractors, dimensions)) {
+    for (Finding& finding :
+         check.run(frozen, copies.empty() ? frozen.root : copies.at(i), extractors, dimensions)) {
       finding.instrument = frozen.lock->instrument;
       seen.findings.push_back(std::move(finding));
     }
   }
   for (Finding& finding : dimensions.leftovers()) seen.findings.push_back(std::move(finding));
+  seen.from_environment = dimensions.from_environment();
   sort_findings(seen.findings);
   return seen;
 }
 
+}  // namespace
+
+Extractors all_extractors(const CheckOptions& options) {
+  Extractors extractors = options.extractors;
+  for (const auto& [name, command] : options.extractor_commands) {
+    if (!extractors
+             .emplace(name, command_extractor(command, directory_of_command(options, command)))
+             .second) {
+      fail(ErrorCode::bad_input, "there is an extractor '{}' already; choose another name",
+           printable(name));
+    }
+  }
+  return extractors;
+}
+
+Inspection inspect(const Apparatus& apparatus, const Notes* earlier) {
+  return inspect_locks(apparatus.locks, apparatus.options, apparatus.copies, earlier);
+}
+
 Findings verify(const std::vector<FrozenLock>& locks, const CheckOptions& options) {
-  return inspect(locks, options).findings;
+  return inspect_locks(locks, options, {}, nullptr).findings;
 }
 
 struct Bracket::State {
-  std::vector<FrozenLock> locks;
-  CheckOptions options;
+  Apparatus apparatus;
   Inspection first;
 };
 
-Bracket::Bracket(std::vector<FrozenLock> locks, CheckOptions options) {
-  Inspection first = inspect(locks, options);
-  state_ = std::make_shared<State>(State{std::move(locks), std::move(options), std::move(first)});
+Bracket::Bracket(std::vector<FrozenLock> locks, CheckOptions options)
+    : Bracket(Apparatus{std::move(locks), std::move(options)}) {}
+
+Bracket::Bracket(Apparatus apparatus) {
+  Inspection first = inspect(apparatus);
+  state_ = std::make_shared<State>(State{std::move(apparatus), std::move(first)});
 }
 
 const Findings& Bracket::before() const { return state_->first.findings; }
 
 Findings Bracket::after() const {
-  return inspect(state_->locks, state_->options, &state_->first.notes).findings;
+  return inspect(state_->apparatus, &state_->first.notes).findings;
 }
 
 }  // namespace runlock

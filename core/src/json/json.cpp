@@ -9,9 +9,9 @@ namespace {
 
 template <typename T, typename Variant>
 auto& expect(Variant& value, std::string_view type) {
-  auto* held = std::get_if<T>(&value);
-  if (held == nullptr) fail(ErrorCode::bad_input, "expected {} in JSON", type);
-  return *held;
+  auto* found = std::get_if<T>(&value);
+  if (found == nullptr) fail(ErrorCode::bad_input, "expected {} in JSON", type);
+  return *found;
 }
 
 template <typename T>
@@ -45,6 +45,10 @@ bool Json::boolean() const { return expect<bool>(value_, "true or false"); }
 
 std::int64_t Json::integer() const {
   return number_in<std::int64_t>(expect<Integer>(value_, "an integer").digits);
+}
+
+std::uint64_t Json::unsigned_integer() const {
+  return number_in<std::uint64_t>(expect<Integer>(value_, "an integer").digits);
 }
 
 double Json::number() const {

@@ -129,6 +129,8 @@ std::string Json::dump(JsonStyle style) const {
   return out;
 }
 
+std::string Json::dump_indented() const { return indent_json(dump()); }
+
 std::string indent_json(std::string_view compact) {
   std::string out;
   out.reserve(compact.size() * 3 / 2);  // Growing would briefly double a large lock's text.

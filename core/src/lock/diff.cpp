@@ -45,7 +45,7 @@ Facts facts_of(const Lock& lock) {
 
 Facts facts_of(const PlanLock& plan) {
   Facts facts;
-  const Json document = Json::parse(lock_text(plan));
+  const Json document = to_json(plan);
   const auto text = [](const Json& value) {
     return value.is_string() ? value.string() : value.dump();
   };
@@ -111,6 +111,12 @@ std::vector<Change> diff_locks(const Lock& before, const Lock& after) {
 
 std::vector<Change> diff_locks(const PlanLock& before, const PlanLock& after) {
   return compare(facts_of(before), facts_of(after));
+}
+
+std::optional<std::vector<Change>> diff_locks(const FrozenLock& before, const FrozenLock& after) {
+  if (before.lock && after.lock) return diff_locks(*before.lock, *after.lock);
+  if (before.plan && after.plan) return diff_locks(*before.plan, *after.plan);
+  return std::nullopt;
 }
 
 std::vector<Change> diff_worktree(const FrozenLock& lock, const CheckOptions& options) {

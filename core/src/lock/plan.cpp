@@ -118,21 +118,22 @@ PlanLock parse_plan_lock(std::string_view text, std::string_view source) {
   return plan;
 }
 
-std::string lock_text(const PlanLock& plan) {
+Json to_json(const PlanLock& plan) {
   Json::Object systems;
   for (const auto& [name, system] : plan.systems) systems[name] = to_json(system);
   Json::Array packs;
   for (const Pack& pack : plan.packs) {
     packs.emplace_back(without_seeds(pack)).object()["seeds"] = pack.seeds;
   }
-  const Json document = Json::Object{{"lock_format", lock_format},
-                                     {"plan_name", plan.plan_name},
-                                     {"access_tier", plan.access_tier},
-                                     {"root_seed", plan.root_seed},
-                                     {"systems", systems},
-                                     {"packs", packs}};
-  return document.dump() + '\n';
+  return Json::Object{{"lock_format", lock_format},
+                      {"plan_name", plan.plan_name},
+                      {"access_tier", plan.access_tier},
+                      {"root_seed", plan.root_seed},
+                      {"systems", systems},
+                      {"packs", packs}};
 }
+
+std::string lock_text(const PlanLock& plan) { return to_json(plan).dump() + '\n'; }
 
 Json unit_json(const PlanLock& plan, const Pack& pack, std::size_t replicate) {
   Json::Object unit = without_seeds(pack);

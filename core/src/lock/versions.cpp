@@ -56,8 +56,8 @@ std::vector<Change> changes_on_freeze(const PlanLock& draft, const FrozenLock& o
   return file_problems(on_disk, diff_locks(on_disk.plan.value_or(PlanLock()), draft));
 }
 
-Lock settle_version(Lock draft, FrozenLock on_disk,
-                    const std::function<std::vector<Lock>()>& recorded, bool keep_version) {
+Lock apply_version_rule(Lock draft, FrozenLock on_disk,
+                        const std::function<std::vector<Lock>()>& recorded, bool keep_version) {
   Lock* disk = on_disk.lock && on_disk.lock->instrument == draft.instrument &&
                        on_disk.lock->version == draft.version
                    ? &*on_disk.lock

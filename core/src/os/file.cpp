@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <system_error>
@@ -48,6 +49,10 @@ std::string shown_path(const fs::path& path) {
   const fs::path relative = path.lexically_relative(fs::current_path(error));
   const bool below = !relative.empty() && *relative.begin() != "..";
   return printable((below ? relative : path).native());
+}
+
+bool is_within(const fs::path& path, const fs::path& root) {
+  return std::mismatch(root.begin(), root.end(), path.begin(), path.end()).first == root.end();
 }
 
 bool path_exists(const fs::path& path) {

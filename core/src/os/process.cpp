@@ -11,6 +11,7 @@
 #include "runlock/core/extractor.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -98,25 +99,21 @@ std::string Captured::failure() const {
 }
 
 Captured capture(Launch launch, std::string_view input, std::size_t limit) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("create", "a pipe");
-  const Descriptor from_child(ends[0]);
-  Descriptor to_parent(ends[1]);
+  Pipe output;
   const Descriptor given = memory_file(input);
   const Descriptor errors = memory_file({});
-  launch.descriptors = {{0, given.get()}, {1, to_parent.get()}, {2, errors.get()}};
-  // While we put off Ctrl-C, as for a postflight, it must not end a command that we are waiting
-  // for.
+  launch.descriptors = {{0, given.get()}, {1, output.writer.get()}, {2, errors.get()}};
+  // A caller that has blocked Ctrl-C, as during a postflight, must not lose its command to it.
   sigset_t blocked;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   launch.apart = ::sigismember(&blocked, SIGINT) == 1;
   const Spawned child = spawn(launch);
   if (child.error != 0) return {shell_status_of_error(child.error), {}, error_text(child.error)};
-  to_parent.close();
+  output.writer.close();
 
   Captured captured;
   try {
-    captured.output = read_all(from_child.get(), limit, "the command's output");
+    captured.output = read_all(output.reader.get(), limit, "the command's output");
   } catch (const Error&) {
     ::kill(child.pid, SIGKILL);
     wait_for(child.pid);

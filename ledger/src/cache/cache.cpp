@@ -8,6 +8,7 @@
 #include "events/masking.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
+#include "runs/attribution.hpp"
 
 namespace runlock {
 namespace {
@@ -28,16 +29,16 @@ bool depends_on(Connection& c, RunState& run, const std::string& source) {
 /// revoking the writer reaches this run whatever happens next.
 std::optional<Value> serve(RunState& run, const Slot& slot) {
   std::optional<Served> served;
-  bool settled = false;
-  const auto look = [&](Connection& c) {
+  bool is_recorded = false;
+  const auto try_lookup = [&](Connection& c) {
     served = look_up_open(c, run, slot).served;
-    settled = !served || depends_on(c, run, served->source);
+    is_recorded = !served || depends_on(c, run, served->source);
   };
-  run.database->peek(std::ref(look));
-  if (!settled) {
+  run.database->peek(std::ref(try_lookup));
+  if (!is_recorded) {
     run.database->write(Durability::power_loss, [&](Connection& c) {
-      look(c);
-      if (!settled) append_event(c, "served", run.id, Json::Object{{"source", served->source}});
+      try_lookup(c);
+      if (!is_recorded) append_event(c, run.id, ServedEvent{.source = served->source});
     });
   }
   return served ? std::optional(std::move(served->value)) : std::nullopt;
@@ -47,7 +48,7 @@ void count(RunState& run, std::size_t lock, const std::optional<Value>& value,
            const Measurement& measurement) {
   if (value) return run.lease->count_hit(lock, value->cost.value_or(0));
   run.lease->count_miss(lock);
-  if (run.mode != CacheMode::require) return;
+  if (run.preflight.cache != CacheMode::require) return;
   fail(ErrorCode::cache_miss,
        "the cache has no entry for step '{}', model '{}' and this payload, and the run must not "
        "spend (--cache require); `runlock cache explain` says why it missed",
@@ -81,8 +82,8 @@ std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& ite
 
 bool store(Connection& c, const RunState& run, CacheEntry& entry) {
   const Lookup found = look_up_open(c, run, entry.slot);
-  if (run.mode == CacheMode::off || (found.served && !entry.held)) return false;
-  entry.generation = run.mode == CacheMode::refresh ? found.generation + 1 : 0;
+  if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
+  entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
   insert_entry(c, entry, false);
   return true;
 }
@@ -94,7 +95,7 @@ bool store(RunState& run, const Measurement& measurement, const Value& value) {
   return stored;
 }
 
-/// Trouble with the ledger itself, which a long run should outlive.
+/// Trouble with the ledger itself, which must not end a long run.
 bool is_ledger_trouble(const Error& error) {
   const ErrorCode code = error.code();
   return code == ErrorCode::io || code == ErrorCode::ledger_busy ||
@@ -109,7 +110,7 @@ std::optional<Value> Cache::get(const Measurement& measurement) const {
   try {
     value = serve(*run_, slot);
   } catch (const Error& error) {
-    if (run_->mode != CacheMode::require || !is_ledger_trouble(error)) throw;
+    if (run_->preflight.cache != CacheMode::require || !is_ledger_trouble(error)) throw;
     fail(ErrorCode::cache_miss, "the run must not spend, and its cache cannot be read: {}",
          error.what());
   }
@@ -136,11 +137,11 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
   sort_findings(findings);
   const bool passed = checks.after && !first_error(findings);
   std::vector<CacheEntry> entries = entries_for(*run_, items);
-  const Json body = Json::Object{{"worker", as_utf8(checks.host)},
-                                 {"pass", passed},
-                                 {"passed_before", !first_error(checks.before)},
-                                 {"findings", masked(findings)},
-                                 {"results", items.size()}};
+  const BatchEvent event{.worker = checks.host,
+                         .pass = passed,
+                         .passed_before = !first_error(checks.before),
+                         .findings = masked(findings),
+                         .results = items.size()};
   std::vector<bool> stored;
   run_->database->write(Durability::power_loss, [&](Connection& c) {
     run_->require_open(c);
@@ -148,7 +149,7 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
       entry.held = !passed;
       stored.push_back(store(c, *run_, entry));
     }
-    append_event(c, "batch", run_->id, body);
+    append_event(c, run_->id, event);
   });
   return stored;
 }
@@ -159,22 +160,23 @@ Attempt Cache::attempt(const Measurement& measurement) const {
   const std::int64_t locator = placed.second.locator();
   Attempt attempt;
   std::optional<Value> value;
-  const auto look = [&] {
+  const auto try_lookup = [&] {
     try {
       value = serve(run, placed.second);
     } catch (const Error& error) {
-      if (run.mode == CacheMode::require || !is_ledger_trouble(error)) throw;
+      if (run.preflight.cache == CacheMode::require || !is_ledger_trouble(error)) throw;
       attempt.warning_ =
           fmt::format("the cache could not be read, so this is a miss: {}", error.what());
     }
   };
-  look();
-  if (!value && run.mode != CacheMode::off && run.mode != CacheMode::require) {
+  try_lookup();
+  if (!value && run.preflight.cache != CacheMode::off &&
+      run.preflight.cache != CacheMode::require) {
     if (!run.lease->claim(locator)) return attempt;
     attempt.claim_ = {nullptr,
                       [shared = run_, locator](void*) { shared->lease->release(locator); }};
-    // The last holder may have stored it between the look and the claim.
-    if (attempt.warning_.empty()) look();
+    // Whoever had the claim before may have stored the entry since our lookup.
+    if (attempt.warning_.empty()) try_lookup();
   }
   count(run, placed.first, value, measurement);
   if (value) {
@@ -194,14 +196,14 @@ void Attempt::fulfil(Value value) {
   if (!run) fail(ErrorCode::run_state, "only an attempt to compute can be fulfilled, and once");
   value_ = std::move(value);
   try {
-    if (run->mode != CacheMode::off && !store(*run, measurement_, value_)) {
+    if (run->preflight.cache != CacheMode::off && !store(*run, measurement_, value_)) {
       // Another write came first. The run must see one value for the key, so that is the answer.
       if (auto first = serve(*run, run->place(measurement_).second)) value_ = std::move(*first);
     }
     run->database->peek([&](Connection& c) {
-      if (!c.run("SELECT 1 FROM run_states WHERE id = ? AND (failed OR revoked)", run->id)) return;
+      if (attribution_of(c, run->id) != Attribution::invalid) return;
       warning_ = fmt::format("run {} is already invalid, so what it pays for now is quarantined",
-                             run->id.substr(0, 12));
+                             brief_id(run->id));
     });
   } catch (const std::exception& error) {
     warning_ =

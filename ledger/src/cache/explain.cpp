@@ -2,114 +2,113 @@
 #include <algorithm>
 
 #include "cache/lookup.hpp"
-#include "runlock/internal/text.hpp"
-#include "runlock/ledger/ledger.hpp"
+#include "runlock/ledger/reports.hpp"
+#include "runs/attribution.hpp"
 
 namespace runlock {
 namespace {
 
-/// Why an entry is not served, whatever is asked for; empty when it can be.
-std::string why_withheld(Connection& c, const Json& entry, const RunState& reader) {
-  const std::string& writer = entry["run"].string();
-  const std::string name = writer.substr(0, 12);
-  if (entry["held"].integer() != 0) {
-    return fmt::format("quarantined: it came from a batch of run {} that failed a check", name);
+/// An entry that has the payload of the lookup.
+struct Candidate {
+  std::int64_t id = 0;
+  Standing standing = Standing::servable;
+  NearEntry entry;
+};
+
+/// Why an entry is not served, whatever is asked for.
+MaybeText why_withheld(Connection& c, const Candidate& candidate) {
+  const std::string& writer = candidate.entry.run;
+  if (candidate.standing == Standing::held) {
+    return fmt::format("quarantined: it came from a batch of run {} that failed a check",
+                       brief_id(writer));
   }
-  if (writer != reader.id && (entry["vouched"].is_null() || entry["revoked"].integer() != 0)) {
+  if (candidate.standing == Standing::quarantined) {
     const Verdict verdict = verdict_on(c, writer);
     return fmt::format(
-        "quarantined by run {}, which is {}: {}", name, name_of(verdict.attribution),
+        "quarantined by run {}, which is {}: {}", brief_id(writer), name_of(verdict.attribution),
         verdict.attribution == Attribution::valid ? "no check covered this entry" : verdict.reason);
   }
-  Query stored = c.query("SELECT value_digest, value FROM entries WHERE id = ?", entry["id"]);
-  const bool whole = stored.next() && Digest::of(stored.bytes(1)) == stored.digest(0);
-  return whole ? "" : "damaged: the stored value does not have its digest";
+  Query stored = c.query("SELECT value_digest, value FROM entries WHERE id = ?", candidate.id);
+  if (stored.next() && Digest::of(stored.bytes(1)) == stored.digest(0)) return std::nullopt;
+  return "damaged: the stored value does not have its digest";
 }
 
-/// The coordinates in which an entry of the same payload differs from what was asked for.
-Json::Object differences(const Json& entry, const Measurement& wanted,
-                         const Population& population) {
-  Json::Object differs;
-  const auto compare = [&](const char* name, const Json& asked) {
-    if (entry[name] != asked)
-      differs[name] = Json::Object{{"asked", asked}, {"stored", entry[name]}};
-  };
-  compare("step", wanted.step);
-  compare("model", wanted.model);
-  compare("replicate", wanted.replicate);
-  compare("instrument", population.instrument);
-  if (!differs.contains("instrument")) compare("version", population.version);
-  // Another instrument or version has another scope as a matter of course.
-  if (!differs.contains("instrument") && !differs.contains("version")) {
-    compare("scope", population.scope.str());
-  }
-  return differs;
-}
-
-std::string sentence(const Json& candidate) {
+std::string sentence_on(const NearEntry& entry) {
   std::vector<std::string> parts;
-  for (const auto& [name, values] : candidate["differs"].object()) {
+  for (const auto& [name, values] : entry.differs) {
     parts.push_back(fmt::format("another {}: {} is stored, {} was asked for", name,
-                                values["stored"].dump(), values["asked"].dump()));
+                                values.stored.dump(), values.asked.dump()));
   }
-  if (!candidate["withheld"].is_null()) parts.push_back(candidate["withheld"].string());
+  if (entry.withheld) parts.push_back(*entry.withheld);
   return join(parts, "; ");
 }
 
-Json::Array nearest_entries(Connection& c, const RunState& run, const Measurement& measurement) {
+std::vector<NearEntry> nearest_entries(Connection& c, const RunState& run,
+                                       const Measurement& wanted) {
   constexpr std::size_t most = 10;
-  const auto [lock, slot] = run.place(measurement);
+  const auto [lock, slot] = run.place(wanted);
+  const Population& population = run.populations[lock];
   const std::int64_t first = slot.locator() & ~std::int64_t{0xffffffff};
-  Query rows = c.query(
-      "SELECT e.id, e.run, e.step, e.model, e.replicate, e.held, l.instrument, l.version, l.scope,"
-      "       k.vouched, r.revoked"
-      " FROM entries e JOIN run_states r ON r.id = e.run"
-      " JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
-      " LEFT JOIN entry_checks k ON k.entry = e.id"
-      " WHERE e.locator BETWEEN ? AND ? AND e.payload = ? ORDER BY e.id DESC",
+  enum Column { id, writer, held, vouched_at, step, model, replicate, instrument, version, scope };
+  Query row = c.query(
+      with_served_rule(
+          "SELECT e.id, e.run, e.held, {vouched_at}, e.step, e.model, e.replicate, l.instrument,"
+          "       l.version, l.scope FROM entries e"
+          " JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+          " WHERE e.locator BETWEEN ? AND ? AND e.payload = ? ORDER BY e.id DESC"),
       first, first + 0xffffffff, slot.payload);
-  std::multimap<std::size_t, std::pair<Json, Json::Object>> nearest;
-  while (rows.next()) {
-    const Json entry = rows.row();
-    const Json::Object differs = differences(entry, measurement, run.populations[lock]);
-    nearest.emplace(differs.size(), std::pair(entry, differs));
-    if (nearest.size() > most) nearest.erase(std::prev(nearest.end()));
+  std::multimap<std::size_t, Candidate> by_distance;
+  while (row.next()) {
+    NearEntry entry{row.text(writer)};
+    const auto agrees = [&](const char* name, const Json& asked, const Json& stored) {
+      if (asked != stored) entry.differs[name] = {asked, stored};
+      return asked == stored;
+    };
+    agrees("step", wanted.step, row.bytes(step));
+    agrees("model", wanted.model, row.bytes(model));
+    agrees("replicate", slot.replicate, row.integer(replicate));
+    // Another instrument has other versions, and another version another scope, as a matter of
+    // course.
+    if (agrees("instrument", population.instrument, row.bytes(instrument)) &&
+        agrees("version", population.version, row.bytes(version))) {
+      agrees("scope", population.scope.str(), row.bytes(scope));
+    }
+    const Standing standing = standing_of(run, entry.run, row.flag(held), row.integer(vouched_at));
+    by_distance.emplace(entry.differs.size(), Candidate{row.integer(id), standing, entry});
+    if (by_distance.size() > most) by_distance.erase(std::prev(by_distance.end()));
   }
-  Json::Array out;
-  for (const auto& [distance, found] : nearest) {
-    const std::string withheld = why_withheld(c, found.first, run);
-    Json& candidate =
-        out.emplace_back(Json::Object{{"run", found.first["run"]},
-                                      {"differs", found.second},
-                                      {"withheld", withheld.empty() ? Json() : withheld}});
-    candidate.object()["reason"] = sentence(candidate);
+  std::vector<NearEntry> nearest;
+  for (const auto& [distance, candidate] : by_distance) {
+    NearEntry& entry = nearest.emplace_back(candidate.entry);
+    entry.withheld = why_withheld(c, candidate);
+    entry.reason = sentence_on(entry);
   }
-  return out;
+  return nearest;
 }
 
 }  // namespace
 
-Json Ledger::explain(std::string_view run, const Measurement& measurement) const {
+Explanation Reports::explain(std::string_view run, const Measurement& measurement) const {
   const auto state = load_run(database_, run);
-  if (state->refused) state->fail_closed();
+  if (!state->preflight.pass) state->fail_closed();
   const Slot slot = state->place(measurement).second;
-  std::optional<Served> served;
-  Json::Array nearest;
+  Explanation answer{
+      .key = slot.key.str(), .scope = slot.scope.str(), .payload_digest = slot.payload.str()};
   database_->read([&](Connection& c) {
-    served = look_up(c, *state, slot).served;
-    if (!served) nearest = nearest_entries(c, *state, measurement);
+    if (const auto served = look_up(c, *state, slot).served) {
+      answer.source = served->source;
+    } else {
+      answer.nearest = nearest_entries(c, *state, measurement);
+    }
   });
-  std::string reason = served            ? "served from run " + served->source.substr(0, 12)
-                       : nearest.empty() ? "no entry has this payload"
-                                         : nearest[0]["reason"].string();
-  if (reason.empty()) reason = fmt::format("the run has --cache {}", name_of(state->mode));
-  return Json::Object{{"hit", served.has_value()},
-                      {"reason", reason},
-                      {"key", slot.key.str()},
-                      {"scope", slot.scope.str()},
-                      {"payload_digest", slot.payload.str()},
-                      {"source", served ? Json(served->source) : Json()},
-                      {"nearest", nearest}};
+  answer.hit = answer.source.has_value();
+  answer.reason = answer.source            ? "served from run " + brief_id(*answer.source)
+                  : answer.nearest.empty() ? "no entry has this payload"
+                                           : answer.nearest[0].reason;
+  if (answer.reason.empty()) {
+    answer.reason = fmt::format("the run has --cache {}", name_of(state->preflight.cache));
+  }
+  return answer;
 }
 
 }  // namespace runlock

@@ -15,6 +15,16 @@ bool is_earlier(Connection& connection, std::int64_t entry, std::int64_t other) 
 
 }  // namespace
 
+Standing standing_of(const RunState& reader, std::string_view writer, bool held,
+                     std::int64_t vouched_at) {
+  const bool own = writer == reader.id;
+  if (held) return Standing::held;
+  if (!own && vouched_at == 0) return Standing::quarantined;
+  const CacheMode mode = reader.preflight.cache;
+  const bool passed_over = mode == CacheMode::off || (mode == CacheMode::refresh && !own);
+  return passed_over ? Standing::passed_over_by_mode : Standing::servable;
+}
+
 // Among the entries that may be served, the order is:
 //   1. the run's own;
 //   2. those vouched for before the run began: the latest refresh, then the earliest written;
@@ -23,15 +33,14 @@ bool is_earlier(Connection& connection, std::int64_t entry, std::int64_t other) 
 // without having to record each key that it read.
 Lookup look_up(Connection& connection, const RunState& run, const Slot& slot) {
   enum Column { closed, source, held, vouched, generation, id, is_json, cost, digest, value };
-  Query rows = connection.query(
-      "SELECT reader.closed, e.run, e.held,"
-      "       (SELECT vouched FROM entry_checks, run_states writer"
-      "        WHERE e.run != ?1 AND entry = e.id AND writer.id = e.run AND NOT writer.revoked),"
+  static const std::string sql = with_served_rule(
+      "SELECT reader.closed, e.run, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END,"
       "       e.generation, e.id, e.format = 'json', e.cost, e.value_digest, e.value"
       " FROM run_states reader LEFT JOIN entries e"
       "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
-      " WHERE reader.id = ?1",
-      run.id, slot.locator(), Blob{slot.key.bytes()}, Blob{slot.scope.bytes()}, slot.replicate);
+      " WHERE reader.id = ?1");
+  Query rows = connection.query(sql, run.id, slot.locator(), Blob{slot.key.bytes()},
+                                Blob{slot.scope.bytes()}, slot.replicate);
 
   Lookup found{.run_is_closed = true};
   std::pair<std::int64_t, std::int64_t> best;
@@ -44,8 +53,7 @@ Lookup look_up(Connection& connection, const RunState& run, const Slot& slot) {
     found.generation = std::max(found.generation, its_generation);
     const bool own = writer == run.id;
     const std::int64_t vouched_at = own ? 0 : rows.integer(vouched);
-    if (rows.flag(held) || run.mode == CacheMode::off) continue;
-    if (!own && (vouched_at == 0 || run.mode == CacheMode::refresh)) continue;
+    if (standing_of(run, writer, rows.flag(held), vouched_at) != Standing::servable) continue;
 
     const decltype(best) rank{own ? 0 : std::max(vouched_at, run.preflight_seq), -its_generation};
     if (found.served &&

@@ -4,6 +4,13 @@
 
 namespace runlock {
 
+/// Whether a run may be served an entry, or what stands in the way.
+enum class Standing { servable, held, quarantined, passed_over_by_mode };
+
+/// `vouched_at` is what schema/served.sql gives for the entry, with 0 for null.
+Standing standing_of(const RunState& reader, std::string_view writer, bool held,
+                     std::int64_t vouched_at);
+
 /// The entry that a run would be served from a slot.
 struct Served {
   Value value;
@@ -18,7 +25,7 @@ struct Lookup {
   std::int64_t generation = -1;
 };
 
-/// The one place that decides what may be served. It makes a single statement, so it needs no
+/// Chooses among the servable entries of a slot. It makes a single statement, so it needs no
 /// transaction around it.
 Lookup look_up(Connection& connection, const RunState& run, const Slot& slot);
 

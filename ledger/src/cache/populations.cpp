@@ -8,7 +8,7 @@
 namespace runlock {
 namespace {
 
-/// The entries that a filter selects, a page at a time, so that no lock is held for long.
+/// The entries that a filter selects, a page at a time, so that no transaction lasts long.
 class EntryPages {
  public:
   explicit EntryPages(const EntryFilter& filter)
@@ -22,11 +22,10 @@ class EntryPages {
         fmt::format("SELECT {} FROM entries e CROSS JOIN run_states r ON r.id = e.run"
                     " CROSS JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || "
                     "lower(hex(e.scope))"
-                    " LEFT JOIN entry_checks k ON k.entry = e.id"
                     " WHERE e.id > ?1 AND e.time < ?2 AND instr(l.scope, ?3) = 1"
                     "   AND coalesce(l.instrument = ?4, 1) AND coalesce(l.version = ?5, 1)"
                     " ORDER BY e.id LIMIT 10000",
-                    columns),
+                    with_served_rule(columns)),
         after_, before_, scope_, filter_.instrument, filter_.version);
   }
 
@@ -44,7 +43,7 @@ class EntryPages {
 
 constexpr std::string_view export_columns =
     "e.id, e.value, e.value_digest, e.key, e.payload,"
-    " e.held OR k.vouched IS NULL OR r.revoked AS quarantined,"
+    " {vouched_at} IS NULL AS quarantined,"
     " l.instrument, l.version, l.scope, e.step, e.model, e.replicate, e.run, e.time, e.cost, "
     "e.format";
 
@@ -68,22 +67,18 @@ Json exported(const Query& row, bool damaged) {
 /// Deletes entries, records which, and gives their pages back to the file system.
 void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const std::string& list,
                     const EntryFilter& filter) {
-  const Json::Array guard =
-      c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").rows();
+  const std::vector<std::string> guard =
+      c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").texts();
   c.script("DROP TRIGGER IF EXISTS entries_no_delete");
   for (const std::int64_t id : ids) {
     c.run("DELETE FROM entries WHERE id = ?", id);
     c.run("DELETE FROM entry_checks WHERE entry = ?", id);
   }
-  for (const Json& trigger : guard) c.script(trigger["sql"].string());
+  for (const std::string& trigger : guard) c.script(trigger);
   Attachments attachments;
-  const Json body = Json::Object{{"entries", attachments.add(c, list)},
-                                 {"count", ids.size()},
-                                 {"instrument", filter.instrument},
-                                 {"version", filter.version},
-                                 {"scope", filter.scope},
-                                 {"older_than", filter.older_than}};
-  append_event(c, "prune", "", body, attachments);
+  PruneEvent event{attachments.add(c, list), ids.size(),   filter.instrument,
+                   filter.version,           filter.scope, filter.older_than};
+  append_event(c, {}, std::move(event), attachments);
   c.script("PRAGMA incremental_vacuum");
 }
 
@@ -112,43 +107,33 @@ std::map<std::string, Usage> usage_by_scope(Connection& connection,
   return usage;
 }
 
-Json::Array population_stats(Connection& connection) {
-  struct Stored {
-    std::int64_t entries = 0;
-    std::int64_t quarantined = 0;
-    std::int64_t bytes = 0;
-  };
-  std::map<Digest, Stored> stored;
+std::vector<PopulationStats> population_stats(Connection& connection) {
+  std::map<Digest, PopulationStats> by_scope;
   Query entries = connection.query(
-      "SELECT scope, held OR vouched IS NULL OR revoked, length(value) FROM entries e"
-      " CROSS JOIN run_states r ON r.id = e.run LEFT JOIN entry_checks ON entry = e.id");
+      with_served_rule("SELECT scope, {vouched_at} IS NULL, length(value) FROM entries e"));
   while (entries.next()) {
-    Stored& sum = stored[entries.digest(0)];
-    sum = {sum.entries + 1, sum.quarantined + entries.integer(1), sum.bytes + entries.integer(2)};
+    PopulationStats& sum = by_scope[entries.digest(0)];
+    ++sum.entries;
+    sum.quarantined += entries.integer(1);
+    sum.bytes += entries.integer(2);
   }
   std::map<std::string, Usage> usage = usage_by_scope(connection, std::nullopt);
-  Json::Array stats;
-  Query populations = connection.query(
-      "SELECT scope, instrument, version FROM known_locks GROUP BY scope ORDER BY max(tick) DESC, "
-      "scope");
-  while (populations.next()) {
-    const Stored& held = stored[Digest::parse(populations.bytes(0)).value_or(Digest())];
-    const Usage& used = usage[populations.text(0)];
-    if (held.entries == 0 && used.hits + used.misses == 0) continue;
-    stats.emplace_back(populations.row())
-        .object()
-        .insert({{"entries", held.entries},
-                 {"quarantined", held.quarantined},
-                 {"bytes", held.bytes},
-                 {"hits", used.hits},
-                 {"misses", used.misses},
-                 {"saved", used.saved}});
+  std::vector<PopulationStats> stats;
+  Query known = connection.query(
+      "SELECT scope, instrument, version FROM known_locks GROUP BY scope"
+      " ORDER BY max(tick) DESC, scope");
+  while (known.next()) {
+    const PopulationStats& stored = by_scope[Digest::parse(known.bytes(0)).value_or(Digest())];
+    const Usage& used = usage[known.text(0)];
+    if (stored.entries == 0 && used.hits + used.misses == 0) continue;
+    stats.push_back({known.text(0), known.text(1), known.text(2), stored.entries,
+                     stored.quarantined, stored.bytes, used.hits, used.misses, used.saved});
   }
   return stats;
 }
 
-Json Ledger::cache_stats() const {
-  Json::Array stats;
+std::vector<PopulationStats> Reports::cache_stats() const {
+  std::vector<PopulationStats> stats;
   database_->read([&](Connection& c) { stats = population_stats(c); });
   return stats;
 }
@@ -174,7 +159,7 @@ void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
   } while (pages.advanced());
 }
 
-Json Ledger::prune(const EntryFilter& filter, bool confirmed) const {
+PruneReport Reports::prune(const EntryFilter& filter, bool confirmed) const {
   if (!filter.instrument && !filter.version && !filter.scope && !filter.older_than) {
     fail(ErrorCode::bad_input, "say what to prune: an instrument, a version, a scope or an age");
   }
@@ -189,7 +174,8 @@ Json Ledger::prune(const EntryFilter& filter, bool confirmed) const {
          rows.next();) {
       pages.seen(rows.integer(0));
       const auto [run, fresh] = in_use.try_emplace(rows.text(5));
-      if (fresh) run->second = !rows.flag(4) && run_record(c, run->first)["state"] == "running";
+      if (fresh)
+        run->second = !rows.flag(4) && run_record(c, run->first).state == RunStage::running;
       if (run->second) continue;
       ids.push_back(rows.integer(0));
       add_to_list(list, rows.integer(1), rows.bytes(2));
@@ -202,7 +188,7 @@ Json Ledger::prune(const EntryFilter& filter, bool confirmed) const {
     confirmed ? database_->write(Durability::power_loss, prune_page) : database_->read(prune_page);
   } while (pages.advanced());
   if (confirmed) database_->shrink();
-  return Json::Object{{"entries", count}, {"bytes", bytes}, {"pruned", confirmed}};
+  return {count, bytes, confirmed};
 }
 
 }  // namespace runlock

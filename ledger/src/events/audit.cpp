@@ -1,7 +1,7 @@
 #include "cache/entries.hpp"
 #include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
-#include "runlock/ledger/ledger.hpp"
+#include "runlock/ledger/reports.hpp"
 #include "sqlite/database.hpp"
 
 namespace runlock {
@@ -12,7 +12,7 @@ class Audit {
  public:
   explicit Audit(Connection& connection) : c_(connection) {}
 
-  Json run(const std::vector<std::string>& saved_heads) {
+  AuditReport run(const std::vector<std::string>& saved_heads) {
     shadow_derived(c_);
     c_.script(
         "CREATE TEMP TABLE heads (hash TEXT PRIMARY KEY) WITHOUT ROWID;"
@@ -38,7 +38,7 @@ class Audit {
       const std::size_t count = missing.in(entries_listed_by(c_, event));
       if (count == 0) return;
       report(fmt::format("event {} commits run {} to {} that the ledger lacks", event.seq,
-                         event.envelope["run"].string(), count_of(count, "cache entry")));
+                         event.run.value_or(""), count_of(count, "cache entry")));
     });
     if (can_rebuild) compare_derived();
     for (const std::string& head : saved_heads) {
@@ -48,12 +48,10 @@ class Audit {
                       "were removed",
                       head));
     }
-    Json::Array heads;
+    std::vector<std::string> heads;
     each("SELECT hash FROM heads ORDER BY hash",
          [&](const Query& row) { heads.emplace_back(as_utf8(row.bytes(0))); });
-    return Json::Object{{"pass", count_ == 0}, {"problems", problems_}, {"problem_count", count_},
-                        {"heads", heads},      {"events", events},      {"blobs", blobs},
-                        {"entries", entries}};
+    return {count_ == 0, problems_, count_, heads, events, blobs, entries};
   }
 
  private:
@@ -82,7 +80,7 @@ class Audit {
 
   void check_event(const Event& event) {
     for (const std::string& broken : broken_links(c_, event)) report(broken);
-    c_.run("DELETE FROM heads WHERE hash = ?", event.envelope["prev"]);
+    c_.run("DELETE FROM heads WHERE hash = ?", event.prev);
     c_.run("INSERT OR IGNORE INTO heads VALUES (?)", event.hash);
     if (!derive(c_, event)) c_.run("INSERT INTO lacking VALUES (?)", event.seq);
   }
@@ -105,14 +103,14 @@ class Audit {
   }
 
   Connection& c_;
-  Json::Array problems_;
+  std::vector<std::string> problems_;
   std::size_t count_ = 0;
 };
 
 }  // namespace
 
-Json Ledger::audit(const std::vector<std::string>& heads) const {
-  Json result;
+AuditReport Reports::audit(const std::vector<std::string>& heads) const {
+  AuditReport result;
   database_->read_apart([&](Connection& c) { result = Audit(c).run(heads); });
   return result;
 }

@@ -4,8 +4,6 @@
 
 namespace runlock {
 
-bool is_known_kind(std::string_view kind);
-
 /// Brings the derived tables up to date with one event. Appending, merging and rebuilding all use
 /// it. Given that causes come before their effects, the order of events changes no verdict.
 /// Returns whether the ledger holds every entry that the event lists.
@@ -17,5 +15,8 @@ void derive_all(Connection& connection);
 std::string entries_listed_by(Connection& connection, const Event& event);
 /// The part of derive() that marks those entries. A merge repeats it when more of them arrive.
 bool mark_checked_entries(Connection& connection, const Event& event);
+
+/// A run and all that its entries reached, however indirectly; the run itself is first.
+std::vector<std::string> runs_reached_from(Connection& connection, const std::string& run);
 
 }  // namespace runlock

@@ -20,7 +20,46 @@ std::string host_name() {
   return as_utf8(name.data());
 }
 
+Json parse_event(const Query& row) {
+  if (Digest::of(row.bytes(2)).str() != row.bytes(1)) {
+    fail(ErrorCode::ledger_damaged, "event {} ({}) does not have its hash", row.integer(0),
+         printable(row.bytes(1)));
+  }
+  try {
+    return Json::parse(row.bytes(2), fmt::format("event {}", row.integer(0)));
+  } catch (const Error& error) {
+    throw Error(ErrorCode::ledger_damaged, error.what());
+  }
+}
+
+/// An empty body of the kind that a stored event names. Throws for a kind that is unknown here.
+EventBody body_for(const Json& stored, std::int64_t seq) {
+  const Json& kind = stored["kind"];
+  std::optional<EventBody> body;
+  if (kind.is_string() && stored["format"] == Json(envelope_format)) {
+    using Kinds = boost::mp11::mp_transform<boost::mp11::mp_identity, EventBody>;
+    boost::mp11::mp_for_each<Kinds>([&]<typename Kind>(boost::mp11::mp_identity<Kind>) {
+      if (kind.string() == Kind::kind) body.emplace(Kind());
+    });
+  }
+  if (body) return std::move(*body);
+  fail(ErrorCode::ledger_refused, "event {} is of an unknown kind ({}, format {}); upgrade runlock",
+       seq, printable(kind.dump()), printable(stored["format"].dump()));
+}
+
+std::string text_of(const Event& event) {
+  Json stored = encode<Envelope>(event);
+  stored.object()["format"] = envelope_format;
+  stored.object()["kind"] = event.kind();
+  stored.object()["body"] = std::visit([](const auto& body) { return encode(body); }, event.body);
+  return stored.dump();
+}
+
 }  // namespace
+
+std::string_view Event::kind() const {
+  return std::visit([](const auto& any) { return any.kind; }, body);
+}
 
 std::string Attachments::add(Connection& connection, std::string_view bytes) {
   std::string digest = Digest::of(bytes).str();
@@ -32,31 +71,28 @@ std::string Attachments::add(Connection& connection, std::string_view bytes) {
   return digest;
 }
 
-Event append_event(Connection& connection, std::string_view kind, const std::string& run, Json body,
+Event append_event(Connection& connection, const MaybeText& run, EventBody body,
                    const Attachments& attachments) {
   const std::int64_t time = now();
-  Json previous;
-  std::int64_t tick = time;
+  Event event{{.run = run,
+               .host = host_name(),
+               .time = time_text(time),
+               .tick = time,
+               .blobs = attachments.digests()},
+              0,
+              "",
+              std::move(body)};
   if (Query last = connection.query(
           "SELECT hash, json FROM events WHERE NOT merged ORDER BY seq DESC LIMIT 1");
       last.next()) {
-    previous = last.text(0);
+    event.prev = last.text(0);
     // Keys are sorted, so the tick is next to last, and a large body need not be parsed for it.
     const std::string_view json = last.bytes(1);
     const auto at = json.rfind(R"("tick":)");
     const std::string digits(json.substr(at == std::string_view::npos ? 0 : at + 7, 18));
-    tick = std::max<std::int64_t>(time, std::strtoll(digits.c_str(), nullptr, 10) + 1);
+    event.tick = std::max<std::int64_t>(time, std::strtoll(digits.c_str(), nullptr, 10) + 1);
   }
-  Event event{.envelope = Json::Object{{"format", envelope_format},
-                                       {"kind", kind},
-                                       {"prev", previous},
-                                       {"run", run.empty() ? Json() : Json(run)},
-                                       {"host", host_name()},
-                                       {"time", time_text(time)},
-                                       {"tick", tick},
-                                       {"blobs", attachments.digests()}}};
-  event.envelope.object()["body"] = std::move(body);
-  const std::string text = event.envelope.dump();
+  const std::string text = text_of(event);
   event.hash = Digest::of(text).str();
   connection.run("INSERT INTO events (hash, merged, json) VALUES (?, 0, ?)", event.hash, text);
   event.seq = connection.last_row();
@@ -65,24 +101,23 @@ Event append_event(Connection& connection, std::string_view kind, const std::str
 }
 
 Event read_event(const Query& row) {
-  Event event{row.integer(0), row.text(1)};
-  if (Digest::of(row.bytes(2)).str() != event.hash) {
-    fail(ErrorCode::ledger_damaged, "event {} ({}) does not have its hash", event.seq,
-         printable(event.hash));
-  }
+  const Json stored = parse_event(row);
+  Event event{{}, row.integer(0), row.text(1), body_for(stored, row.integer(0))};
   try {
-    event.envelope = Json::parse(row.bytes(2), fmt::format("event {}", event.seq));
+    decode<Envelope>(stored, event);
+    std::visit([&](auto& body) { decode(stored["body"], body); }, event.body);
   } catch (const Error& error) {
-    throw Error(ErrorCode::ledger_damaged, error.what());
-  }
-  const Json& kind = event.envelope["kind"];
-  if (event.envelope["format"] != Json(envelope_format) || !kind.is_string() ||
-      !is_known_kind(kind.string())) {
-    fail(ErrorCode::ledger_refused,
-         "event {} is of an unknown kind ({}, format {}); upgrade runlock", event.seq,
-         printable(kind.dump()), printable(event.envelope["format"].dump()));
+    fail(ErrorCode::ledger_damaged, "event {} ({}) is malformed: {}", event.seq, event.kind(),
+         error.what());
   }
   return event;
+}
+
+Json read_event_json(const Query& row) {
+  Json stored = parse_event(row);
+  body_for(stored, row.integer(0));
+  stored.object()["hash"] = row.bytes(1);
+  return stored;
 }
 
 std::vector<Event> events_of(Connection& connection, const std::string& run) {
@@ -92,7 +127,7 @@ std::vector<Event> events_of(Connection& connection, const std::string& run) {
   while (rows.next()) events.push_back(read_event(rows));
   // The preflight is first whatever the clocks of other machines said.
   std::ranges::sort(events, {}, [](const Event& event) {
-    return std::tuple(event.kind() != "preflight", event.envelope["tick"].integer(), event.hash);
+    return std::tuple(event.as<PreflightEvent>() == nullptr, event.tick, event.hash);
   });
   return events;
 }
@@ -107,17 +142,34 @@ std::string read_blob(Connection& connection, const std::string& digest) {
 
 std::vector<std::string> broken_links(Connection& connection, const Event& event) {
   std::vector<std::string> broken;
-  const Json& previous = event.envelope["prev"];
-  if (!previous.is_null() && !connection.run("SELECT 1 FROM events WHERE hash = ?", previous)) {
+  if (event.prev && !connection.run("SELECT 1 FROM events WHERE hash = ?", *event.prev)) {
     broken.push_back(
-        fmt::format("event {} follows {}, which is missing", event.seq, previous.dump()));
+        fmt::format("event {} follows \"{}\", which is missing", event.seq, *event.prev));
   }
-  for (const Json& digest : event.envelope["blobs"].array()) {
+  for (const std::string& digest : event.blobs) {
     if (connection.run("SELECT 1 FROM blobs WHERE digest = ?", digest)) continue;
     broken.push_back(
-        fmt::format("event {} names blob {}, which is missing", event.seq, digest.dump()));
+        fmt::format("event {} names blob \"{}\", which is missing", event.seq, digest));
   }
   return broken;
+}
+
+NamedLock attach_lock(const FrozenLock& lock, Connection& connection, Attachments& attachments) {
+  MaybeText digest;
+  if (!lock.document.empty()) digest = attachments.add(connection, lock.document);
+  const bool shares_cache = lock.lock && lock.lock->population;
+  return {lock.instrument(), lock.version(), digest,
+          shares_cache ? lock.lock->population->str() : digest, lock.path};
+}
+
+MaybeText attach_raw_digests(const std::map<std::string, Digest>& digests, Connection& connection,
+                             Attachments& attachments) {
+  if (digests.empty()) return {};
+  Json::Object by_path;
+  for (const auto& [path, digest] : digests) {
+    by_path.emplace_hint(by_path.end(), path, digest.str());
+  }
+  return attachments.add(connection, Json(std::move(by_path)).dump());
 }
 
 }  // namespace runlock

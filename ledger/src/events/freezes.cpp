@@ -1,9 +1,11 @@
 // Saving locks, and the events about them.
+#include "events/events.hpp"
+#include "reports/queries.hpp"
 #include "runlock/internal/json_io.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/ledger/ledger.hpp"
-#include "runs/run_state.hpp"
+#include "sqlite/database.hpp"
 
 namespace runlock {
 namespace {
@@ -15,7 +17,7 @@ std::vector<Lock> recorded_as_final(Connection& c, const std::string& instrument
       "SELECT digest FROM known_locks WHERE instrument = ? AND version = ? ORDER BY tick DESC",
       instrument, version);
   while (rows.next()) {
-    FrozenLock stored = restore_lock(read_blob(c, rows.text(0)), rows.text(0), "/");
+    FrozenLock stored = stored_lock(c, rows.text(0));
     if (stored.lock) locks.push_back(std::move(*stored.lock));
   }
   return locks;
@@ -43,17 +45,14 @@ FreezeResult Ledger::freeze(Draft draft, const FreezeOptions& options) const {
     const auto recorded = [&c, instrument = draft.lock.instrument, version = draft.lock.version] {
       return recorded_as_final(c, instrument, version);
     };
-    const Lock& lock = frozen.lock.emplace(settle_version(
+    const Lock& lock = frozen.lock.emplace(apply_version_rule(
         std::move(draft.lock), std::move(on_disk), recorded, options.keep_version.has_value()));
     frozen.document = lock_document(lock);
     staged.emplace(frozen.path, indent_json(frozen.document), false);
     Attachments attachments;
-    Json::Object body = describe_lock(frozen, c, attachments);
-    body["provisional"] = !lock.provisional.empty();
-    body["keep_version"] = options.keep_version ? as_utf8(*options.keep_version) : Json();
-    body["raw_digests"] = attach_raw_digests(draft.raw_digests, c, attachments);
-    body["resolved"] = Json();
-    append_event(c, "freeze", "", body, attachments);
+    FreezeEvent event{attach_lock(frozen, c, attachments), !lock.provisional.empty(),
+                      options.keep_version, attach_raw_digests(draft.raw_digests, c, attachments)};
+    append_event(c, {}, std::move(event), attachments);
   });
   staged->commit();
   return {frozen.path, Digest::of(frozen.document), staged->changes_disk()};
@@ -66,25 +65,20 @@ FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) c
   StagedLock staged(frozen.path, frozen.document, true);
   database_->write(Durability::power_loss, [&](Connection& c) {
     Attachments attachments;
-    Json::Object body = describe_lock(frozen, c, attachments);
-    body.insert({{"provisional", false},
-                 {"keep_version", {}},
-                 {"raw_digests", {}},
-                 {"resolved", draft.resolved}});
-    append_event(c, "freeze", "", body, attachments);
+    FreezeEvent event{attach_lock(frozen, c, attachments)};
+    event.resolved = draft.resolved;
+    append_event(c, {}, std::move(event), attachments);
   });
   staged.commit();
   return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
 }
 
 void LedgerInternals::record_anchor(const Ledger& ledger, const FrozenLock& lock,
-                                    const Json& details, std::string_view receipt) {
+                                    const Anchor& anchor, std::string_view receipt) {
   ledger.database_->write(Durability::power_loss, [&](Connection& c) {
     Attachments attachments;
-    Json::Object body = describe_lock(lock, c, attachments);
-    body.insert(details.object().begin(), details.object().end());
-    body["receipt"] = attachments.add(c, receipt);
-    append_event(c, "anchor", "", body, attachments);
+    AnchorEvent event{attach_lock(lock, c, attachments), anchor, attachments.add(c, receipt)};
+    append_event(c, {}, std::move(event), attachments);
   });
 }
 

@@ -42,14 +42,14 @@ std::vector<std::string> masked(const std::vector<std::string>& command) {
   return out;
 }
 
-Json masked(Findings findings) {
+Findings masked(Findings findings) {
   for (Finding& finding : findings) {
     if (finding.kind == FindingKind::extractor_failed ||
         (finding.kind == FindingKind::dimension_drift && finding.dimension.empty())) {
       finding.detail = masked_text(finding.detail);
     }
   }
-  return to_json(findings);
+  return findings;
 }
 
 }  // namespace runlock

@@ -12,6 +12,6 @@ namespace runlock {
 std::vector<std::string> masked(const std::vector<std::string>& command);
 
 /// Findings as they are recorded. Those that quote a failed command's output are masked too.
-Json masked(Findings findings);
+Findings masked(Findings findings);
 
 }  // namespace runlock

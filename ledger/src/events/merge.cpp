@@ -2,23 +2,16 @@
 #include "cache/entries.hpp"
 #include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
-#include "runlock/ledger/ledger.hpp"
+#include "runlock/ledger/reports.hpp"
 #include "sqlite/database.hpp"
 #include "sqlite/placement.hpp"
 
 namespace runlock {
 namespace {
 
-struct Taken {
-  std::size_t events = 0;
-  std::size_t runs = 0;
-  std::size_t entries = 0;
-  std::size_t blobs = 0;
-};
-
 class Merge {
  public:
-  Merge(Connection& target, Connection& source, Taken& taken)
+  Merge(Connection& target, Connection& source, MergeReport& taken)
       : target_(target),
         source_(source),
         taken_(taken),
@@ -31,15 +24,16 @@ class Merge {
     take_blobs();
     take_entries();
     take_events();
-    settle_new_entries();
-    // Only now, since the prune that accounts for an entry comes after the check that lists it.
+    recheck_returned_entries();
+    // Missing entries are counted last, because the prune that accounts for one comes after the
+    // check that lists it.
     MissingEntries missing(target_);
     Query rows = target_.query("SELECT seq, hash, json FROM events WHERE seq IN temp.lacking");
     while (rows.next()) {
       const Event event = read_event(rows);
       if (missing.in(entries_listed_by(target_, event)) == 0) continue;
       fail(ErrorCode::ledger_damaged, "cache entries of run {} are missing",
-           event.envelope["run"].string());
+           event.run.value_or(""));
     }
   }
 
@@ -72,12 +66,12 @@ class Merge {
       event.seq = target_.last_row();
       if (!derive(target_, event)) target_.run("INSERT INTO lacking VALUES (?)", event.seq);
       ++taken_.events;
-      if (event.kind() == "preflight") ++taken_.runs;
+      if (event.as<PreflightEvent>() != nullptr) ++taken_.runs;
     }
   }
 
   /// Entries that were pruned here can come back after the checks that listed them.
-  void settle_new_entries() {
+  void recheck_returned_entries() {
     Query runs = target_.query(
         "SELECT DISTINCT e.run, r.event FROM entries e NOT INDEXED LEFT JOIN run_states r ON r.id "
         "= e.run"
@@ -97,12 +91,12 @@ class Merge {
 
   Connection& target_;
   Connection& source_;
-  Taken& taken_;
+  MergeReport& taken_;
   std::int64_t last_event_;
   std::int64_t last_entry_;
 };
 
-void merge_one(Connection& target, const fs::path& path, Taken& taken) {
+void merge_one(Connection& target, const fs::path& path, MergeReport& taken) {
   if (!path_exists(path)) fail(ErrorCode::bad_input, "it does not exist");
   if (path == target.path()) return;
   Connection source(path);
@@ -117,8 +111,8 @@ void merge_one(Connection& target, const fs::path& path, Taken& taken) {
 
 }  // namespace
 
-Json Ledger::merge(const std::vector<fs::path>& sources) const {
-  Taken taken;
+MergeReport Reports::merge(const std::vector<fs::path>& sources) const {
+  MergeReport taken;
   database_->write(Durability::power_loss, [&](Connection& target) {
     for (const fs::path& source : sources) {
       try {
@@ -129,10 +123,7 @@ Json Ledger::merge(const std::vector<fs::path>& sources) const {
       }
     }
   });
-  return Json::Object{{"events", taken.events},
-                      {"runs", taken.runs},
-                      {"entries", taken.entries},
-                      {"blobs", taken.blobs}};
+  return taken;
 }
 
 }  // namespace runlock

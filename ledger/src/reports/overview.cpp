@@ -1,7 +1,9 @@
 // The data of the HTML report. Counts cover the whole ledger; lists are cut to a fixed size.
 #include "events/clock.hpp"
 #include "reports/queries.hpp"
+#include "runlock/internal/evidence.hpp"
 #include "runlock/internal/ledger_internals.hpp"
+#include "runs/attribution.hpp"
 #include "runs/run_state.hpp"
 
 namespace runlock {
@@ -42,10 +44,11 @@ Json timeline(Connection& c) {
 }
 
 Json runs_with_findings(Connection& c, std::size_t most) {
-  Json::Array runs = select_runs(c, {.limit = most});
-  for (Json& run : runs) {
-    const std::string id = run["id"].string();
-    run.object().insert(
+  const std::vector<RunRecord> records = select_runs(c, {.limit = most});
+  Json runs = to_json(records);
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    const std::string& id = records[i].id;
+    runs.array()[i].object().insert(
         {{"reason", verdict_on(c, id).reason},
          {"all_findings", c.integer("SELECT count(*) FROM run_findings WHERE run = ?", id)},
          {"findings",
@@ -61,7 +64,7 @@ Json runs_with_findings(Connection& c, std::size_t most) {
 }  // namespace
 
 Json LedgerInternals::overview(const Ledger& ledger, std::size_t most_runs) {
-  Json::Object data{{"made", time_text(now())}, {"guarantees", all_guarantees()}};
+  Json::Object data{{"made", time_text(now())}, {"guarantees", to_json(all_guarantees())}};
   ledger.database_->read([&](Connection& c) {
     Json::Object totals;
     for (Query rows = c.query("SELECT attribution, count(*) FROM run_states GROUP BY 1");
@@ -77,10 +80,10 @@ Json LedgerInternals::overview(const Ledger& ledger, std::size_t most_runs) {
                          " GROUP BY path ORDER BY runs DESC, path LIMIT ?",
                          most_files)
                         .rows();
-    Json::Array populations = population_stats(c);
+    std::vector<PopulationStats> populations = population_stats(c);
     data["all_populations"] = populations.size();
     populations.resize(std::min(populations.size(), most_populations));
-    data["populations"] = populations;
+    data["populations"] = to_json(populations);
     data["runs"] = runs_with_findings(c, most_runs);
   });
   return data;

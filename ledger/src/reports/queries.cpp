@@ -2,9 +2,11 @@
 #include "reports/queries.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "events/clock.hpp"
 #include "runlock/internal/text.hpp"
+#include "runs/attribution.hpp"
 #include "runs/run_state.hpp"
 
 namespace runlock {
@@ -75,7 +77,7 @@ class Conditions {
     std::string or_locked;
     if (filter.finding) {
       std::vector<std::string> kinds;
-      for (int i = 0; i <= static_cast<int>(FindingKind::dirty_build); ++i) {
+      for (int i = 0; i < static_cast<int>(FindingKind::unknown); ++i) {
         kinds.emplace_back(name_of(static_cast<FindingKind>(i)));
       }
       require_known("kind of finding", {*filter.finding}, kinds);
@@ -104,36 +106,49 @@ class Conditions {
 };
 
 /// From a row that starts with id, closed and leased.
-std::string state_of(const Connection& c, const Query& row) {
-  if (row.flag(1)) return "closed";
+RunStage stage_of(const Connection& c, const Query& row) {
+  if (row.flag(1)) return RunStage::closed;
   const Liveness owner = row.flag(2) ? liveness(c.path(), row.text(0)) : Liveness::unknown;
-  return owner == Liveness::running     ? "running"
-         : owner == Liveness::abandoned ? "abandoned"
-                                        : "open";
+  return owner == Liveness::running     ? RunStage::running
+         : owner == Liveness::abandoned ? RunStage::abandoned
+                                        : RunStage::open;
 }
 
-bool wanted(const RunFilter& filter, const std::string& state) {
-  return filter.states.empty() || std::ranges::count(filter.states, state) != 0;
+bool wanted(const RunFilter& filter, RunStage stage) {
+  return filter.states.empty() || std::ranges::count(filter.states, name_of(stage)) != 0;
 }
 
 constexpr std::string_view record_columns =
     "id, closed, leased, attribution, exit_code, signal, started, ended, host, labels";
 
-Json record_from(Connection& c, const Query& row, std::string state) {
-  Json record = row.row();
-  Json::Object& fields = record.object();
-  fields.erase("closed");
-  fields.erase("leased");
-  fields["state"] = std::move(state);
-  fields["labels"] = Json::parse(fields["labels"].string());
-  fields["locks"] =
+RunRecord record_from(Connection& c, const Query& row, RunStage stage) {
+  RunRecord record{row.text(0),
+                   parse_attribution(row.bytes(3)),
+                   stage,
+                   row.integer_or_null(4),
+                   row.integer_or_null(5),
+                   row.text(6),
+                   row.text_or_null(7),
+                   row.text(8)};
+  decode(Json::parse(row.bytes(9)), record.labels);
+  Query locks =
       c.query("SELECT instrument, version, digest FROM run_locks WHERE run = ? ORDER BY position",
-              fields["id"])
-          .rows();
+              record.id);
+  while (locks.next())
+    record.locks.push_back({locks.text(0), locks.text(1), locks.text_or_null(2)});
   return record;
 }
 
 }  // namespace
+
+std::string_view name_of(RunStage stage) {
+  static constexpr std::array names{"running", "abandoned", "open", "closed"};
+  return names.at(static_cast<std::size_t>(stage));
+}
+
+FrozenLock stored_lock(Connection& connection, const std::string& digest) {
+  return restore_lock(read_blob(connection, digest), digest, "/");
+}
 
 std::string digest_prefix(const std::string& typed) {
   const std::string hex = lower_case(typed.starts_with("sha256:") ? typed.substr(7) : typed);
@@ -143,25 +158,25 @@ std::string digest_prefix(const std::string& typed) {
   return "sha256:" + hex;
 }
 
-Json::Array select_runs(Connection& connection, const RunFilter& filter) {
-  Json::Array records;
+std::vector<RunRecord> select_runs(Connection& connection, const RunFilter& filter) {
+  std::vector<RunRecord> records;
   Query rows = Conditions(filter).query(connection, record_columns, "ORDER BY tick DESC, id DESC");
   while (records.size() != filter.limit && rows.next()) {
-    std::string state = state_of(connection, rows);
-    if (wanted(filter, state)) records.push_back(record_from(connection, rows, std::move(state)));
+    const RunStage stage = stage_of(connection, rows);
+    if (wanted(filter, stage)) records.push_back(record_from(connection, rows, stage));
   }
   return records;
 }
 
-Json run_record(Connection& connection, const std::string& run) {
+RunRecord run_record(Connection& connection, const std::string& run) {
   Query row =
       connection.query(fmt::format("SELECT {} FROM run_states WHERE id = ?", record_columns), run);
   if (!row.next()) fail(ErrorCode::not_found, "the ledger has no run {}", printable(run));
-  return record_from(connection, row, state_of(connection, row));
+  return record_from(connection, row, stage_of(connection, row));
 }
 
-Json Ledger::runs(const RunFilter& filter) const {
-  Json::Array records;
+std::vector<RunRecord> Reports::runs(const RunFilter& filter) const {
+  std::vector<RunRecord> records;
   database_->read([&](Connection& c) { records = select_runs(c, filter); });
   return records;
 }
@@ -172,7 +187,7 @@ std::size_t Ledger::count_runs(const RunFilter& filter) const {
     const bool by_state = !filter.states.empty();
     Query rows = Conditions(filter).query(c, by_state ? "id, closed, leased" : "count(*)", "");
     while (rows.next())
-      count += by_state ? (wanted(filter, state_of(c, rows)) ? 1 : 0) : rows.integer(0);
+      count += by_state ? (wanted(filter, stage_of(c, rows)) ? 1 : 0) : rows.integer(0);
   });
   return count;
 }
@@ -180,9 +195,9 @@ std::size_t Ledger::count_runs(const RunFilter& filter) const {
 void Ledger::log(std::optional<std::string_view> run, const Sink& sink) const {
   std::optional<std::string> id;
   if (run) database_->peek([&](Connection& c) { id = resolve_run(c, *run); });
-  // A page at a time, so that the sink runs with nothing held.
-  std::vector<Event> page;
-  for (std::int64_t after = 0;; after = page.back().seq) {
+  // A page at a time, so that the sink runs outside the database's mutex.
+  std::vector<Json> page;
+  for (std::int64_t after = 0;;) {
     page.clear();
     database_->peek([&](Connection& c) {
       Query rows =
@@ -192,13 +207,13 @@ void Ledger::log(std::optional<std::string_view> run, const Sink& sink) const {
                    *id, after)
              : c.query("SELECT seq, hash, json FROM events WHERE seq > ? ORDER BY seq LIMIT 256",
                        after);
-      while (rows.next()) page.push_back(read_event(rows));
+      while (rows.next()) {
+        after = rows.integer(0);
+        page.push_back(read_event_json(rows));
+      }
     });
     if (page.empty()) return;
-    for (Event& event : page) {
-      event.envelope.object()["hash"] = event.hash;
-      sink(event.envelope);
-    }
+    for (const Json& event : page) sink(event);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
+#include "runs/notes.hpp"
 #include "runs/run_state.hpp"
 
 namespace runlock {
@@ -11,39 +12,27 @@ namespace {
 
 const std::vector<std::string> mode_names{"use", "refresh", "off", "require"};
 
-/// The preflight's values and commands, with what the joining process adds or replaces.
-CheckOptions combined(CheckOptions given, const CheckOptions& noted) {
-  given.observed.insert(noted.observed.begin(), noted.observed.end());
-  for (const auto& [name, command] : noted.extractor_commands) {
-    if (!given.extractors.contains(name)) given.extractor_commands.emplace(name, command);
-  }
-  if (given.observe_commands.empty()) {
-    given.observe_commands = noted.observe_commands;
-    given.command_directory = noted.command_directory;
-  }
-  if (given.binary.empty()) given.binary = noted.binary;
-  given.release = given.release || noted.release;
-  return given;
-}
-
-Json unit_body(const Pack& pack, std::size_t replicate) {
-  return Json::Object{
-      {"pack", pack.id}, {"replicate", replicate}, {"seed", pack.seeds.at(replicate)}};
-}
-
-void record(RunState& run, std::string_view kind, const Json& body) {
+void record(RunState& run, const EventBody& body) {
   run.database->write(Durability::power_loss, [&](Connection& c) {
     run.require_open(c);
-    append_event(c, kind, run.id, body);
+    append_event(c, run.id, body);
   });
+}
+
+/// Without the run's notes, the apparatus is as much of it as the preflight recorded.
+Apparatus as_recorded(const PreflightEvent& preflight, std::vector<std::string> documents) {
+  Apparatus apparatus{.options = {.strict = preflight.strict}};
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    const CheckedLock& lock = preflight.locks[i];
+    apparatus.locks.push_back(restore_lock(std::move(documents[i]), lock.path, lock.root));
+    if (lock.copy) apparatus.copies.emplace_back(*lock.copy);
+  }
+  return apparatus;
 }
 
 }  // namespace
 
-std::string_view name_of(Attribution attribution) {
-  static constexpr std::array names{"valid", "invalid", "unproven", "refused"};
-  return names.at(static_cast<std::size_t>(attribution));
-}
+void parse_name(std::string_view name, CacheMode& mode) { mode = parse_cache_mode(name); }
 
 std::string_view name_of(CacheMode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
 
@@ -58,44 +47,37 @@ CacheMode parse_cache_mode(std::string_view name) {
 
 RunState::RunState(std::shared_ptr<Database> ledger, const Event& event)
     : database(std::move(ledger)),
-      id(event.envelope["run"].string()),
+      id(event.run.value_or("")),
       preflight_seq(event.seq),
-      preflight_body(event.body()),
-      preflight(findings_from_json(preflight_body["findings"])),
-      refused(!preflight_body["pass"].boolean()),
-      mode(parse_cache_mode(preflight_body["cache"].string())) {
-  for (const Json& lock : preflight_body["locks"].array()) {
-    const auto scope =
-        lock["scope"].is_null() ? std::nullopt : Digest::parse(lock["scope"].string());
+      preflight(std::get<PreflightEvent>(event.body)) {
+  for (const CheckedLock& lock : preflight.locks) {
     populations.push_back(
-        {lock["instrument"].string(), lock["version"].string(), scope.value_or(Digest())});
+        {lock.instrument, lock.version, Digest::parse(lock.scope.value_or("")).value_or(Digest())});
   }
 }
 
-const Apparatus& RunState::apparatus() {
+const Baseline& RunState::baseline() {
   std::call_once(loading, [this] {
-    if (loaded) return;
-    std::optional<RunNotes> noted = load_notes(database->path(), id);
-    Apparatus found{.check = noted ? combined(joined_check, noted->check) : joined_check};
-    found.check.strict = preflight_body["strict"].boolean();
-    for (const Json& lock : preflight_body["locks"].array()) {
-      if (lock["digest"].is_null()) fail_closed();
-      const std::size_t i = found.locks.size();
-      std::string document;
-      database->peek([&](Connection& c) { document = read_blob(c, lock["digest"].string()); });
-      const fs::path path = noted ? noted->paths.at(i) : fs::path(lock["path"].string());
-      const fs::path root = noted ? noted->roots.at(i) : fs::path(lock["root"].string());
-      const fs::path moved = joined_root.empty() ? root : real_path(joined_root);
-      found.locks.push_back(restore_lock(
-          std::move(document), (moved / path.lexically_relative(root)).lexically_normal(), moved));
-      if (!lock["copy"].is_null()) {
-        found.copies.push_back(noted ? noted->copies.at(i) : fs::path(lock["copy"].string()));
-      }
+    if (!joining) return;
+    std::vector<std::string> documents;
+    for (const CheckedLock& lock : preflight.locks) {
+      const std::string digest = lock.digest.value_or("");
+      if (digest.empty()) fail_closed();
+      database->peek([&](Connection& c) { documents.push_back(read_blob(c, digest)); });
     }
+    std::optional<RunNotes> noted = load_notes(database->path(), id);
+    Baseline found{noted ? Apparatus::unpack(noted->apparatus, std::move(documents))
+                         : as_recorded(preflight, std::move(documents))};
     if (noted) found.notes = std::move(noted->notes);
+    if (!joining->root.empty()) found.apparatus.set_root(real_path(joining->root));
+    found.apparatus.add(joining->check);
     loaded = std::move(found);
   });
   return loaded.value();
+}
+
+void fail_lost_preflight(const std::string& run) {
+  fail(ErrorCode::ledger_damaged, "run {} has lost its preflight; run `runlock audit`", run);
 }
 
 std::pair<std::size_t, Slot> RunState::place(const Measurement& measurement) const {
@@ -119,8 +101,8 @@ std::pair<std::size_t, Slot> RunState::place(const Measurement& measurement) con
 }
 
 void RunState::fail_closed() const {
-  fail(ErrorCode::run_state, "run {} {}; start a new run", id.substr(0, 12),
-       refused ? "was refused" : "has closed");
+  fail(ErrorCode::run_state, "run {} {}; start a new run", brief_id(id),
+       preflight.pass ? "has closed" : "was refused");
 }
 
 void RunState::require_open(Connection& connection) const {
@@ -153,21 +135,19 @@ std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database,
     const std::string id = resolve_run(c, run);
     Query row = c.query(
         "SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", id);
-    if (!row.next())
-      fail(ErrorCode::ledger_damaged, "run {} has lost its preflight; run `runlock audit`", id);
+    if (!row.next()) fail_lost_preflight(id);
     preflight = read_event(row);
+    if (preflight.as<PreflightEvent>() == nullptr) fail_lost_preflight(id);
   });
   return std::make_shared<RunState>(database, preflight);
 }
 
 Run Ledger::join(std::string_view run, CheckOptions check, const fs::path& root) const {
   auto state = load_run(database_, run);
-  state->joined = true;
-  state->joined_check = std::move(check);
-  state->joined_root = root;
+  state->joining = {std::move(check), root};
   // A run without an owner may have come here in a backup, without its file.
   bool needs_file = false;
-  if (!state->preflight_body["leased"].boolean()) {
+  if (!state->preflight.leased) {
     database_->peek([&](Connection& c) {
       needs_file = c.run("SELECT 1 FROM run_states WHERE id = ? AND NOT closed", state->id);
     });
@@ -178,19 +158,20 @@ Run Ledger::join(std::string_view run, CheckOptions check, const fs::path& root)
 
 const std::string& Run::id() const { return state_->id; }
 
-bool Run::refused() const { return state_->refused; }
+bool Run::refused() const { return !state_->preflight.pass; }
 
-const Findings& Run::preflight() const { return state_->preflight; }
+const Findings& Run::preflight() const { return state_->preflight.findings; }
 
 const std::map<std::string, Attribution>& Run::recovered() const { return state_->recovered; }
 
-const std::vector<FrozenLock>& Run::locks() const { return state_->apparatus().locks; }
+const std::vector<FrozenLock>& Run::locks() const { return apparatus().locks; }
 
-const CheckOptions& Run::check_options() const { return state_->apparatus().check; }
+const CheckOptions& Run::check_options() const { return apparatus().options; }
+
+const Apparatus& Run::apparatus() const { return state_->baseline().apparatus; }
 
 fs::path Run::root() const {
-  const Json& custody = state_->preflight_body["custody"];
-  if (custody.is_null()) return locks().front().root;
+  if (!state_->preflight.custody) return locks().front().root;
   return fs::path(state_->database->path().native() + "-custody") / id();
 }
 
@@ -203,14 +184,13 @@ std::map<std::string, std::string> Run::environment() const {
 int Run::lease_descriptor() const { return state_->lease->descriptor(); }
 
 void Run::start_unit(const Pack& pack, std::size_t replicate) const {
-  record(*state_, "unit-start", unit_body(pack, replicate));
+  record(*state_, UnitStartEvent{{}, pack.id, replicate, pack.seeds.at(replicate)});
 }
 
 void Run::end_unit(const Pack& pack, std::size_t replicate, const Outcome& outcome) const {
-  Json body = unit_body(pack, replicate);
-  body.object()["exit_code"] = outcome.exit_code;
-  body.object()["signal"] = outcome.signal;
-  record(*state_, "unit-end", body);
+  record(*state_,
+         UnitEndEvent{
+             {}, pack.id, replicate, pack.seeds.at(replicate), outcome.exit_code, outcome.signal});
 }
 
 }  // namespace runlock

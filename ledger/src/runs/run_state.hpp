@@ -5,8 +5,9 @@
 
 #include "cache/entries.hpp"
 #include "events/events.hpp"
+#include "runlock/internal/inspect.hpp"
 #include "runlock/ledger/run.hpp"
-#include "runs/run_files.hpp"
+#include "runs/lease.hpp"
 #include "sqlite/database.hpp"
 
 namespace runlock {
@@ -18,14 +19,18 @@ struct Population {
   Digest scope;
 };
 
-/// What checks of a run are made with.
-struct Apparatus {
-  std::vector<FrozenLock> locks;
-  /// Under custody, the root of each lock's copy.
-  std::vector<fs::path> copies;
-  CheckOptions check;
+/// What the later checks of a run compare with.
+struct Baseline {
+  Apparatus apparatus;
   /// Absent when the preflight was made on another machine.
   std::optional<Notes> notes;
+};
+
+/// What a process brings to a run that it did not begin.
+struct Joining {
+  CheckOptions check;
+  /// Where the files are now; empty when they have not moved.
+  fs::path root;
 };
 
 /// What the handles on one run share.
@@ -35,7 +40,7 @@ struct RunState {
 
   /// Loads the locks and notes if this process did not begin the run. A process that joins only to
   /// use the cache never pays for them.
-  const Apparatus& apparatus();
+  const Baseline& baseline();
   /// The position of the lock that a measurement is under, and the slot of its entry.
   [[nodiscard]] std::pair<std::size_t, Slot> place(const Measurement& measurement) const;
   /// Throws unless the run can still record things.
@@ -45,19 +50,15 @@ struct RunState {
   std::shared_ptr<Database> database;
   std::string id;
   std::int64_t preflight_seq;
-  Json preflight_body;
-  Findings preflight;
-  bool refused;
-  CacheMode mode;
+  PreflightEvent preflight;
   std::vector<Population> populations;
   std::unique_ptr<Lease> lease;
   std::map<std::string, Attribution> recovered;
 
-  /// Set by Ledger::begin, else on first use from the two that follow it.
-  std::optional<Apparatus> loaded;
-  CheckOptions joined_check;
-  fs::path joined_root;
-  bool joined = false;
+  /// Absent in the process that began the run.
+  std::optional<Joining> joining;
+  /// Set by Ledger::begin, or else by the first call of baseline().
+  std::optional<Baseline> loaded;
   std::once_flag loading;
 
   /// Runs that this one is known to depend on. Guarded by the database's mutex.
@@ -69,16 +70,6 @@ std::string resolve_run(Connection& connection, std::string_view run);
 /// The state of a run that may have been begun by any process. It has no lease yet.
 std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database, std::string_view run);
 
-/// The run's attribution, and why.
-Verdict verdict_on(Connection& connection, const std::string& run);
-
-/// How a lock is named in events.
-Json::Object describe_lock(const FrozenLock& lock, Connection& connection,
-                           Attachments& attachments);
-/// The blob of raw digests, or null when no entry has an extractor.
-Json attach_raw_digests(const std::map<std::string, Digest>& digests, Connection& connection,
-                        Attachments& attachments);
-
-std::string_view name_of(CacheMode mode);
+[[noreturn]] void fail_lost_preflight(const std::string& run);
 
 }  // namespace runlock

@@ -189,6 +189,12 @@ Json::Array Query::rows() {
   return all;
 }
 
+std::vector<std::string> Query::texts() {
+  std::vector<std::string> all;
+  while (next()) all.push_back(text(0));
+  return all;
+}
+
 void Query::bind(std::nullptr_t) { statement_->bind(++bound_); }
 
 void Query::bind(std::int64_t value) { statement_->bind(++bound_, value); }

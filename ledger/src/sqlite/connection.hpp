@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -42,12 +43,20 @@ class Query {
   [[nodiscard]] double real(int column) const;
   [[nodiscard]] std::string_view bytes(int column) const;
   [[nodiscard]] std::string text(int column) const { return std::string(bytes(column)); }
+  [[nodiscard]] std::optional<std::string> text_or_null(int column) const {
+    return is_null(column) ? std::nullopt : std::optional(text(column));
+  }
+  [[nodiscard]] std::optional<std::int64_t> integer_or_null(int column) const {
+    return is_null(column) ? std::nullopt : std::optional(integer(column));
+  }
   /// The zero digest when the column does not hold 32 bytes.
   [[nodiscard]] Digest digest(int column) const;
   /// The row as an object of its columns' names.
   [[nodiscard]] Json row() const;
   /// The remaining rows, each as row() gives it.
   Json::Array rows();
+  /// The first column of the remaining rows.
+  std::vector<std::string> texts();
 
   /// Each call binds the next parameter.
   void bind(std::nullptr_t);

@@ -26,12 +26,12 @@ Database::Database(const fs::path& path, bool create, Migrations migrations)
     if (!create) fail(ErrorCode::not_found, "there is no ledger at {}", shown_path(path_));
     prepare_directory(path_);
   }
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   connection(create);
 }
 
 Database::~Database() {
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   presence_.withdraw();
   close();
 }
@@ -63,7 +63,7 @@ Connection& Database::connection(bool create) {
 }
 
 void Database::upgrade(Connection& opened) {
-  const std::lock_guard held(write_lock_);
+  const std::lock_guard locked(write_lock_);
   // A new file gets its whole header in one transaction, before the switch to WAL, so the file
   // alone always shows whose it is. BEGIN IMMEDIATE would settle that header before auto_vacuum,
   // which lets prune give space back in short steps, could be set.
@@ -75,24 +75,24 @@ void Database::upgrade(Connection& opened) {
 }
 
 void Database::peek(const Work& work) {
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   work(connection());
 }
 
 void Database::read(const Work& work) {
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   in_transaction(connection(), "BEGIN", work);
 }
 
 void Database::read_apart(const Work& work) {
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   Connection apart(path_);
   apart.script("PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -32768; BEGIN");
   work(apart);
 }
 
 void Database::shrink() {
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   Connection& open = connection();
   const std::lock_guard writing(write_lock_);
   open.script("PRAGMA busy_timeout = 200");
@@ -101,7 +101,7 @@ void Database::shrink() {
 }
 
 void Database::write(Durability durability, const Work& work) {
-  const std::lock_guard held(guard_);
+  const std::lock_guard locked(guard_);
   Connection& open = connection();
   if (!durability_) refuse_network_file_system(path_);
   const std::lock_guard writing(write_lock_);

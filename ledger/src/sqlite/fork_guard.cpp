@@ -28,12 +28,12 @@ ForkGuard::ForkGuard(std::function<void()> before, std::function<void()> in_chil
     pthread_atfork(
         prepare, [] { resume(false); }, [] { resume(true); });
   });
-  const std::lock_guard held(registry().mutex);
+  const std::lock_guard locked(registry().mutex);
   registry().guards.push_back(this);
 }
 
 ForkGuard::~ForkGuard() {
-  const std::lock_guard held(registry().mutex);
+  const std::lock_guard locked(registry().mutex);
   std::erase(registry().guards, this);
 }
 

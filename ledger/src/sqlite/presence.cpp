@@ -6,52 +6,52 @@
 #include <map>
 #include <mutex>
 
+#include "runlock/internal/linux.hpp"
+
 namespace runlock {
 namespace {
 
 /// Closing one of these descriptors would itself drop the locks of the process's other connections,
 /// so each is kept for reuse until its file has been deleted.
-struct Holdings {
-  struct Held {
+struct OpenFiles {
+  struct Use {
     Descriptor file;
     int users = 0;
   };
   std::mutex mutex;
-  std::map<Presence::Key, Held> by_file;
+  std::map<Presence::Key, Use> by_file;
 };
 
 /// Never destroyed, since a ledger may outlive other static objects.
-Holdings& holdings() {
-  static auto* const one = new Holdings;
+OpenFiles& open_files() {
+  static auto* const one = new OpenFiles;
   return *one;
 }
 
-std::optional<Presence::Key> hold(const fs::path& path, off_t start, off_t length) {
-  const std::lock_guard locked(holdings().mutex);
+std::optional<Presence::Key> lock_shared(const fs::path& path, ByteRange bytes) {
+  const std::lock_guard locked(open_files().mutex);
   struct stat status {};
-  std::erase_if(holdings().by_file, [&status](const auto& item) {
-    const Holdings::Held& held = item.second;
-    return held.users == 0 && (::fstat(held.file.get(), &status) != 0 || status.st_nlink == 0);
+  std::erase_if(open_files().by_file, [&status](const auto& item) {
+    const OpenFiles::Use& use = item.second;
+    return use.users == 0 && (::fstat(use.file.get(), &status) != 0 || status.st_nlink == 0);
   });
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
   const Presence::Key key{::getpid(), status.st_dev, status.st_ino};
-  Holdings::Held& held = holdings().by_file[key];
-  if (!held.file) held.file = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct flock bytes = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-  if (::fcntl(held.file.get(), F_OFD_SETLK, &bytes) != 0) return std::nullopt;
-  ++held.users;
+  OpenFiles::Use& use = open_files().by_file[key];
+  if (!use.file) use.file = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!try_lock(use.file, bytes, Access::shared)) return std::nullopt;
+  ++use.users;
   return key;
 }
 
 /// A child shares its parent's locks, and must leave them alone.
 bool is_ours(const Presence::Key& key) { return std::get<0>(key) == ::getpid(); }
 
-void let_go(const std::optional<Presence::Key>& key) noexcept {
+void release(const std::optional<Presence::Key>& key) noexcept {
   if (!key || !is_ours(*key)) return;
-  const std::lock_guard locked(holdings().mutex);
-  Holdings::Held& held = holdings().by_file.find(*key)->second;
-  struct flock all = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
-  if (--held.users == 0) ::fcntl(held.file.get(), F_OFD_SETLK, &all);
+  const std::lock_guard locked(open_files().mutex);
+  OpenFiles::Use& use = open_files().by_file.find(*key)->second;
+  if (--use.users == 0) unlock(use.file, {});
 }
 
 }  // namespace
@@ -60,13 +60,13 @@ void let_go(const std::optional<Presence::Key>& key) noexcept {
 // the database's shared lock.
 void Presence::announce(const fs::path& ledger) {
   if (index_ && is_ours(*index_)) return;
-  index_ = hold(ledger.native() + "-shm", 128, 1);
-  file_ = index_ ? hold(ledger, 0x40000002, 510) : std::nullopt;
+  index_ = lock_shared(ledger.native() + "-shm", {128, 1});
+  file_ = index_ ? lock_shared(ledger, {0x40000002, 510}) : std::nullopt;
 }
 
 void Presence::withdraw() noexcept {
-  let_go(std::exchange(file_, std::nullopt));
-  let_go(std::exchange(index_, std::nullopt));
+  release(std::exchange(file_, std::nullopt));
+  release(std::exchange(index_, std::nullopt));
 }
 
 }  // namespace runlock

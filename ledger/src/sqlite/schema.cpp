@@ -49,6 +49,12 @@ void migrate(Connection& connection, Migrations migrations) {
   derive_all(connection);
 }
 
+std::string with_served_rule(std::string_view sql) {
+  constexpr std::string_view commented = embedded::derived[2];
+  constexpr std::string_view rule = commented.substr(commented.find("\n(") + 1);
+  return fmt::format(fmt::runtime(sql), fmt::arg("vouched_at", rule));
+}
+
 std::vector<std::string> derived_tables() { return names_after(table_sql, "CREATE TABLE "); }
 
 void reset_derived(Connection& connection) {
@@ -58,7 +64,7 @@ void reset_derived(Connection& connection) {
   for (const std::string& table : derived_tables()) {
     connection.script("DROP TABLE IF EXISTS " + table);
   }
-  connection.script(fmt::format("{}{}", table_sql, view_sql));
+  connection.script(fmt::format("{}{}", table_sql, with_served_rule(view_sql)));
 }
 
 void shadow_derived(Connection& connection) {

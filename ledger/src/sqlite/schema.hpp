@@ -17,6 +17,9 @@ bool needs_migration(Connection& connection, Migrations migrations);
 /// has not happened.
 void migrate(Connection& connection, Migrations migrations);
 
+/// `sql` with the rule of schema/served.sql in place of each {vouched_at}.
+std::string with_served_rule(std::string_view sql);
+
 std::vector<std::string> derived_tables();
 /// Drops the derived tables and the views, and makes them again, empty.
 void reset_derived(Connection& connection);

@@ -45,7 +45,7 @@ void WriteLock::wait() {
       ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
       int error = EINTR;
       while (error == EINTR) error = ::flock(waiting->file.get(), LOCK_EX) == 0 ? 0 : errno;
-      const std::lock_guard held(waiting->mutex);
+      const std::lock_guard locked(waiting->mutex);
       if (waiting->given_up) ::flock(waiting->file.get(), LOCK_UN);
       waiting->error = error;
       waiting->done.notify_one();
@@ -54,8 +54,8 @@ void WriteLock::wait() {
     fail(ErrorCode::io, "cannot wait for {}: {}", shown_path(path_), error.what());
   }
 
-  std::unique_lock held(waiting->mutex);
-  if (!waiting->done.wait_for(held, timeout, [&] { return waiting->error.has_value(); })) {
+  std::unique_lock locked(waiting->mutex);
+  if (!waiting->done.wait_for(locked, timeout, [&] { return waiting->error.has_value(); })) {
     waiting->given_up = true;
     waiter.detach();
     fail(ErrorCode::ledger_busy,
@@ -63,7 +63,7 @@ void WriteLock::wait() {
          "end it (`fuser {}` lists candidates); RUNLOCK_LOCK_TIMEOUT sets the wait",
          static_cast<double>(timeout.count()) / 1000, shown_path(path_));
   }
-  held.unlock();
+  locked.unlock();
   waiter.join();
   file_ = std::move(waiting->file);
   errno = waiting->error.value();

@@ -25,20 +25,21 @@ class AnchorFiles {
 
   /// Always against the hash file as it is now: a receipt for an earlier lock shows nothing of this
   /// one.
-  [[nodiscard]] std::optional<Anchor> read(const char* suffix, const TrustRoots& trust = {}) const {
+  [[nodiscard]] std::optional<AnchorReceipt> read(const char* suffix,
+                                                  const TrustRoots& trust = {}) const {
     auto receipt = read_file_if_present(path(suffix), limits::mebibyte);
     if (!receipt) return std::nullopt;
     return assess(path(suffix), std::move(*receipt), content_, trust);
   }
 
-  [[nodiscard]] Anchor save(const char* suffix, const std::string& receipt) const {
-    Anchor anchor = assess(path(suffix), receipt, content_);
+  [[nodiscard]] AnchorReceipt save(const char* suffix, const std::string& receipt) const {
+    AnchorReceipt anchor = assess(path(suffix), receipt, content_);
     if (anchor.status == AnchorStatus::failed) return anchor;
     make_directories(copy_.parent_path());
     set_aside();
     StagedFile(copy_, content_).commit();
-    StagedFile(anchor.file, receipt).commit();
-    anchor.is_news = true;
+    StagedFile(path(suffix), receipt).commit();
+    anchor.is_new = true;
     return anchor;
   }
 
@@ -48,7 +49,7 @@ class AnchorFiles {
     std::vector<fs::path> stale;
     std::string receipts;
     for (const char* suffix : {receipt_suffix, token_suffix}) {
-      const std::optional<Anchor> kept = read(suffix);
+      const std::optional<AnchorReceipt> kept = read(suffix);
       if (!kept || kept->status != AnchorStatus::failed) continue;
       stale.push_back(path(suffix));
       receipts += read_file(path(suffix), limits::mebibyte);
@@ -69,13 +70,13 @@ class AnchorFiles {
   fs::path copy_;
 };
 
-Anchor obtain(const AnchorFiles& files, const char* suffix,
-              const std::function<std::string(std::vector<std::string>&)>& ask) {
+AnchorReceipt obtain(const AnchorFiles& files, const char* suffix,
+                     const std::function<std::string(std::vector<std::string>&)>& ask) {
   if (auto kept = files.read(suffix); kept && kept->status != AnchorStatus::failed) {
     kept->remarks = {"this hash file had a receipt already, which was kept"};
     return *kept;
   }
-  Anchor anchor = anchor_at(files.path(suffix));
+  AnchorReceipt anchor = anchor_at(files.path(suffix));
   std::vector<std::string> remarks;
   try {
     anchor = files.save(suffix, ask(remarks));
@@ -87,7 +88,7 @@ Anchor obtain(const AnchorFiles& files, const char* suffix,
 }
 
 /// Each once, so that one calendar named twice is not two answers.
-std::vector<std::string> calendars_of(const StampRequest& request) {
+std::vector<std::string> calendars_of(const TimestampRequest& request) {
   if (request.calendars.empty() && !request.tsa) return ots::public_calendars();
   std::set<std::string> distinct;
   for (const std::string& calendar : request.calendars) distinct.insert(url_below(calendar, ""));
@@ -102,7 +103,7 @@ std::vector<std::string> calendars_of(const StampRequest& request) {
 
 }  // namespace
 
-void check_stamp_request(const StampRequest& request) {
+void check_timestamp_request(const TimestampRequest& request) {
   for (const std::string& calendar : request.calendars) static_cast<void>(Url(calendar));
   if (request.tsa) static_cast<void>(Url(*request.tsa));
   const std::size_t asked = calendars_of(request).size();
@@ -118,15 +119,16 @@ void require_anchorable(const FrozenLock& lock) {
        describe(lock.findings));
 }
 
-std::vector<Anchor> stamp_anchors(const FrozenLock& lock, const StampRequest& request) {
-  check_stamp_request(request);
+std::vector<AnchorReceipt> request_anchors(const FrozenLock& lock,
+                                           const TimestampRequest& request) {
+  check_timestamp_request(request);
   const AnchorFiles files(lock);
   const std::vector<std::string> calendars = calendars_of(request);
-  std::vector<Anchor> anchors;
+  std::vector<AnchorReceipt> anchors;
   if (!calendars.empty()) {
     const std::size_t needed = request.answers.value_or(std::min<std::size_t>(2, calendars.size()));
     anchors.push_back(obtain(files, receipt_suffix, [&](std::vector<std::string>& remarks) {
-      return ots::receipt_bytes(ots::stamp(files.content(), calendars, needed, remarks));
+      return ots::receipt_bytes(ots::request_receipt(files.content(), calendars, needed, remarks));
     }));
   }
   if (const auto& tsa = request.tsa) {
@@ -137,28 +139,28 @@ std::vector<Anchor> stamp_anchors(const FrozenLock& lock, const StampRequest& re
   return anchors;
 }
 
-Anchor upgrade_anchor(const FrozenLock& lock, const std::vector<std::string>& calendars) {
+AnchorReceipt upgrade_anchor(const FrozenLock& lock, const std::vector<std::string>& calendars) {
   const AnchorFiles files(lock);
-  const std::optional<Anchor> kept = files.read(receipt_suffix);
+  const std::optional<AnchorReceipt> kept = files.read(receipt_suffix);
   if (!kept) fail_unanchored(lock);
   if (kept->status != AnchorStatus::pending) return *kept;
   ots::Receipt receipt = ots::parse_receipt(kept->receipt);
   std::vector<std::string> remarks;
   ots::upgrade(receipt, calendars, remarks);
   const std::string upgraded = ots::receipt_bytes(receipt);
-  Anchor anchor = upgraded == kept->receipt ? *kept : files.save(receipt_suffix, upgraded);
+  AnchorReceipt anchor = upgraded == kept->receipt ? *kept : files.save(receipt_suffix, upgraded);
   anchor.remarks.insert(anchor.remarks.begin(), remarks.begin(), remarks.end());
   return anchor;
 }
 
-std::vector<Anchor> verify_anchors(const FrozenLock& lock, const TrustRoots& trust) {
+std::vector<AnchorReceipt> verify_anchors(const FrozenLock& lock, const TrustRoots& trust) {
   if (!lock.findings.empty() && !lock.document.empty()) {
-    Anchor edited = anchor_at(hash_path_for(lock));
+    AnchorReceipt edited = anchor_at(hash_path_for(lock));
     edited.detail = "the lock is not as frozen: " + lock.findings[0].detail;
     return {edited};
   }
   const AnchorFiles files(lock);
-  std::vector<Anchor> anchors;
+  std::vector<AnchorReceipt> anchors;
   for (const char* suffix : {receipt_suffix, token_suffix}) {
     if (auto anchor = files.read(suffix, trust)) anchors.push_back(std::move(*anchor));
   }
@@ -170,7 +172,7 @@ bool is_receipt_name(const fs::path& path) {
   return path.extension() == receipt_suffix || path.extension() == token_suffix;
 }
 
-Anchor verify_receipt(const fs::path& path, const TrustRoots& trust) {
+AnchorReceipt verify_receipt(const fs::path& path, const TrustRoots& trust) {
   std::string receipt = read_file(path, limits::mebibyte);
   return assess(path, std::move(receipt),
                 read_file(fs::path(path).replace_extension(), limits::lock_bytes), trust);

@@ -18,13 +18,14 @@ std::string utc_text(std::time_t time) {
           std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&time, &parts))};
 }
 
-void conclude(Anchor& anchor, AnchorStatus status, std::string detail) {
+void conclude(AnchorReceipt& anchor, AnchorStatus status, std::string detail) {
   anchor.status = status;
   anchor.detail = std::move(detail);
 }
 
 /// One header that disagrees fails the receipt, whatever the others say.
-void check_blocks(Anchor& anchor, const std::set<std::pair<std::uint64_t, std::string>>& blocks,
+void check_blocks(AnchorReceipt& anchor,
+                  const std::set<std::pair<std::uint64_t, std::string>>& blocks,
                   const TrustRoots& trust) {
   conclude(anchor, AnchorStatus::attested,
            fmt::format("it names Bitcoin block {}, whose header has not been checked",
@@ -50,7 +51,7 @@ void check_blocks(Anchor& anchor, const std::set<std::pair<std::uint64_t, std::s
         "to verify it, give that block's header with --headers, --node or --explorer");
 }
 
-void assess_receipt(Anchor& anchor, std::string_view content, const TrustRoots& trust) {
+void assess_receipt(AnchorReceipt& anchor, std::string_view content, const TrustRoots& trust) {
   ots::Receipt receipt;
   try {
     receipt = ots::parse_receipt(anchor.receipt);
@@ -69,8 +70,7 @@ void assess_receipt(Anchor& anchor, std::string_view content, const TrustRoots& 
   });
   anchor.calendars.assign(calendars.begin(), calendars.end());
   for (const auto& [height, root] : blocks) {
-    anchor.blocks.emplace_back(Json::Object{
-        {"height", height}, {"merkle_root", to_hex(std::string(root.rbegin(), root.rend()))}});
+    anchor.blocks.push_back({height, to_hex(std::string(root.rbegin(), root.rend()))});
   }
   if (!blocks.empty()) return check_blocks(anchor, blocks, trust);
   if (calendars.empty())
@@ -83,7 +83,7 @@ void assess_receipt(Anchor& anchor, std::string_view content, const TrustRoots& 
           count_of(calendars.size(), "calendar")));
 }
 
-void assess_token(Anchor& anchor, std::string_view content, const TrustRoots& trust) {
+void assess_token(AnchorReceipt& anchor, std::string_view content, const TrustRoots& trust) {
   const rfc3161::Reading reading = rfc3161::read_token(anchor.receipt, content, trust.ca);
   if (!reading.problem.empty()) return conclude(anchor, AnchorStatus::failed, reading.problem);
   const std::string time = utc_text(reading.time);
@@ -101,31 +101,13 @@ void assess_token(Anchor& anchor, std::string_view content, const TrustRoots& tr
 
 }  // namespace
 
-std::string_view name_of(AnchorStatus status) {
-  static constexpr std::array names{"failed", "pending", "attested", "verified"};
-  return names.at(static_cast<std::size_t>(status));
+AnchorReceipt anchor_at(const fs::path& file) {
+  return {{file.extension() == token_suffix ? "rfc3161" : "opentimestamps", shown_path(file)}};
 }
 
-Json Anchor::details() const {
-  Json::Array said;
-  for (const std::string& remark : remarks) said.emplace_back(as_utf8(remark));
-  return Json::Object{{"method", method},
-                      {"file", as_utf8(shown_path(file))},
-                      {"status", name_of(status)},
-                      {"detail", as_utf8(detail)},
-                      {"time", time},
-                      {"remarks", said},
-                      {"calendars", calendars},
-                      {"blocks", blocks}};
-}
-
-Anchor anchor_at(const fs::path& file) {
-  return {file.extension() == token_suffix ? "rfc3161" : "opentimestamps", file};
-}
-
-Anchor assess(const fs::path& file, std::string receipt, std::string_view content,
-              const TrustRoots& trust) {
-  Anchor anchor = anchor_at(file);
+AnchorReceipt assess(const fs::path& file, std::string receipt, std::string_view content,
+                     const TrustRoots& trust) {
+  AnchorReceipt anchor = anchor_at(file);
   anchor.receipt = std::move(receipt);
   (file.extension() == token_suffix ? assess_token : assess_receipt)(anchor, content, trust);
   return anchor;

@@ -37,8 +37,8 @@ std::vector<std::string> public_calendars() {
           "https://a.pool.eternitywall.com", "https://ots.btc.catallaxy.com"};
 }
 
-Receipt stamp(std::string_view content, const std::vector<std::string>& calendars,
-              std::size_t needed, std::vector<std::string>& remarks) {
+Receipt request_receipt(std::string_view content, const std::vector<std::string>& calendars,
+                        std::size_t needed, std::vector<std::string>& remarks) {
   Receipt receipt;
   receipt.root.message = receipt.hash.apply(content);
   // With the nonce, a calendar learns nothing about the file.

@@ -10,8 +10,8 @@ namespace runlock::ots {
 std::vector<std::string> public_calendars();
 
 /// Throws unless at least `needed` of the calendars answer.
-Receipt stamp(std::string_view content, const std::vector<std::string>& calendars,
-              std::size_t needed, std::vector<std::string>& remarks);
+Receipt request_receipt(std::string_view content, const std::vector<std::string>& calendars,
+                        std::size_t needed, std::vector<std::string>& remarks);
 
 /// Asks for what each promise has become. A receipt may name any address, so only the well-known
 /// calendars and those in `named` are asked.

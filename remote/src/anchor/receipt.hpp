@@ -58,7 +58,7 @@ struct Timestamp {
   void each(const std::function<void(Timestamp&, const Attestation&)>& visit);
 };
 
-/// A .ots file. The root's message is the digest of the stamped file under `hash`.
+/// A .ots file. The root's message is the digest of the timestamped file under `hash`.
 struct Receipt {
   Operation hash;
   Timestamp root;

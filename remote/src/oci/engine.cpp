@@ -4,13 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <memory>
 
 #include "oci/image_name.hpp"
 #include "runlock/core/json.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/process.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -71,17 +71,15 @@ EngineImage::~EngineImage() {
 
 Layer EngineImage::flattened() const {
   return [this]() -> ByteStream {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("create", "a pipe");
+    Pipe pipe;
     const auto running = std::make_shared<Export>();
-    running->output = Descriptor(ends[0]);
-    const Descriptor input(ends[1]);
+    running->output = std::move(pipe.reader);
     const Spawned started =
-        spawn({.argv = {engine_, "export", container_}, .descriptors = {{1, ends[1]}}});
+        spawn({.argv = {engine_, "export", container_}, .descriptors = {{1, pipe.writer.get()}}});
     if (started.error != 0)
       fail(ErrorCode::remote, "cannot run {}: {}", engine_, error_text(started.error));
     running->pid = started.pid;
-    return [this, running, stream = stream_of(ends[0], engine_)] {
+    return [this, running, stream = stream_of(running->output.get(), engine_)] {
       const std::string_view piece = stream();
       if (piece.empty() && running->pid > 0 && wait_for(std::exchange(running->pid, -1)) != 0) {
         fail(ErrorCode::remote, "`{} export` failed", engine_);

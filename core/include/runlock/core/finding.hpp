@@ -28,6 +28,8 @@ enum class FindingKind {
   touched,
   unstamped,
   dirty_build,
+  /// A kind that only a later release knows. Finding::kind_name() still gives its name.
+  unknown,
 };
 
 /// The stable name of a kind, such as "path-escape".
@@ -46,6 +48,12 @@ struct Finding {
   std::optional<std::string> expected;
   std::optional<std::string> observed;
   std::string detail;
+  /// The name that a finding of an unknown kind was recorded with.
+  std::string unknown_kind;
+
+  [[nodiscard]] std::string_view kind_name() const {
+    return kind == FindingKind::unknown ? unknown_kind : name_of(kind);
+  }
 
   friend bool operator==(const Finding&, const Finding&) = default;
 };

@@ -57,6 +57,8 @@ class Json {
   static Json parse(std::string_view text, std::string_view source = "JSON");
   /// Throws if the value holds a non-finite number or text that is not UTF-8.
   [[nodiscard]] std::string dump(JsonStyle style = JsonStyle::python) const;
+  /// As dump(), laid out over lines for a person.
+  [[nodiscard]] std::string dump_indented() const;
 
   [[nodiscard]] bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
   [[nodiscard]] bool is_bool() const { return std::holds_alternative<bool>(value_); }
@@ -68,6 +70,7 @@ class Json {
 
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::int64_t integer() const;
+  [[nodiscard]] std::uint64_t unsigned_integer() const;
   /// An integer or a double, as a double.
   [[nodiscard]] double number() const;
   [[nodiscard]] const std::string& string() const;

@@ -69,6 +69,8 @@ struct PlanDraft {
 PlanLock parse_plan_lock(std::string_view text, std::string_view source = "plan.lock.json");
 /// The text of plan.lock.json, whose SHA-256 is the plan's lock digest.
 std::string lock_text(const PlanLock& plan);
+/// The document of plan.lock.json.
+Json to_json(const PlanLock& plan);
 /// One replicate of one pack, with the systems that it names: all that its command needs.
 Json unit_json(const PlanLock& plan, const Pack& pack, std::size_t replicate);
 

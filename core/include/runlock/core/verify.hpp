@@ -13,6 +13,8 @@
 
 namespace runlock {
 
+struct Apparatus;
+
 using Dimensions = std::map<std::string, std::string>;
 
 /// Called on the caller's thread while files are read, with the bytes done and in all. An
@@ -41,6 +43,11 @@ struct CheckOptions {
   /// Makes `touched` gate.
   bool strict = false;
   Progress progress;
+
+  /// By a command's text: where it starts, if it was given elsewhere than `command_directory`.
+  std::map<std::string, std::filesystem::path> directories_of_commands;
+  /// Executables that are checked as `binary` is.
+  std::vector<std::filesystem::path> other_binaries;
 };
 
 /// Reads every locked byte and returns all findings, sorted. It writes nothing.
@@ -55,6 +62,7 @@ class Bracket {
  public:
   /// Makes the first check.
   Bracket(std::vector<FrozenLock> locks, CheckOptions options);
+  explicit Bracket(Apparatus apparatus);
   [[nodiscard]] const Findings& before() const;
   /// Checks again, and also reports files that were touched since the first check.
   [[nodiscard]] Findings after() const;

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <utility>
 
+#include "runlock/core/text.hpp"
+
 namespace runlock {
 
 namespace fs = std::filesystem;
@@ -39,8 +41,8 @@ std::string error_text(int error_number);
 
 /// Absolute, with links resolved as far as the path exists.
 fs::path real_path(const fs::path& path);
-/// The path as a person would type it here: relative when it is under the current directory.
-std::string shown_path(const fs::path& path);
+/// Whether `path` is `root` or below it, going by their names alone.
+bool is_within(const fs::path& path, const fs::path& root);
 bool path_exists(const fs::path& path);
 bool names_directory(const fs::path& path);
 void make_directories(const fs::path& path);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runlock/core/verify.hpp"
+#include "runlock/core/apparatus.hpp"
 
 namespace runlock {
 
@@ -26,14 +26,15 @@ using Notes = std::vector<LockNotes>;
 /// All that a check saw.
 struct Inspection {
   Findings findings;
+  /// Those of `findings` that rest on a variable of this process's own environment.
+  Findings from_environment;
   Notes notes;
   /// For each lock: path to the digest of the raw bytes, for entries that have an extractor.
   std::vector<std::map<std::string, Digest>> raw_digests;
 };
 
 /// verify(), with notes. Given the notes of an earlier check, it reports what was touched since.
-Inspection inspect(const std::vector<FrozenLock>& locks, const CheckOptions& options,
-                   const Notes* earlier = nullptr);
+Inspection inspect(const Apparatus& apparatus, const Notes* earlier = nullptr);
 
 /// Gating findings first, then by kind, path and dimension.
 void sort_findings(Findings& findings);
@@ -41,8 +42,9 @@ void sort_findings(Findings& findings);
 /// The callbacks and the commands of `options`, as one set.
 Extractors all_extractors(const CheckOptions& options);
 
-/// Every row of the table of guarantees, in the form of limits_of_pass().
-Json all_guarantees();
+/// Where a shell command of `options` starts.
+std::filesystem::path directory_of_command(const CheckOptions& options, const std::string& command);
+std::vector<std::filesystem::path> binaries_of(const CheckOptions& options);
 
 /// Copies what the locks name into `directory`, read-only, keeping the roots' places relative to
 /// each other. Returns the root of each lock's copy. Files that cannot be read are left out, for

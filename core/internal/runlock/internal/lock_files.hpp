@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runlock/core/change.hpp"
 #include "runlock/core/freeze.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/text.hpp"
@@ -46,23 +47,11 @@ std::uint64_t replicate_seed(const Json::Integer& root_seed, std::string_view pa
                              std::size_t replicate);
 bool is_pack_id(std::string_view id);
 
-/// One difference between two locks.
-struct Change {
-  /// "added", "removed" or "changed".
-  std::string change;
-  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "system" and "pack".
-  std::string group;
-  std::string name;
-  std::string before;
-  std::string after;
-};
-
 /// The differences, sorted by group and name.
 std::vector<Change> diff_locks(const Lock& before, const Lock& after);
 std::vector<Change> diff_locks(const PlanLock& before, const PlanLock& after);
-/// For a person: changes under their groups, at most `most` of them.
-std::string describe(const std::vector<Change>& changes, std::size_t most);
-Json to_json(const std::vector<Change>& changes);
+/// Nothing unless both are instrument locks, or both are plans.
+std::optional<std::vector<Change>> diff_locks(const FrozenLock& before, const FrozenLock& after);
 
 /// The lock as the worktree now is: with the digests found, without missing files, and with the
 /// files that appeared in sealed roots.
@@ -75,7 +64,7 @@ std::vector<Change> changes_on_freeze(const PlanLock& draft, const FrozenLock& o
 /// Applies the rule of versions to a new lock. `on_disk` is the lock that it would replace, and
 /// `recorded` reads those that the ledger has as final for its instrument and version, newest
 /// first. Returns the lock to save, or throws version_conflict with what changed.
-Lock settle_version(Lock draft, FrozenLock on_disk,
-                    const std::function<std::vector<Lock>()>& recorded, bool keep_version);
+Lock apply_version_rule(Lock draft, FrozenLock on_disk,
+                        const std::function<std::vector<Lock>()>& recorded, bool keep_version);
 
 }  // namespace runlock

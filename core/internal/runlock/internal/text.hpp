@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runlock/core/error.hpp"
+#include "runlock/core/text.hpp"
 
 namespace runlock {
 
@@ -31,30 +32,15 @@ class Problems {
   std::size_t count_ = 0;
 };
 
-bool is_utf8(std::string_view text);
-/// Valid UTF-8 for any bytes: each stray byte becomes \xNN. For reports, never for keys.
-std::string as_utf8(std::string_view bytes);
-/// Text that a terminal will show and not obey: as_utf8, with controls and direction marks escaped.
-std::string printable(std::string_view bytes);
-
 std::string_view without_bom(std::string_view text);
 /// Without a byte order mark, and with each CRLF or lone CR as LF.
 std::string with_plain_line_ends(std::string_view text);
 /// Throws, naming the encoding, when a text file starts with the mark of UTF-16.
 void refuse_utf16(std::string_view text, std::string_view source);
 
-std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view ascii);
-std::vector<std::string_view> split(std::string_view text, char separator);
-std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
-std::string to_base64(std::string_view bytes);
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
-
-/// "1 file", "2 files". A noun that ends in y takes ies.
-std::string count_of(std::size_t count, std::string_view noun);
-/// "; did you mean 'x'?" when a choice is near `word`, else the list of choices.
-std::string suggestion(std::string_view word, const std::vector<std::string>& choices);
 
 }  // namespace runlock

@@ -54,7 +54,8 @@ struct FreezeResult {
 
 /// The SQLite file of events, runs and cache entries. Copies share one connection. It is safe to
 /// use from many threads and processes, and after fork. Calls that return Json return what the
-/// command of the same name prints under --json. `run` is an id, a unique prefix, or "last".
+/// command of the same name prints under --json; reports.hpp has them as structs.
+/// `run` is an id, a unique prefix, or "last".
 class Ledger {
  public:
   using Sink = std::function<void(const Json&)>;
@@ -110,6 +111,7 @@ class Ledger {
 
  private:
   friend struct LedgerInternals;
+  friend class Reports;
   explicit Ledger(std::shared_ptr<Database> database) : database_(std::move(database)) {}
   std::shared_ptr<Database> database_;
 };

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runlock/core/verify.hpp"
+#include "runlock/core/apparatus.hpp"
 #include "runlock/ledger/cache.hpp"
 
 namespace runlock {
@@ -23,6 +23,7 @@ enum class CacheMode {
 };
 /// Throws for an unknown name.
 CacheMode parse_cache_mode(std::string_view name);
+std::string_view name_of(CacheMode mode);
 
 struct RunOptions {
   CheckOptions check;
@@ -67,6 +68,8 @@ class Run {
   [[nodiscard]] const std::vector<FrozenLock>& locks() const;
   /// What its checks are made with.
   [[nodiscard]] const CheckOptions& check_options() const;
+  /// The locks and the options together, as later checks use them.
+  [[nodiscard]] const Apparatus& apparatus() const;
   /// The run's copy under custody; otherwise the root of its first lock.
   [[nodiscard]] std::filesystem::path root() const;
   /// The variables that let a child process join the run.

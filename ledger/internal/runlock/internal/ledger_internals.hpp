@@ -1,15 +1,16 @@
 #pragma once
 
+#include "runlock/core/anchor.hpp"
 #include "runlock/ledger/ledger.hpp"
 
 namespace runlock {
 
-/// What the command line needs of a ledger, and no release promises.
+/// What the workflow layer needs of a ledger, and no release promises.
 struct LedgerInternals {
   /// The data of the HTML report, with the `most_runs` newest runs in full.
   static Json overview(const Ledger& ledger, std::size_t most_runs);
   /// Records a timestamp on a lock. `receipt` is kept with the event.
-  static void record_anchor(const Ledger& ledger, const FrozenLock& lock, const Json& details,
+  static void record_anchor(const Ledger& ledger, const FrozenLock& lock, const Anchor& anchor,
                             std::string_view receipt);
 };
 

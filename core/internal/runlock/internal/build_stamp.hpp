@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runlock/core/verify.hpp"
+#include "runlock/internal/file.hpp"
 
 namespace runlock {
 
@@ -12,7 +13,7 @@ namespace runlock {
 constexpr const char* revision_dimension = "build.vcs.revision";
 
 /// What a binary says that it was built from.
-struct Stamp {
+struct BuildStamp {
   /// Empty in Go's build info, which knows of no lock.
   std::string instrument;
   /// Empty when it was built outside version control.
@@ -23,14 +24,14 @@ struct Stamp {
 };
 
 /// The stamp for a build that starts now, from the files on disk and from git.
-Stamp make_stamp(const FrozenLock& lock, const CheckOptions& options);
+BuildStamp make_stamp(const FrozenLock& lock, const CheckOptions& options);
 /// The bytes to embed in the binary, followed by a NUL.
-std::string stamp_bytes(const Stamp& stamp);
+std::string stamp_bytes(const BuildStamp& stamp);
 /// runlock's stamps and Go's build info in an executable's bytes.
-std::vector<Stamp> find_stamps(std::string_view image);
+std::vector<BuildStamp> find_stamps(std::string_view image);
 
-/// Compares options.binary with the locks, and returns the revisions that it names.
-std::vector<std::string> check_binary(const std::vector<FrozenLock>& locks,
-                                      const CheckOptions& options, Findings& findings);
+/// Compares a binary with the locks, and returns the revisions that it names.
+std::vector<std::string> check_binary(const fs::path& binary, const std::vector<FrozenLock>& locks,
+                                      bool release, Findings& findings);
 
 }  // namespace runlock

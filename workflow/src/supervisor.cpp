@@ -7,9 +7,10 @@
 #include <array>
 #include <thread>
 
-#include "output.hpp"
+#include "runlock/internal/linux.hpp"
+#include "runlock/internal/text.hpp"
 
-namespace runlock::cli {
+namespace runlock {
 namespace {
 
 constexpr std::array stopping_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -22,7 +23,7 @@ bool is_ignored(int signal) {
 
 }  // namespace
 
-Supervisor::Supervisor() {
+Supervisor::Supervisor(Notify notify) : notify_(std::move(notify)) {
   ::sigemptyset(&awaited_);
   for (const int signal : stopping_signals) ::sigaddset(&awaited_, signal);
   for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD})
@@ -40,13 +41,16 @@ Supervisor::~Supervisor() { stop_witness(); }
 // so what is pending there reached the command too. It is `cat` rather than a fork of ours so that
 // `pkill runlock` does not reach it, and it ends when we do, at the end of its input.
 void Supervisor::start_witness() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  const Descriptor input(ends[0]);
-  witness_input_ = Descriptor(ends[1]);
-  const Spawned cat =
-      spawn({.argv = {"/bin/cat"}, .descriptors = {{0, ends[0]}, {1, ends[0]}, {2, ends[0]}}});
-  witness_ = cat.error == 0 ? cat.pid : -1;
+  try {
+    Pipe pipe;
+    const int input = pipe.reader.get();
+    const Spawned cat =
+        spawn({.argv = {"/bin/cat"}, .descriptors = {{0, input}, {1, input}, {2, input}}});
+    witness_ = cat.error == 0 ? cat.pid : -1;
+    witness_input_ = std::move(pipe.writer);
+  } catch (const Error&) {
+    return;  // Without a witness, a signal to the whole group reaches the command twice.
+  }
 }
 
 void Supervisor::stop_witness() {
@@ -55,32 +59,24 @@ void Supervisor::stop_witness() {
   ::waitpid(std::exchange(witness_, -1), nullptr, 0);
 }
 
-bool Supervisor::witness_has(int signal) const {
-  const Descriptor file(
-      ::open(fmt::format("/proc/{}/status", witness_).c_str(), O_RDONLY | O_CLOEXEC));
-  std::string status(16384, '\0');
-  if (!file || ::read(file.get(), status.data(), status.size() - 1) <= 0) return false;
-  const auto field = status.find("ShdPnd:");
-  return field != std::string::npos &&
-         ((std::strtoull(status.c_str() + field + 7, nullptr, 16) >> (signal - 1)) & 1) != 0;
-}
-
 void Supervisor::pass_on(const siginfo_t& received, pid_t command) {
   const int signal = received.si_signo;
   for (const int stopping : stopping_signals) {
     if (signal == stopping && !is_ignored(signal)) interruption_ = signal;
   }
-  // Some senders go through the processes one by one.
+  // A sender that signals the group's processes one by one needs a moment to reach the witness.
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  const bool went_to_group = witness_has(signal);
+  const bool went_to_group = has_pending_signal(witness_, signal);
   if (went_to_group) {
-    // Others signal us and then the group, which is one request.
+    // Some senders signal us and then the whole group. That is one request, so drop our second
+    // copy.
     sigset_t same;
     ::sigemptyset(&same);
     ::sigaddset(&same, signal);
     const timespec at_once{};
     ::sigtimedwait(&same, nullptr, &at_once);
-    // Signals that are still to be handled must stay visible in the witness.
+    // A fresh witness is needed to see this signal again. But while other signals wait for us, the
+    // old one is kept, since it shows whether they went to the whole group too.
     sigset_t pending;
     ::sigpending(&pending);
     ::sigandset(&pending, &pending, &awaited_);
@@ -97,10 +93,11 @@ Outcome Supervisor::run(Launch launch) {
   launch.blocked = original_;
   const Spawned command = spawn(launch);
   if (command.error != 0) {
-    say("runlock: cannot run {}: {}\n", printable(launch.argv[0]), error_text(command.error));
+    notify_.remark(
+        fmt::format("cannot run {}: {}", printable(launch.argv[0]), error_text(command.error)));
     return {.exit_code = shell_status_of_error(command.error)};
   }
-  // After the command, so that whatever the witness has seen, the command has too.
+  // The witness starts after the command, so any signal that it has seen reached the command too.
   stop_witness();
   start_witness();
   int status = 0;
@@ -127,4 +124,4 @@ int shell_status(const Outcome& outcome) {
   return outcome.signal ? 128 + *outcome.signal : outcome.exit_code.value_or(0);
 }
 
-}  // namespace runlock::cli
+}  // namespace runlock

@@ -2,9 +2,9 @@
 
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/process.hpp"
-#include "runlock/ledger/run.hpp"
+#include "runlock/workflow/run.hpp"
 
-namespace runlock::cli {
+namespace runlock {
 
 /// Runs commands as if runlock were not there, and outlives them to record how they ended.
 ///
@@ -13,7 +13,7 @@ namespace runlock::cli {
 /// only if the command did not get them too.
 class Supervisor {
  public:
-  Supervisor();
+  explicit Supervisor(Notify notify);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();
@@ -25,9 +25,9 @@ class Supervisor {
  private:
   void start_witness();
   void stop_witness();
-  [[nodiscard]] bool witness_has(int signal) const;
   void pass_on(const siginfo_t& received, pid_t command);
 
+  Notify notify_;
   sigset_t awaited_{};
   sigset_t original_{};
   std::optional<int> interruption_;
@@ -35,7 +35,4 @@ class Supervisor {
   Descriptor witness_input_;
 };
 
-/// As a shell reports it.
-int shell_status(const Outcome& outcome);
-
-}  // namespace runlock::cli
+}  // namespace runlock

@@ -4,6 +4,8 @@
 #include "events/masking.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
+#include "runs/attribution.hpp"
+#include "runs/run_files.hpp"
 #include "runs/run_state.hpp"
 
 namespace runlock {
@@ -31,8 +33,8 @@ std::string unchecked_entries(RunState& run) {
 
 /// Under custody the run read its copy, so what happened to the worktree is only reported.
 void add_worktree_findings(const Apparatus& apparatus, Findings& findings) {
-  const CheckOptions files_only{.extractors = all_extractors(apparatus.check),
-                                .progress = apparatus.check.progress};
+  const CheckOptions files_only{.extractors = all_extractors(apparatus.options),
+                                .progress = apparatus.options.progress};
   for (Finding& finding : verify(apparatus.locks, files_only)) {
     if (finding.advisory || finding.path.empty()) continue;
     finding.advisory = true;
@@ -41,24 +43,21 @@ void add_worktree_findings(const Apparatus& apparatus, Findings& findings) {
   }
 }
 
-Inspection look(const Apparatus& apparatus, Phase phase) {
-  CheckOptions check = apparatus.check;
-  // For a late check, a touched file leaves the run unproven rather than invalid.
-  check.strict = check.strict && phase != Phase::late_postflight;
-  const Notes* earlier = apparatus.notes ? &*apparatus.notes : nullptr;
-  Inspection seen;
-  if (apparatus.copies.empty()) {
-    seen = inspect(apparatus.locks, check, earlier);
-  } else {
-    std::vector<FrozenLock> copies = apparatus.locks;
-    for (std::size_t i = 0; i < copies.size(); ++i) copies[i].root = apparatus.copies[i];
-    seen = inspect(copies, check, earlier);
-    if (phase != Phase::checkpoint) add_worktree_findings(apparatus, seen.findings);
+Inspection inspect_again(const Baseline& baseline, Phase phase) {
+  const Apparatus& apparatus = baseline.apparatus;
+  Inspection seen = inspect(apparatus, baseline.notes ? &*baseline.notes : nullptr);
+  if (!apparatus.copies.empty() && phase != Phase::checkpoint) {
+    add_worktree_findings(apparatus, seen.findings);
   }
-  if (earlier == nullptr) {
+  if (!baseline.notes) {
     seen.findings.push_back({.kind = FindingKind::touched,
-                             .advisory = !check.strict,
+                             .advisory = !apparatus.options.strict,
                              .detail = "unknown: the preflight's notes are not on this machine"});
+  }
+  // At a late check, a touched file leaves the run unproven rather than invalid, even if strict.
+  for (Finding& finding : seen.findings) {
+    if (phase == Phase::late_postflight && finding.kind == FindingKind::touched)
+      finding.advisory = true;
   }
   sort_findings(seen.findings);
   return seen;
@@ -67,14 +66,16 @@ Inspection look(const Apparatus& apparatus, Phase phase) {
 /// A process that joined may lack a callback or a variable that the owner had, and the variables of
 /// one that recovers are not the dead run's. That says nothing about the apparatus, and recording
 /// it would quarantine answers that were paid for.
-void refuse_if_unequipped(const Findings& findings, Phase phase) {
+void refuse_if_unequipped(const Inspection& seen, Phase phase) {
   Findings lacking;
-  for (const Finding& f : findings) {
+  for (const Finding& f : seen.findings) {
     if (f.advisory) continue;
     const bool is_dimension =
         f.kind == FindingKind::dimension_drift && !f.dimension.empty() && f.path.empty();
-    const bool is_stranger = phase == Phase::late_postflight && f.detail.starts_with("from $");
-    if (f.kind != FindingKind::extractor_missing && !(is_dimension && (!f.observed || is_stranger)))
+    const bool is_from_another_shell =
+        phase == Phase::late_postflight && std::ranges::count(seen.from_environment, f) != 0;
+    if (f.kind != FindingKind::extractor_missing &&
+        !(is_dimension && (!f.observed || is_from_another_shell)))
       return;
     lacking.push_back(f);
   }
@@ -84,22 +85,28 @@ void refuse_if_unequipped(const Findings& findings, Phase phase) {
        describe(lacking));
 }
 
-Json usage_of(const RunState& run) {
-  Json::Array all;
+std::vector<ScopeUsage> usage_of(const RunState& run) {
+  std::vector<ScopeUsage> all;
   for (std::size_t i = 0; i < run.populations.size(); ++i) {
     const Usage used = run.lease->usage(i);
     if (used.hits + used.misses == 0) continue;
-    all.emplace_back(Json::Object{{"scope", run.populations[i].scope.str()},
-                                  {"hits", used.hits},
-                                  {"misses", used.misses},
-                                  {"saved", used.saved}});
+    all.push_back({run.populations[i].scope.str(), used.hits, used.misses, used.saved});
   }
   return all;
 }
 
-/// Appends a check's event. `body` has what is particular to its phase.
+EventBody event_for(LaterCheck check, const RunState& run, Phase phase, const Outcome& outcome) {
+  if (phase == Phase::checkpoint) return CheckpointEvent{std::move(check)};
+  return PostflightEvent{std::move(check),
+                         phase == Phase::late_postflight,
+                         outcome.exit_code,
+                         outcome.signal,
+                         outcome.exception.empty() ? MaybeText() : outcome.exception,
+                         usage_of(run)};
+}
+
 Verdict record_check(Connection& c, RunState& run, Phase phase, Inspection seen,
-                     const std::string& entries, Json::Object body) {
+                     const std::string& entries, const Outcome& outcome) {
   run.require_open(c);
   // After a failed check the files may be restored, but entries since then were made without them.
   const bool failed_before = c.integer("SELECT failed FROM run_states WHERE id = ?", run.id) != 0;
@@ -110,18 +117,15 @@ Verdict record_check(Connection& c, RunState& run, Phase phase, Inspection seen,
   const bool passed = !first_error(seen.findings);
   const bool touched = std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
   Attachments attachments;
-  Json::Array raw;
+  LaterCheck check{
+      .pass = passed,
+      .findings = masked(seen.findings),
+      .vouches = passed && !failed_before && !(touched && phase == Phase::late_postflight),
+      .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
   for (const auto& digests : seen.raw_digests) {
-    raw.push_back(attach_raw_digests(digests, c, attachments));
+    check.raw_digests.push_back(attach_raw_digests(digests, c, attachments));
   }
-  body.insert(
-      {{"pass", passed},
-       {"findings", masked(seen.findings)},
-       {"vouches", passed && !failed_before && !(touched && phase == Phase::late_postflight)},
-       {"entries", entries.empty() ? Json() : attachments.add(c, entries)},
-       {"raw_digests", std::move(raw)}});
-  append_event(c, phase == Phase::checkpoint ? "checkpoint" : "postflight", run.id, body,
-               attachments);
+  append_event(c, run.id, event_for(std::move(check), run, phase, outcome), attachments);
   Verdict verdict = verdict_on(c, run.id);
   verdict.findings = std::move(seen.findings);
   return verdict;
@@ -129,23 +133,15 @@ Verdict record_check(Connection& c, RunState& run, Phase phase, Inspection seen,
 
 Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
   const std::string entries = unchecked_entries(run);
-  Inspection seen = look(run.apparatus(), phase);
-  if (run.joined) refuse_if_unequipped(seen.findings, phase);
+  Inspection seen = inspect_again(run.baseline(), phase);
+  if (run.joining) refuse_if_unequipped(seen, phase);
   const std::string failure = first_error(seen.findings) ? describe(seen.findings) : "";
   if (!failure.empty()) run.lease->mark_failed();
 
-  Json::Object body;
-  if (phase != Phase::checkpoint) {
-    body = {{"late", phase == Phase::late_postflight},
-            {"exit_code", outcome.exit_code},
-            {"signal", outcome.signal},
-            {"exception", outcome.exception.empty() ? Json() : as_utf8(outcome.exception)},
-            {"usage", usage_of(run)}};
-  }
   Verdict verdict;
   try {
     run.database->write(Durability::power_loss, [&](Connection& c) {
-      verdict = record_check(c, run, phase, std::move(seen), entries, body);
+      verdict = record_check(c, run, phase, std::move(seen), entries, outcome);
     });
   } catch (const Error& error) {
     if (failure.empty() || error.code() == ErrorCode::run_state) throw;
@@ -159,7 +155,7 @@ Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
 
 [[noreturn]] void fail_not_ours(RunState& run, std::string_view why) {
   run.database->peek([&](Connection& c) { run.require_open(c); });
-  fail(ErrorCode::run_state, "run {} {}", run.id.substr(0, 12), why);
+  fail(ErrorCode::run_state, "run {} {}", brief_id(run.id), why);
 }
 
 constexpr std::string_view is_running = "is still running; its owner records the postflight";
@@ -168,7 +164,7 @@ constexpr std::string_view is_elsewhere =
 
 /// The owner's liveness; nothing when the run has no owner, or this process is it.
 std::optional<Liveness> other_owner(const RunState& run) {
-  if (!run.preflight_body["leased"].boolean() || run.lease->descriptor() >= 0) return std::nullopt;
+  if (!run.preflight.leased || run.lease->descriptor() >= 0) return std::nullopt;
   return liveness(run.database->path(), run.id);
 }
 
@@ -201,26 +197,6 @@ Verdict Ledger::recover(std::string_view run, CheckOptions check_options) const 
                                                       : is_elsewhere);
   }
   return check(state, Phase::late_postflight, {});
-}
-
-std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view reason) const {
-  if (trim(reason).empty()) fail(ErrorCode::bad_input, "give the reason for revoking the run");
-  std::vector<std::string> reached;
-  database_->write(Durability::power_loss, [&](Connection& c) {
-    const std::string id = resolve_run(c, run);
-    if (c.integer("SELECT passed FROM run_states WHERE id = ?", id) == 0) {
-      fail(ErrorCode::run_state, "run {} was refused, so there is nothing to revoke",
-           id.substr(0, 12));
-    }
-    append_event(c, "revoke", id, Json::Object{{"reason", as_utf8(reason)}});
-    Query rows = c.query(
-        "WITH RECURSIVE reached (id) AS ("
-        "  SELECT ? UNION SELECT run FROM run_sources JOIN reached ON source = id)"
-        "SELECT id FROM reached",
-        id);
-    while (rows.next()) reached.push_back(rows.text(0));
-  });
-  return reached;
 }
 
 }  // namespace runlock

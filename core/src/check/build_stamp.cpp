@@ -1,5 +1,5 @@
 // Build stamps. A stamp is found by its marker, so the executable's format does not matter.
-#include "runlock/internal/stamp.hpp"
+#include "runlock/internal/build_stamp.hpp"
 
 #include <unistd.h>
 
@@ -31,14 +31,14 @@ Digest digest_of(const std::vector<Entry>& sources) {
   return Digest::of(Json(digests).dump());
 }
 
-std::optional<Stamp> read_our_stamp(std::string_view rest) {
+std::optional<BuildStamp> read_our_stamp(std::string_view rest) {
   try {
     const Json fields =
         Json::parse(rest.substr(our_marker.size(), rest.find('\0') - our_marker.size()));
     const auto sources = Digest::parse(fields["sources"].string());
     if (!sources) return std::nullopt;
-    return Stamp{fields["instrument"].string(), fields["revision"].string(),
-                 fields["dirty"].boolean(), sources};
+    return BuildStamp{fields["instrument"].string(), fields["revision"].string(),
+                      fields["dirty"].boolean(), sources};
   } catch (const Error&) {
     return std::nullopt;  // The marker alone, as in any program that links runlock.
   }
@@ -60,11 +60,11 @@ std::string_view take_counted(std::string_view& rest) {
 
 /// Go 1.18, the first to record a revision, put the version and the module text after a header of
 /// 32 bytes, and set bit 1 of the header's flags to say so.
-std::optional<Stamp> read_go_stamp(std::string_view rest) {
+std::optional<BuildStamp> read_go_stamp(std::string_view rest) {
   if (rest.size() < 32 || (rest[15] & 2) == 0) return std::nullopt;
   rest.remove_prefix(32);
   take_counted(rest);
-  Stamp stamp;
+  BuildStamp stamp;
   for (const std::string_view line : split(take_counted(rest), '\n')) {
     constexpr std::string_view revision = "build\tvcs.revision=";
     if (line.starts_with(revision)) stamp.revision = line.substr(revision.size());
@@ -75,7 +75,7 @@ std::optional<Stamp> read_go_stamp(std::string_view rest) {
 }
 
 /// The stamps that start in the first `starts` bytes.
-void scan(std::string_view window, std::size_t starts, std::vector<Stamp>& stamps) {
+void scan(std::string_view window, std::size_t starts, std::vector<BuildStamp>& stamps) {
   for (auto at = window.find("\xff "); at < starts; at = window.find("\xff ", at + 1)) {
     const std::string_view rest = window.substr(at, longest_stamp);
     const auto stamp = rest.starts_with(our_marker)  ? read_our_stamp(rest)
@@ -85,9 +85,9 @@ void scan(std::string_view window, std::size_t starts, std::vector<Stamp>& stamp
   }
 }
 
-std::vector<Stamp> stamps_in(int descriptor, const fs::path& path) {
+std::vector<BuildStamp> stamps_in(int descriptor, const fs::path& path) {
   constexpr std::size_t step = 8 * limits::mebibyte;
-  std::vector<Stamp> stamps;
+  std::vector<BuildStamp> stamps;
   std::string window(step + longest_stamp, '\0');
   for (off_t offset = 0;; offset += step) {
     const ssize_t count = ::pread(descriptor, window.data(), window.size(), offset);
@@ -99,7 +99,7 @@ std::vector<Stamp> stamps_in(int descriptor, const fs::path& path) {
 
 }  // namespace
 
-Stamp make_stamp(const FrozenLock& lock, const CheckOptions& options) {
+BuildStamp make_stamp(const FrozenLock& lock, const CheckOptions& options) {
   if (!lock.lock) {
     fail(ErrorCode::bad_input, "{} is not an instrument lock; run `runlock freeze` first",
          shown_path(lock.path));
@@ -115,7 +115,7 @@ Stamp make_stamp(const FrozenLock& lock, const CheckOptions& options) {
   for (std::size_t i = 0; i < sources.size(); ++i) {
     sources[i].digest = readings[i].obstacle ? Digest() : readings[i].digest;
   }
-  Stamp stamp{.instrument = lock.lock->instrument, .sources = digest_of(sources)};
+  BuildStamp stamp{.instrument = lock.lock->instrument, .sources = digest_of(sources)};
   const auto git = [&](std::vector<std::string> argv) {
     argv.insert(argv.begin(), {"git", "--no-optional-locks"});
     return capture({.argv = argv, .directory = lock.root}, {}, limits::extractor_bytes);
@@ -128,7 +128,7 @@ Stamp make_stamp(const FrozenLock& lock, const CheckOptions& options) {
   return stamp;
 }
 
-std::string stamp_bytes(const Stamp& stamp) {
+std::string stamp_bytes(const BuildStamp& stamp) {
   const Json fields = Json::Object{{"instrument", stamp.instrument},
                                    {"revision", stamp.revision},
                                    {"dirty", stamp.dirty},
@@ -136,21 +136,21 @@ std::string stamp_bytes(const Stamp& stamp) {
   return std::string(our_marker) + fields.dump();
 }
 
-std::vector<Stamp> find_stamps(std::string_view image) {
-  std::vector<Stamp> stamps;
+std::vector<BuildStamp> find_stamps(std::string_view image) {
+  std::vector<BuildStamp> stamps;
   scan(image, image.size(), stamps);
   return stamps;
 }
 
-std::vector<std::string> check_binary(const std::vector<FrozenLock>& locks,
-                                      const CheckOptions& options, Findings& findings) {
+std::vector<std::string> check_binary(const fs::path& binary, const std::vector<FrozenLock>& locks,
+                                      bool release, Findings& findings) {
   const auto report = [&](FindingKind kind, bool advisory, std::string detail) -> Finding& {
     return findings.emplace_back(Finding{.kind = kind,
                                          .advisory = advisory,
-                                         .path = options.binary.filename(),
+                                         .path = binary.filename(),
                                          .detail = std::move(detail)});
   };
-  const fs::path path = real_path(options.binary);
+  const fs::path path = real_path(binary);
   const Opened file = Tree(path.parent_path(), true, {}).open_file(path.filename());
   if (file.obstacle) {
     report(file.obstacle->kind, false,
@@ -160,7 +160,7 @@ std::vector<std::string> check_binary(const std::vector<FrozenLock>& locks,
 
   std::vector<std::string> revisions;
   bool stamped = false;
-  for (const Stamp& stamp : stamps_in(file.descriptor.get(), path)) {
+  for (const BuildStamp& stamp : stamps_in(file.descriptor.get(), path)) {
     const auto owner = std::find_if(locks.begin(), locks.end(), [&](const FrozenLock& frozen) {
       return frozen.lock && frozen.lock->instrument == stamp.instrument;
     });
@@ -168,7 +168,7 @@ std::vector<std::string> check_binary(const std::vector<FrozenLock>& locks,
     stamped = true;
     if (!stamp.revision.empty()) revisions.push_back(stamp.revision);
     if (stamp.dirty) {
-      report(FindingKind::dirty_build, !options.release, "it was built with uncommitted changes");
+      report(FindingKind::dirty_build, !release, "it was built with uncommitted changes");
     }
     if (!stamp.sources) continue;
     const Digest frozen = digest_of(harness_sources(*owner->lock));
@@ -180,7 +180,7 @@ std::vector<std::string> check_binary(const std::vector<FrozenLock>& locks,
     stale.observed = stamp.sources->str();
   }
   if (!stamped) {
-    report(FindingKind::unstamped, !options.release, "it has no build stamp for these locks");
+    report(FindingKind::unstamped, !release, "it has no build stamp for these locks");
   }
   return revisions;
 }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runlock/core/json.hpp"
+
+namespace runlock {
+
+/// One difference between two locks.
+struct Change {
+  /// "added", "removed" or "changed".
+  std::string change;
+  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "system" and "pack".
+  std::string group;
+  std::string name;
+  std::string before;
+  std::string after;
+};
+
+/// For a person: changes under their groups, at most `most` of them.
+std::string describe(const std::vector<Change>& changes, std::size_t most);
+Json to_json(const std::vector<Change>& changes);
+
+}  // namespace runlock

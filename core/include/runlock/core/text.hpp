@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// For programs that show runlock's results, as its command does.
+namespace runlock {
+
+bool is_utf8(std::string_view text);
+/// Valid UTF-8 for any bytes: each stray byte becomes \xNN. For reports, never for keys.
+std::string as_utf8(std::string_view bytes);
+/// Text that a terminal will show and not obey: as_utf8, with controls and direction marks escaped.
+std::string printable(std::string_view bytes);
+/// printable(), keeping line ends.
+std::string printable_lines(std::string_view text);
+/// The path as a person would type it here: relative when it is under the current directory.
+std::string shown_path(const std::filesystem::path& path);
+/// The first 12 hex digits of a run's id or of a digest.
+std::string brief_id(std::string_view id);
+std::string to_base64(std::string_view bytes);
+
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// "1 file", "2 files". A noun that ends in y takes ies.
+std::string count_of(std::size_t count, std::string_view noun);
+/// "; did you mean 'x'?" when a choice is near `word`, else the list of choices.
+std::string suggestion(std::string_view word, const std::vector<std::string>& choices);
+
+}  // namespace runlock

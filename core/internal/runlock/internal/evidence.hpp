@@ -1,0 +1,33 @@
+#pragma once
+
+#include <set>
+
+#include "runlock/core/guarantee.hpp"
+#include "runlock/core/verify.hpp"
+#include "runlock/internal/json_struct.hpp"
+
+namespace runlock {
+
+RUNLOCK_JSON(Guarantee, (), evidence, shows, leaves_open)
+
+/// The rows of the table of guarantees, in its order.
+enum class Evidence {
+  entry_digest,
+  sealed_root,
+  dimension,
+  extractor_digest,
+  not_provisional,
+  dependency_pin,
+  lock_digest,
+  two_checks,
+  population_key,
+  build_stamp,
+  anchor,
+};
+
+/// What a check of these locks rests on.
+std::set<Evidence> evidence_in(const std::vector<FrozenLock>& locks, bool checks_binary);
+std::vector<Guarantee> guarantees_of(const std::set<Evidence>& evidence);
+std::vector<Guarantee> all_guarantees();
+
+}  // namespace runlock

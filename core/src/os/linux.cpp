@@ -1,0 +1,75 @@
+#include "runlock/internal/linux.hpp"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include <array>
+#include <thread>
+
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+struct flock request_for(short type, ByteRange bytes) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = bytes.start, .l_len = bytes.length};
+}
+
+}  // namespace
+
+std::size_t usable_cores() {
+  cpu_set_t cores;
+  if (::sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("create", "a pipe");
+  reader = Descriptor(ends[0]);
+  writer = Descriptor(ends[1]);
+}
+
+Descriptor open_directory_handle(int parent, const char* name) {
+  return Descriptor(::openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC));
+}
+
+void copy_content(const Descriptor& source, const Descriptor& target, const fs::path& target_path) {
+  if (::ioctl(target.get(), FICLONE, source.get()) == 0) return;
+  for (ssize_t count = 1; count != 0;) {
+    count = ::sendfile(target.get(), source.get(), nullptr, std::size_t{1} << 30);
+    if (count < 0 && errno != EINTR) fail_errno("write", target_path);
+  }
+}
+
+bool try_lock(const Descriptor& file, ByteRange bytes, Access access) {
+  struct flock request = request_for(access == Access::shared ? F_RDLCK : F_WRLCK, bytes);
+  return ::fcntl(file.get(), F_OFD_SETLK, &request) == 0;
+}
+
+void unlock(const Descriptor& file, ByteRange bytes) {
+  struct flock request = request_for(F_UNLCK, bytes);
+  ::fcntl(file.get(), F_OFD_SETLK, &request);
+}
+
+std::optional<bool> is_locked_exclusively(const Descriptor& file, ByteRange bytes) {
+  struct flock request = request_for(F_RDLCK, bytes);
+  if (::fcntl(file.get(), F_OFD_GETLK, &request) != 0) return std::nullopt;
+  return request.l_type != F_UNLCK;
+}
+
+bool has_pending_signal(pid_t process, int signal) {
+  const Descriptor file(
+      ::open(fmt::format("/proc/{}/status", process).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string status(16384, '\0');
+  if (!file || ::read(file.get(), status.data(), status.size() - 1) <= 0) return false;
+  const auto field = status.find("ShdPnd:");
+  return field != std::string::npos &&
+         ((std::strtoull(status.c_str() + field + 7, nullptr, 16) >> (signal - 1)) & 1) != 0;
+}
+
+}  // namespace runlock

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/anchor.hpp"
+#include "runlock/core/change.hpp"
+#include "runlock/core/guarantee.hpp"
+#include "runlock/ledger/ledger.hpp"
+
+// A ledger's answers as structs. Their members are named as the commands name them under --json,
+// and to_json() gives that form. Times are text, in UTC. Later releases may add members at the end.
+namespace runlock {
+
+enum class RunStage { running, abandoned, open, closed };
+std::string_view name_of(RunStage stage);
+
+struct LockRecord {
+  std::string instrument;
+  std::string version;
+  /// Absent when there was no lock to read.
+  std::optional<std::string> digest;
+};
+
+struct RunRecord {
+  std::string id;
+  Attribution attribution = Attribution::unproven;
+  RunStage state = RunStage::open;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::string started;
+  std::optional<std::string> ended;
+  std::string host;
+  std::map<std::string, std::string> labels;
+  std::vector<LockRecord> locks;
+};
+
+struct CheckRecord {
+  std::string time;
+  bool pass = false;
+  Findings findings;
+};
+
+struct PostflightRecord : CheckRecord {
+  bool late = false;
+  std::optional<std::string> exception;
+};
+
+struct BatchRecord : CheckRecord {
+  std::string worker;
+  std::size_t results = 0;
+};
+
+struct UnitRecord {
+  std::string pack;
+  std::size_t replicate = 0;
+  std::uint64_t seed = 0;
+  std::string started;
+  std::optional<std::string> ended;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+};
+
+struct RevocationRecord {
+  std::string time;
+  std::string reason;
+};
+
+struct AnchorRecord : LockRecord, Anchor {
+  std::optional<std::string> scope;
+  std::string path;
+  /// The digest of the receipt.
+  std::string receipt;
+  std::string recorded;
+};
+
+struct CacheUse {
+  CacheMode mode = CacheMode::use;
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  double saved = 0;
+  std::int64_t written = 0;
+  std::int64_t vouched = 0;
+  /// The runs whose entries this one was served, and those that were served its entries.
+  std::vector<std::string> served_by;
+  std::vector<std::string> served_to;
+};
+
+/// All that is known of one run.
+struct RunReport : RunRecord {
+  /// Why it has its attribution, in a sentence.
+  std::string reason;
+  std::vector<std::string> command;
+  bool strict = false;
+  std::optional<std::string> custody;
+  CheckRecord preflight;
+  std::vector<CheckRecord> checkpoints;
+  std::optional<PostflightRecord> postflight;
+  std::vector<BatchRecord> batches;
+  std::vector<UnitRecord> units;
+  std::vector<RevocationRecord> revocations;
+  CacheUse cache;
+  std::vector<AnchorRecord> anchors;
+  std::optional<PlanLock> plan;
+  std::vector<Guarantee> limits;
+};
+
+struct Difference {
+  std::string reason;
+  std::vector<Change> changes;
+};
+
+struct Comparison {
+  bool comparable = false;
+  std::vector<RunRecord> runs;
+  std::vector<Difference> differences;
+};
+
+/// One coordinate in which a stored entry is not the one that was asked for.
+struct Mismatch {
+  Json asked;
+  Json stored;
+};
+
+/// An entry that has the payload of a lookup, and was not served.
+struct NearEntry {
+  std::string run;
+  std::map<std::string, Mismatch> differs;
+  /// Why it would not be served even if nothing differed.
+  std::optional<std::string> withheld;
+  std::string reason;
+};
+
+struct Explanation {
+  bool hit = false;
+  std::string reason;
+  std::string key;
+  std::string scope;
+  std::string payload_digest;
+  /// The run whose entry is served.
+  std::optional<std::string> source;
+  std::vector<NearEntry> nearest;
+};
+
+struct PopulationStats {
+  std::string scope;
+  std::string instrument;
+  std::string version;
+  std::int64_t entries = 0;
+  std::int64_t quarantined = 0;
+  std::int64_t bytes = 0;
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  double saved = 0;
+};
+
+struct PruneReport {
+  std::int64_t entries = 0;
+  std::int64_t bytes = 0;
+  bool pruned = false;
+};
+
+struct AuditReport {
+  bool pass = false;
+  /// The first thousand of `problem_count`.
+  std::vector<std::string> problems;
+  std::size_t problem_count = 0;
+  std::vector<std::string> heads;
+  std::size_t events = 0;
+  std::size_t blobs = 0;
+  std::size_t entries = 0;
+};
+
+/// What a merge took in.
+struct MergeReport {
+  std::size_t events = 0;
+  std::size_t runs = 0;
+  std::size_t entries = 0;
+  std::size_t blobs = 0;
+};
+
+/// Each call is the Ledger's call of the same name, with a struct for its answer.
+class Reports {
+ public:
+  explicit Reports(const Ledger& ledger) : database_(ledger.database_) {}
+
+  [[nodiscard]] std::vector<RunRecord> runs(const RunFilter& filter = {}) const;
+  [[nodiscard]] RunReport show(std::string_view run) const;
+  [[nodiscard]] Comparison compare(std::string_view a, std::string_view b) const;
+  [[nodiscard]] Explanation explain(std::string_view run, const Measurement& measurement) const;
+  [[nodiscard]] std::vector<PopulationStats> cache_stats() const;
+  [[nodiscard]] AuditReport audit(const std::vector<std::string>& heads = {}) const;
+  PruneReport prune(const EntryFilter& filter, bool confirmed) const;
+  MergeReport merge(const std::vector<std::filesystem::path>& sources) const;
+
+ private:
+  std::shared_ptr<Database> database_;
+};
+
+Json to_json(const std::vector<RunRecord>& runs);
+Json to_json(const RunReport& report);
+Json to_json(const Comparison& comparison);
+Json to_json(const Explanation& explanation);
+Json to_json(const std::vector<PopulationStats>& stats);
+Json to_json(const AuditReport& report);
+Json to_json(const PruneReport& report);
+Json to_json(const MergeReport& report);
+
+}  // namespace runlock

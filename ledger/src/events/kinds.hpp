@@ -1,0 +1,163 @@
+#pragma once
+
+#include <variant>
+
+#include "runlock/internal/anchor_json.hpp"
+#include "runlock/internal/json_struct.hpp"
+#include "runlock/ledger/run.hpp"
+
+// The body of each kind of event, with members named as schema/event.schema.json names them. To add
+// a kind, write its struct, list it in EventBody, and give derive.cpp what follows from it.
+// Digests are text here, and most of them name blobs.
+namespace runlock {
+
+using MaybeText = std::optional<std::string>;
+
+void parse_name(std::string_view name, CacheMode& mode);
+
+/// How events name a lock. The digest and the scope are absent when there was no lock to read.
+struct NamedLock {
+  std::string instrument;
+  std::string version;
+  MaybeText digest;
+  MaybeText scope;
+  std::string path;
+};
+RUNLOCK_JSON(NamedLock, (), instrument, version, digest, scope, path)
+
+/// Marks the kinds that belong to one run, and come after its preflight.
+struct OfRun {};
+RUNLOCK_JSON(OfRun, ())
+
+struct FreezeEvent : NamedLock {
+  static constexpr std::string_view kind = "freeze";
+  bool provisional = false;
+  MaybeText keep_version;
+  MaybeText raw_digests;
+  /// A plan's image names, and what they were pinned to.
+  std::optional<std::map<std::string, std::string>> resolved;
+};
+RUNLOCK_JSON(FreezeEvent, (NamedLock), provisional, keep_version, raw_digests, resolved)
+
+struct AnchorEvent : NamedLock, Anchor {
+  static constexpr std::string_view kind = "anchor";
+  std::string receipt;
+};
+RUNLOCK_JSON(AnchorEvent, (NamedLock, Anchor), receipt)
+
+struct PruneEvent {
+  static constexpr std::string_view kind = "prune";
+  std::string entries;
+  std::size_t count = 0;
+  MaybeText instrument;
+  MaybeText version;
+  MaybeText scope;
+  MaybeText older_than;
+};
+RUNLOCK_JSON(PruneEvent, (), entries, count, instrument, version, scope, older_than)
+
+struct CheckedLock : NamedLock {
+  std::string root;
+  /// The root of its copy under custody.
+  MaybeText copy;
+  MaybeText raw_digests;
+};
+RUNLOCK_JSON(CheckedLock, (NamedLock), root, copy, raw_digests)
+
+struct PreflightEvent : OfRun {
+  static constexpr std::string_view kind = "preflight";
+  bool pass = false;
+  Findings findings;
+  std::vector<CheckedLock> locks;
+  std::map<std::string, std::string> labels;
+  std::vector<std::string> command;
+  CacheMode cache = CacheMode::use;
+  bool strict = false;
+  /// Whether a process owns the run.
+  bool leased = false;
+  MaybeText binary;
+  MaybeText custody;
+};
+RUNLOCK_JSON(PreflightEvent, (), pass, findings, locks, labels, command, cache, strict, leased,
+             binary, custody)
+
+/// What a checkpoint and a postflight both record.
+struct LaterCheck : OfRun {
+  bool pass = false;
+  Findings findings;
+  bool vouches = false;
+  /// The list of the cache entries that were written since the last check.
+  MaybeText entries;
+  std::vector<MaybeText> raw_digests;
+};
+RUNLOCK_JSON(LaterCheck, (), pass, findings, vouches, entries, raw_digests)
+
+struct CheckpointEvent : LaterCheck {
+  static constexpr std::string_view kind = "checkpoint";
+};
+RUNLOCK_JSON(CheckpointEvent, (LaterCheck))
+
+struct ScopeUsage {
+  std::string scope;
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  double saved = 0;
+};
+RUNLOCK_JSON(ScopeUsage, (), scope, hits, misses, saved)
+
+struct PostflightEvent : LaterCheck {
+  static constexpr std::string_view kind = "postflight";
+  bool late = false;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  MaybeText exception;
+  std::vector<ScopeUsage> usage;
+};
+RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage)
+
+struct ServedEvent : OfRun {
+  static constexpr std::string_view kind = "served";
+  /// The run whose entry this run was served.
+  std::string source;
+};
+RUNLOCK_JSON(ServedEvent, (), source)
+
+struct RevokeEvent : OfRun {
+  static constexpr std::string_view kind = "revoke";
+  std::string reason;
+};
+RUNLOCK_JSON(RevokeEvent, (), reason)
+
+struct BatchEvent : OfRun {
+  static constexpr std::string_view kind = "batch";
+  std::string worker;
+  bool pass = false;
+  bool passed_before = false;
+  Findings findings;
+  std::size_t results = 0;
+};
+RUNLOCK_JSON(BatchEvent, (), worker, pass, passed_before, findings, results)
+
+struct UnitStartEvent : OfRun {
+  static constexpr std::string_view kind = "unit-start";
+  std::string pack;
+  std::size_t replicate = 0;
+  std::uint64_t seed = 0;
+};
+RUNLOCK_JSON(UnitStartEvent, (), pack, replicate, seed)
+
+struct UnitEndEvent : OfRun {
+  static constexpr std::string_view kind = "unit-end";
+  std::string pack;
+  std::size_t replicate = 0;
+  std::uint64_t seed = 0;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+};
+RUNLOCK_JSON(UnitEndEvent, (), pack, replicate, seed, exit_code, signal)
+
+using EventBody = std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent,
+                               CheckpointEvent, PostflightEvent, ServedEvent, RevokeEvent,
+                               BatchEvent, UnitStartEvent, UnitEndEvent>;
+
+}  // namespace runlock

@@ -1,0 +1,122 @@
+// All that is known of one run, as `runlock show` tells it.
+#include <algorithm>
+
+#include "reports/queries.hpp"
+#include "runlock/internal/evidence.hpp"
+#include "runs/attribution.hpp"
+#include "runs/run_state.hpp"
+
+namespace runlock {
+namespace {
+
+// What each kind of event adds to the report. A kind without an overload adds nothing.
+void add_event(RunReport& /*report*/, const Event& /*event*/, const auto& /*body*/) {}
+
+void add_event(RunReport& report, const Event& event, const PreflightEvent& preflight) {
+  report.preflight = {event.time, preflight.pass, preflight.findings};
+  report.command = preflight.command;
+  report.strict = preflight.strict;
+  report.custody = preflight.custody;
+  report.cache.mode = preflight.cache;
+}
+
+void add_event(RunReport& report, const Event& event, const CheckpointEvent& checkpoint) {
+  report.checkpoints.push_back({event.time, checkpoint.pass, checkpoint.findings});
+}
+
+// Where copies of a ledger each closed the run, the later postflights are shown as checkpoints.
+void add_event(RunReport& report, const Event& event, const PostflightEvent& postflight) {
+  const CheckRecord check{event.time, postflight.pass, postflight.findings};
+  if (report.postflight) return report.checkpoints.push_back(check);
+  report.postflight = {check, postflight.late, postflight.exception};
+}
+
+void add_event(RunReport& report, const Event& event, const BatchEvent& batch) {
+  report.batches.push_back({{event.time, batch.pass, batch.findings}, batch.worker, batch.results});
+}
+
+void add_event(RunReport& report, const Event& event, const RevokeEvent& revoke) {
+  report.revocations.push_back({event.time, revoke.reason});
+}
+
+void add_event(RunReport& report, const Event& event, const UnitStartEvent& start) {
+  report.units.push_back({start.pack, start.replicate, start.seed, event.time});
+}
+
+void add_event(RunReport& report, const Event& event, const UnitEndEvent& end) {
+  const auto unit = std::find_if(report.units.rbegin(), report.units.rend(), [&](const auto& one) {
+    return one.pack == end.pack && one.replicate == end.replicate;
+  });
+  if (unit == report.units.rend()) return;
+  unit->ended = event.time;
+  unit->exit_code = end.exit_code;
+  unit->signal = end.signal;
+}
+
+void count_cache_use(Connection& c, const std::string& run, CacheUse& use) {
+  if (Query counts = c.query("SELECT count(*), count(vouched) FILTER (WHERE NOT held)"
+                             " FROM entries LEFT JOIN entry_checks ON entry = id WHERE run = ?",
+                             run);
+      counts.next()) {
+    use.written = counts.integer(0);
+    use.vouched = counts.integer(1);
+  }
+  for (const auto& [scope, used] : usage_by_scope(c, run)) {
+    use.hits += used.hits;
+    use.misses += used.misses;
+    use.saved += used.saved;
+  }
+  use.served_by = c.query("SELECT source FROM run_sources WHERE run = ? ORDER BY 1", run).texts();
+  use.served_to = c.query("SELECT run FROM run_sources WHERE source = ? ORDER BY 1", run).texts();
+}
+
+std::vector<AnchorRecord> anchors_of(Connection& c, const std::string& run) {
+  std::vector<AnchorRecord> anchors;
+  Query rows = c.query(
+      "SELECT seq, hash, json FROM run_locks JOIN anchor_log USING (digest)"
+      " JOIN events ON seq = event WHERE run = ? ORDER BY seq",
+      run);
+  while (rows.next()) {
+    const Event event = read_event(rows);
+    const auto& a = std::get<AnchorEvent>(event.body);
+    anchors.push_back(
+        {{a.instrument, a.version, a.digest}, a, a.scope, a.path, a.receipt, event.time});
+  }
+  return anchors;
+}
+
+void add_plan_and_limits(RunReport& report, Connection& c, const PreflightEvent& preflight) {
+  std::vector<FrozenLock> locks;
+  for (const CheckedLock& lock : preflight.locks) {
+    if (!lock.digest) continue;
+    const FrozenLock& stored = locks.emplace_back(stored_lock(c, *lock.digest));
+    if (stored.plan) report.plan = stored.plan;
+  }
+  std::set<Evidence> evidence = evidence_in(locks, preflight.binary.has_value());
+  evidence.insert({Evidence::lock_digest, Evidence::two_checks});
+  if (!report.anchors.empty()) evidence.insert(Evidence::anchor);
+  if (report.cache.hits > 0 || report.cache.written > 0) evidence.insert(Evidence::population_key);
+  report.limits = guarantees_of(evidence);
+}
+
+}  // namespace
+
+RunReport Reports::show(std::string_view run) const {
+  RunReport report;
+  database_->read([&](Connection& c) {
+    const std::string id = resolve_run(c, run);
+    report = {run_record(c, id), verdict_on(c, id).reason};
+    const std::vector<Event> events = events_of(c, id);
+    const auto* preflight = events.empty() ? nullptr : events[0].as<PreflightEvent>();
+    if (preflight == nullptr) fail_lost_preflight(id);
+    for (const Event& event : events) {
+      std::visit([&](const auto& body) { add_event(report, event, body); }, event.body);
+    }
+    count_cache_use(c, id, report.cache);
+    report.anchors = anchors_of(c, id);
+    add_plan_and_limits(report, c, *preflight);
+  });
+  return report;
+}
+
+}  // namespace runlock

@@ -1,0 +1,101 @@
+#include "runs/attribution.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "events/derive.hpp"
+#include "runlock/ledger/ledger.hpp"
+#include "runs/run_state.hpp"
+
+namespace runlock {
+namespace {
+
+constexpr std::array<std::string_view, 4> attribution_names{"valid", "invalid", "unproven",
+                                                            "refused"};
+
+std::string why_failed(Connection& c, const std::string& run) {
+  Query first = c.query(
+      "SELECT phase, kind, coalesce(dimension, path, instrument, '') FROM run_findings"
+      " WHERE run = ? AND NOT advisory AND phase != 'batch' ORDER BY event, position",
+      run);
+  if (!first.next()) return "a check failed";
+  return fmt::format("{} {} failed ({})", first.bytes(0) == "checkpoint" ? "a" : "the",
+                     first.bytes(0), trim(fmt::format("{} {}", first.bytes(1), first.bytes(2))));
+}
+
+std::string why_revoked(Connection& c, const std::string& run) {
+  Query revocation = c.query(
+      "WITH RECURSIVE upstream (id) AS ("
+      "  SELECT ? UNION"
+      "  SELECT source FROM upstream JOIN run_sources ON run = upstream.id"
+      "  JOIN run_states r ON r.id = source AND r.revoked)"
+      "SELECT seq, hash, json FROM upstream CROSS JOIN run_events ON run = id"
+      " JOIN events ON seq = event WHERE json_extract(json, '$.kind') = 'revoke'",
+      run);
+  if (!revocation.next()) return "it was revoked";
+  const Event event = read_event(revocation);
+  const std::string origin = event.run.value_or("");
+  const std::string& reason = std::get<RevokeEvent>(event.body).reason;
+  if (origin == run) return "it was revoked: " + reason;
+  return fmt::format("entries of run {} reached it, and that run was revoked: {}", brief_id(origin),
+                     reason);
+}
+
+std::string reason_for(Attribution attribution, Connection& c, const std::string& run) {
+  const auto is = [&](std::string_view flag) {
+    return c.integer(fmt::format("SELECT {} FROM run_states WHERE id = ?", flag), run) != 0;
+  };
+  switch (attribution) {
+    case Attribution::valid:
+      return "every check passed";
+    case Attribution::refused:
+      return why_failed(c, run) + "; nothing ran";
+    case Attribution::invalid:
+      return is("failed") ? why_failed(c, run) : why_revoked(c, run);
+    default:
+      return is("closed")
+                 ? "its postflight was late, and files had been touched since its preflight"
+                 : "it has no postflight yet";
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Attribution attribution) {
+  return attribution_names.at(static_cast<std::size_t>(attribution));
+}
+
+Attribution parse_attribution(std::string_view name) {
+  const auto* found = std::ranges::find(attribution_names, name);
+  if (found == attribution_names.end()) {
+    fail(ErrorCode::ledger_damaged, "a run has no known attribution; run `runlock rebuild`");
+  }
+  return static_cast<Attribution>(found - attribution_names.begin());
+}
+
+Attribution attribution_of(Connection& connection, const std::string& run) {
+  Query row = connection.query("SELECT attribution FROM run_states WHERE id = ?", run);
+  if (!row.next()) fail(ErrorCode::not_found, "the ledger has no run {}", printable(run));
+  return parse_attribution(row.bytes(0));
+}
+
+Verdict verdict_on(Connection& connection, const std::string& run) {
+  const Attribution attribution = attribution_of(connection, run);
+  return {{}, attribution, reason_for(attribution, connection, run)};
+}
+
+std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view reason) const {
+  if (trim(reason).empty()) fail(ErrorCode::bad_input, "give the reason for revoking the run");
+  std::vector<std::string> reached;
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    const std::string id = resolve_run(c, run);
+    if (attribution_of(c, id) == Attribution::refused) {
+      fail(ErrorCode::run_state, "run {} was refused, so there is nothing to revoke", brief_id(id));
+    }
+    append_event(c, id, RevokeEvent{.reason = std::string(reason)});
+    reached = runs_reached_from(c, id);
+  });
+  return reached;
+}
+
+}  // namespace runlock

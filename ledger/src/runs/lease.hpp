@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "runlock/internal/file.hpp"
+#include "sqlite/fork_guard.hpp"
+
+namespace runlock {
+
+/// How one lock's scope was used in one run.
+struct Usage {
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  double saved = 0;
+};
+
+enum class Liveness { running, abandoned, unknown };
+
+/// The file LEDGER-runs/ID.lease, which all processes of a run share.
+///
+/// The run's owner locks its first byte, and that is how others know that the run is alive. A
+/// caller that is computing a cache entry locks a byte further on. Hits and misses are counted in
+/// it through shared memory, which costs a lookup no write and loses nothing to a kill.
+class Lease {
+ public:
+  /// Opens the run's file, or creates it when `create` is set. If there is none to be had, the
+  /// Lease still works, for this handle alone.
+  Lease(const fs::path& ledger, const std::string& run, std::size_t locks, bool create);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  /// Becomes the owner. A forked child is not: its parent's death must leave the run recoverable.
+  void take();
+  [[nodiscard]] int descriptor() const { return owner_.get(); }
+
+  /// Whether this caller got the right to compute the entry with this locator.
+  bool claim(std::int64_t locator);
+  void release(std::int64_t locator);
+
+  void count_hit(std::size_t lock, double saved);
+  void count_miss(std::size_t lock);
+  [[nodiscard]] Usage usage(std::size_t lock) const;
+
+  /// Remembers, without the ledger's help, that a check has failed.
+  void mark_failed();
+  [[nodiscard]] bool is_marked_failed() const;
+
+ private:
+  fs::path path_;
+  std::vector<Usage> private_usage_;
+  void* mapping_ = nullptr;
+  Usage* usage_;
+  std::uint64_t private_mark_ = 0;
+  std::uint64_t* mark_ = &private_mark_;
+  Descriptor owner_;
+  Descriptor claims_;
+  std::set<std::int64_t> claimed_;
+  ForkGuard guard_;
+};
+
+Liveness liveness(const fs::path& ledger, const std::string& run);
+/// The counts of a run that has not closed; zero when they are on another machine.
+Usage live_usage(const fs::path& ledger, const std::string& run, std::size_t lock);
+
+}  // namespace runlock

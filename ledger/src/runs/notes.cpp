@@ -1,0 +1,31 @@
+#include "runs/notes.hpp"
+
+#include <fcntl.h>
+
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/packing.hpp"
+#include "runs/run_files.hpp"
+
+namespace runlock {
+
+constexpr std::string_view notes_layout = "notes/2";
+
+void serialize(auto& archive, LockNotes& notes) { archive(notes.entries, notes.others); }
+
+void save_notes(const fs::path& ledger, const std::string& run, const RunNotes& notes) {
+  // Only the user may read it, because the commands in it are not masked.
+  create_run_file(run_file_path(ledger, run, ".notes"), 0600,
+                  pack_values(notes_layout, notes.apparatus, notes.notes));
+}
+
+std::optional<RunNotes> load_notes(const fs::path& ledger, const std::string& run) {
+  const fs::path path = run_file_path(ledger, run, ".notes");
+  const Descriptor file = open_run_file(path, O_RDONLY);
+  if (!file) return std::nullopt;
+  RunNotes notes;
+  const std::string packed = read_all(file.get(), limits::lock_bytes, path.native());
+  if (!unpack_values(packed, notes_layout, notes.apparatus, notes.notes)) return std::nullopt;
+  return notes;
+}
+
+}  // namespace runlock

@@ -1,0 +1,8 @@
+runlock_layer(workflow)
+target_link_libraries(runlock_workflow
+  PUBLIC runlock_ledger runlock_formats runlock_remote
+  PRIVATE Threads::Threads)
+target_include_directories(runlock_workflow
+  PRIVATE $<TARGET_PROPERTY:runlock_internal,INTERFACE_INCLUDE_DIRECTORIES>)
+runlock_embed(runlock_workflow report ${CMAKE_CURRENT_SOURCE_DIR}/report/page.html
+  ${CMAKE_CURRENT_SOURCE_DIR}/report/page.css ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js)

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/core/anchor.hpp"
+#include "runlock/core/change.hpp"
+#include "runlock/ledger/ledger.hpp"
+#include "runlock/remote/images.hpp"
+#include "runlock/workflow/notice.hpp"
+
+// Making locks: from a spec, from a plan, or from digests that another tool recorded.
+namespace runlock {
+
+/// Writes a spec for what is in its directory. It replaces no file.
+void write_starter_spec(const std::filesystem::path& spec);
+
+/// Whether the file is a plan rather than a spec.
+bool is_plan_file(const std::filesystem::path& path);
+
+struct FreezeRequest {
+  /// A spec or a plan.
+  std::filesystem::path spec = "instrument.yaml";
+  /// The directory for the lock; beside the spec when absent.
+  std::optional<std::filesystem::path> output;
+  std::filesystem::path ledger;
+
+  /// These three are for a spec. Of `check`, the extractors and the progress are used.
+  std::filesystem::path root;
+  CheckOptions check;
+  std::optional<std::string> keep_version;
+
+  /// This is for a plan.
+  ImageOptions images;
+  /// Timestamps the lock once it is frozen.
+  std::optional<TimestampRequest> anchor;
+};
+
+struct FreezeReport : FreezeResult {
+  /// Such as "judge v3 (17 files)".
+  std::string summary;
+  std::vector<Anchor> anchors;
+};
+
+FreezeReport freeze(const FreezeRequest& request, const Notify& notify);
+
+struct FreezePreview {
+  std::filesystem::path lock;
+  /// Empty when freezing would change no byte.
+  std::vector<Change> changes;
+};
+
+/// What freeze() would change. It writes nothing.
+FreezePreview preview_freeze(const FreezeRequest& request, const Notify& notify);
+
+struct ImportRequest {
+  std::filesystem::path source;
+  /// The spec to write. Its lock goes beside it.
+  std::filesystem::path spec = "instrument.yaml";
+  /// What the imported paths are relative to; the spec's directory when empty.
+  std::filesystem::path root;
+  /// For sources that do not name them.
+  std::optional<std::string> instrument;
+  std::optional<std::string> version;
+  /// Where a snapshot keeps its map of paths to digests.
+  std::optional<std::string> pointer;
+};
+
+struct ImportReport {
+  /// What the source was taken for.
+  std::string format;
+  std::filesystem::path lock;
+  Digest digest;
+  std::size_t files = 0;
+  /// What a check of the new lock finds now.
+  Findings findings;
+};
+
+ImportReport import_lock(const ImportRequest& request);
+
+}  // namespace runlock

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace runlock {
+
+/// Something that the user should be told while the work goes on. The text is safe to print, and
+/// may have several lines.
+struct Notice {
+  enum class Tone { remark, warning };
+  Tone tone = Tone::warning;
+  std::string text;
+};
+
+/// Passes notices on to the user. It must not throw. One that is left empty drops them.
+class Notify {
+ public:
+  Notify() = default;
+  explicit Notify(std::function<void(const Notice&)> tell) : tell_(std::move(tell)) {}
+
+  void remark(std::string text) const { tell({Notice::Tone::remark, std::move(text)}); }
+  void warn(std::string text) const { tell({Notice::Tone::warning, std::move(text)}); }
+
+ private:
+  void tell(const Notice& notice) const {
+    if (tell_) tell_(notice);
+  }
+  std::function<void(const Notice&)> tell_;
+};
+
+}  // namespace runlock

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runlock/ledger/ledger.hpp"
+#include "runlock/workflow/check.hpp"
+
+// Beginning a run, running a command inside one, and recovering those that were abandoned.
+namespace runlock {
+
+struct RunRequest {
+  /// As in CheckRequest.
+  std::vector<std::filesystem::path> locks;
+  std::filesystem::path root;
+  RunOptions options;
+  /// It is created if need be.
+  std::filesystem::path ledger;
+};
+
+/// Loads the locks and records the preflight. Ask the run whether it was refused.
+Run begin_run(const RunRequest& request, const Notify& notify);
+
+/// Why a run was refused, with its findings and the remedy.
+std::string describe_refusal(const Run& run);
+/// Tells of a preflight that passed: its advisory findings, and the runs that it recovered.
+void tell_preflight(const Run& run, const Notify& notify);
+
+struct CommandRequest {
+  /// The command is `run.options.command`.
+  RunRequest run;
+  /// Runs it once for each pack and replicate of the run's plan.
+  bool each_unit = false;
+  /// Called once the preflight is recorded, before the command starts.
+  std::function<void(const Run&)> on_preflight;
+};
+
+struct CommandReport {
+  Run run;
+  Outcome outcome;
+  Verdict verdict;
+};
+
+/// Runs a command between a preflight and a postflight. It takes over the signals that would end
+/// the process and does not give them back, so it is for a program that exits afterwards.
+CommandReport run_command(const CommandRequest& request, const Notify& notify);
+
+/// As a shell reports it: the exit code, or 128 plus the signal.
+int shell_status(const Outcome& outcome);
+
+/// Gives `write` a command's stored output, or runs the command and stores its output if it exits
+/// 0. Returns the status to exit with. It takes over signals as run_command() does.
+int run_cached(const Cache& cache, const Measurement& measurement, std::optional<double> cost,
+               const std::vector<std::string>& command,
+               const std::function<void(std::string_view)>& write, const Notify& notify);
+
+struct Recovery {
+  /// By run, newest first.
+  std::vector<std::pair<std::string, Verdict>> recovered;
+  /// How many abandoned runs could not be recovered. `notify` is told why.
+  std::size_t failures = 0;
+};
+
+Recovery recover_abandoned(const Ledger& ledger, const CheckOptions& check, const Notify& notify);
+
+}  // namespace runlock

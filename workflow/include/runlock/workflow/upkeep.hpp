@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "runlock/ledger/reports.hpp"
+
+// What is done to a ledger as a whole.
+namespace runlock {
+
+/// Audits a ledger, also one that is too damaged to open. `against` is the saved output of an
+/// earlier audit, whose heads must still be there.
+AuditReport audit_ledger(const std::filesystem::path& ledger,
+                         const std::optional<std::filesystem::path>& against);
+
+/// The ledger as one self-contained HTML page.
+std::string html_report(const Ledger& ledger);
+/// Writes that page. It refuses to replace a file that may be a ledger or other data.
+void write_html_report(const Ledger& ledger, const std::filesystem::path& path);
+
+}  // namespace runlock

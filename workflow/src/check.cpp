@@ -1,0 +1,137 @@
+#include "runlock/workflow/check.hpp"
+
+#include <algorithm>
+
+#include "runlock/formats/spec.hpp"
+#include "runlock/internal/build_stamp.hpp"
+#include "runlock/internal/evidence.hpp"
+#include "runlock/internal/inspect.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/lock_files.hpp"
+
+namespace runlock {
+namespace {
+
+FrozenLock lock_at(const CheckRequest& request, std::size_t position) {
+  return load_lock(request.locks.empty() ? "" : request.locks.at(position), request.root);
+}
+
+FrozenLock comparable_lock_at(const CheckRequest& request, std::size_t position) {
+  FrozenLock lock = lock_at(request, position);
+  if (lock.document.empty()) {
+    fail(ErrorCode::bad_input, "cannot compare {}: {}", shown_path(lock.path),
+         lock.findings.at(0).detail);
+  }
+  return lock;
+}
+
+/// C that is also C++. `retain` keeps the linker from dropping bytes that nothing refers to.
+std::string source_for(const BuildStamp& stamp) {
+  std::string literal;
+  for (const char c : stamp_bytes(stamp))
+    literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  return fmt::format(
+      "/* Written by `runlock stamp`. */\n"
+      "__attribute__((used, retain)) static const char runlock_stamp[] = \"{}\";\n",
+      literal);
+}
+
+/// A file that would not change keeps its time, so the build has nothing to do.
+void write_if_changed(const fs::path& path, const std::string& text) {
+  make_directories(real_path(path.parent_path()));
+  if (read_file_if_present(path, limits::mebibyte) != text) StagedFile(path, text).commit();
+}
+
+}  // namespace
+
+Apparatus load_apparatus(const CheckRequest& request, const Notify& notify) {
+  Apparatus apparatus{.options = request.options};
+  do {
+    const FrozenLock& lock = apparatus.locks.emplace_back(lock_at(request, apparatus.locks.size()));
+    if (const auto warning = stale_lock_warning(lock)) notify.warn(*warning);
+  } while (apparatus.locks.size() < request.locks.size());
+  if (!request.locks.empty()) return apparatus;
+  for (const std::string& name : lock_names_in(".")) {
+    if (name == apparatus.locks[0].path.filename()) continue;
+    notify.warn(printable(name) + " is here too, and is not checked; name locks with --lock");
+  }
+  return apparatus;
+}
+
+Json to_json(const CheckReport& report) {
+  return Json::Object{{"pass", report.pass},
+                      {"findings", to_json(report.findings)},
+                      {"limits", to_json(report.limits)}};
+}
+
+CheckReport verify_locks(const CheckRequest& request, const Notify& notify) {
+  Apparatus apparatus = load_apparatus(request, notify);
+  Findings findings = inspect(apparatus).findings;
+  const bool passed = !first_error(findings);
+  auto limits = guarantees_of(evidence_in(apparatus.locks, !apparatus.options.binary.empty()));
+  return {std::move(apparatus.locks), passed, std::move(findings), std::move(limits)};
+}
+
+std::vector<Change> diff(const CheckRequest& request) {
+  const FrozenLock lock = comparable_lock_at(request, 0);
+  if (request.locks.size() > 1) {
+    if (auto changes = diff_locks(lock, comparable_lock_at(request, 1))) return *changes;
+    fail(ErrorCode::bad_input,
+         "one is a plan and the other an instrument lock; name two of a kind");
+  }
+  if (lock.plan) {
+    fail(ErrorCode::bad_input,
+         "a plan has no worktree; name a second plan, or review this one with `runlock show {}`",
+         shown_path(lock.path));
+  }
+  return diff_worktree(lock, request.options);
+}
+
+void write_build_stamp(const CheckRequest& request, const fs::path& output,
+                       const std::optional<fs::path>& sources) {
+  const BuildStamp stamp = make_stamp(lock_at(request, 0), request.options);
+  if (sources) write_if_changed(*sources, stamp.sources.value_or(Digest()).str() + '\n');
+  write_if_changed(output, source_for(stamp));
+}
+
+std::string names_of(const std::vector<FrozenLock>& locks) {
+  std::vector<std::string> names;
+  names.reserve(locks.size());
+  for (const FrozenLock& lock : locks) {
+    names.push_back(printable(trim(lock.instrument() + ' ' + lock.version())));
+  }
+  return join(names, ", ");
+}
+
+std::string failure_of(const std::vector<FrozenLock>& locks, const Findings& findings) {
+  std::vector<FrozenLock> failed;
+  for (const FrozenLock& lock : locks) {
+    const bool at_fault = std::ranges::any_of(findings, [&](const Finding& f) {
+      return !f.advisory && (f.instrument.empty() || f.instrument == lock.instrument());
+    });
+    if (at_fault) failed.push_back(lock);
+  }
+  return fmt::format("{} {} not as frozen ({})", names_of(failed),
+                     failed.size() == 1 ? "is" : "are",
+                     count_of(std::ranges::count(findings, false, &Finding::advisory), "finding"));
+}
+
+std::string remedy_for(const Findings& findings) {
+  switch (first_error(findings).value_or(Finding{FindingKind::touched}).kind) {
+    case FindingKind::schema_invalid:
+    case FindingKind::lock_edited:
+      return "Restore the lock from version control, or write it again with `runlock freeze`.\n";
+    case FindingKind::provisional:
+      return "When it is final, remove `provisional` from the spec and run `runlock freeze`.\n";
+    case FindingKind::drift:
+    case FindingKind::missing:
+    case FindingKind::untracked:
+      return "Restore the files, or set a new version in the spec and run `runlock freeze`.\n";
+    case FindingKind::dimension_drift:
+      return "Restore the value, or declare it under a new version and run `runlock freeze`.\n";
+    default:
+      return "";
+  }
+}
+
+}  // namespace runlock

@@ -1,0 +1,94 @@
+#include "runlock/workflow/freeze.hpp"
+
+#include "runlock/formats/plan.hpp"
+#include "runlock/formats/spec.hpp"
+#include "runlock/internal/anchor.hpp"
+#include "runlock/internal/inspect.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/workflow/anchor.hpp"
+
+namespace runlock {
+namespace {
+
+void pass_on(const std::vector<std::string>& warnings, const Notify& notify) {
+  for (const std::string& warning : warnings) notify.warn(printable(warning));
+}
+
+fs::path output_directory(const FreezeRequest& request) {
+  return request.output.value_or(request.spec.parent_path());
+}
+
+FreezeOptions options_for(const FreezeRequest& request) {
+  return {.lock_path = output_directory(request) / lock_path_for(request.spec).filename(),
+          .root = request.root,
+          .extractors = all_extractors(request.check),
+          .progress = request.check.progress,
+          .keep_version = request.keep_version};
+}
+
+Draft spec_draft(const FreezeRequest& request, FreezeOptions& options, const Notify& notify) {
+  Draft draft = draft_spec(request.spec, options);
+  pass_on(draft.warnings, notify);
+  return draft;
+}
+
+PlanDraft plan_draft(const FreezeRequest& request, const Notify& notify) {
+  ImageOptions images = request.images;
+  images.directory = request.spec.parent_path();
+  PlanDraft draft = draft_plan(read_file(request.spec, limits::extractor_bytes),
+                               shown_path(request.spec), image_resolver(images));
+  pass_on(draft.warnings, notify);
+  return draft;
+}
+
+FreezeReport freeze_spec(const FreezeRequest& request, const Notify& notify) {
+  FreezeOptions options = options_for(request);
+  Draft draft = spec_draft(request, options, notify);
+  const Lock& lock = draft.lock;
+  const std::string summary = fmt::format(
+      "{} {} ({}{})", lock.instrument, lock.version, count_of(lock.entries.size(), "file"),
+      lock.provisional.empty() ? "" : "; provisional, so no run can start");
+  return {Ledger::create(request.ledger).freeze(std::move(draft), options), summary};
+}
+
+FreezeReport freeze_plan(const FreezeRequest& request, const Notify& notify) {
+  const PlanDraft draft = plan_draft(request, notify);
+  const FrozenLock on_disk = load_lock(output_directory(request) / plan_lock_name);
+  const FreezeResult frozen =
+      Ledger::create(request.ledger).freeze(draft, output_directory(request));
+  if (on_disk.plan && frozen.changed) {
+    notify.warn("this replaced a different plan lock\n" +
+                describe(changes_on_freeze(draft.plan, on_disk), 20));
+  }
+  return {frozen,
+          fmt::format("{} ({})", draft.plan.plan_name, count_of(draft.plan.packs.size(), "pack"))};
+}
+
+}  // namespace
+
+bool is_plan_file(const fs::path& path) {
+  return is_plan(read_file(path, limits::extractor_bytes), shown_path(path));
+}
+
+FreezeReport freeze(const FreezeRequest& request, const Notify& notify) {
+  if (request.anchor) check_timestamp_request(*request.anchor);
+  FreezeReport report =
+      is_plan_file(request.spec) ? freeze_plan(request, notify) : freeze_spec(request, notify);
+  if (request.anchor) report.anchors = anchor_lock(report.path, *request.anchor, request.ledger);
+  return report;
+}
+
+FreezePreview preview_freeze(const FreezeRequest& request, const Notify& notify) {
+  if (is_plan_file(request.spec)) {
+    const PlanDraft draft = plan_draft(request, notify);
+    const FrozenLock on_disk = load_lock(output_directory(request) / plan_lock_name);
+    return {on_disk.path, changes_on_freeze(draft.plan, on_disk)};
+  }
+  FreezeOptions options = options_for(request);
+  Draft draft = spec_draft(request, options, notify);
+  return {options.lock_path,
+          changes_on_freeze(std::move(draft.lock), load_lock(options.lock_path))};
+}
+
+}  // namespace runlock

@@ -1,0 +1,74 @@
+#include "runlock/workflow/upkeep.hpp"
+
+#include <embedded/report.hpp>
+
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+/// From the saved output of an audit, as text or JSON, or from a list with one on each line.
+std::vector<std::string> saved_heads(const fs::path& path) {
+  const std::string name = shown_path(path);
+  const std::string bytes = read_file(path, limits::payload_bytes);
+  refuse_utf16(bytes, name);
+  const std::string text = with_plain_line_ends(bytes);
+  std::vector<std::string> heads;
+  if (trim(text).starts_with('{')) {
+    const Json saved = Json::parse(text, name)["heads"];
+    for (const Json& head : saved.is_array() ? saved.array() : Json::Array())
+      heads.push_back(head.string());
+  } else {
+    for (const std::string_view line : split(text, '\n')) {
+      if (trim(line).starts_with("sha256:"))
+        heads.emplace_back(trim(line.substr(0, line.find('#'))));
+    }
+  }
+  for (const std::string& head : heads) {
+    if (!Digest::parse(head))
+      fail(ErrorCode::bad_input, "{}: '{}' is not an event's hash", name, printable(head));
+  }
+  if (heads.empty())
+    fail(ErrorCode::bad_input,
+         "{} holds no heads, or is not as an audit wrote it; save them with `runlock audit > FILE`",
+         name);
+  return heads;
+}
+
+}  // namespace
+
+AuditReport audit_ledger(const fs::path& ledger, const std::optional<fs::path>& against) {
+  const std::vector<std::string> heads =
+      against ? saved_heads(*against) : std::vector<std::string>();
+  try {
+    return Reports(Ledger::open(ledger)).audit(heads);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::ledger_damaged) throw;
+    return {.problems = {error.what()}, .problem_count = 1};
+  }
+}
+
+std::string html_report(const Ledger& ledger) {
+  constexpr std::size_t runs_in_full = 5000;
+  const auto& [html, style, script] = embedded::report;
+  // Go's style writes < and > as escapes, so no text in the data can end its script element.
+  const std::string data = LedgerInternals::overview(ledger, runs_in_full).dump(JsonStyle::go);
+  return fmt::format(fmt::runtime(html), fmt::arg("style", style), fmt::arg("script", script),
+                     fmt::arg("data", data));
+}
+
+void write_html_report(const Ledger& ledger, const fs::path& path) {
+  if (!path.extension().native().starts_with(".htm") &&
+      (path_exists(path) || real_path(path).native().starts_with(ledger.path().native()))) {
+    fail(ErrorCode::bad_input, "{} may be a ledger or other data; name a file that ends in .html",
+         shown_path(path));
+  }
+  const std::string page = html_report(ledger);
+  make_directories(real_path(path.parent_path()));
+  StagedFile(path, page).commit();
+}
+
+}  // namespace runlock
