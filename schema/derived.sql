@@ -118,3 +118,21 @@ CREATE TABLE prune_log (
   event   INTEGER PRIMARY KEY,
   entries TEXT NOT NULL                    -- the blob that lists them
 );
+
+-- The tables from here on came with format 2, and hold nothing that events of format 1 would give.
+-- So a ledger of format 1 is read with empty temporary tables in their place.
+
+-- A run of the first release has no row here.
+CREATE TABLE run_settings (
+  run      TEXT PRIMARY KEY,
+  trial    INTEGER NOT NULL,
+  inside   TEXT                            -- the run whose cache mode it inherited
+) WITHOUT ROWID;
+
+-- The run, or one inside it, was refused a call or paid where it must not.
+CREATE TABLE run_refusals (
+  run    TEXT NOT NULL,
+  cause  TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (run, cause, detail)
+) WITHOUT ROWID;

@@ -4,19 +4,25 @@ import sys
 import pytest
 
 from lab import BUILD, Lab
+from provider import Provider
 
 sys.path.insert(0, str(BUILD / "python"))
 
 
 @pytest.fixture(scope="session", autouse=True)
-def environment():
+def environment(tmp_path_factory):
     """The build under test comes first, and no test sees the user's ledger or credentials."""
-    for name in ("RUNLOCK_LEDGER", "RUNLOCK_RUN", "RUNLOCK_ROOT", "NO_COLOR"):
+    for name in ("RUNLOCK_LEDGER", "RUNLOCK_RUN", "RUNLOCK_ROOT", "NO_COLOR", "REGISTRY_AUTH_FILE"):
         os.environ.pop(name, None)
+    for name in [*os.environ]:
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "DOCKER_")):
+            del os.environ[name]
     os.environ.update(
         PATH=f"{BUILD}:{os.path.dirname(sys.executable)}:/usr/bin:{os.environ['PATH']}",
         PYTHONPATH=str(BUILD / "python"),
         DOCKER_CONFIG="/nonexistent",
+        XDG_RUNTIME_DIR=str(tmp_path_factory.mktemp("run")),
+        XDG_CONFIG_HOME=str(tmp_path_factory.mktemp("config")),
         GIT_CONFIG_GLOBAL="/dev/null",
         GIT_AUTHOR_NAME="test",
         GIT_AUTHOR_EMAIL="test@example.com",
@@ -39,3 +45,10 @@ def frozen(lab):
     """A lab whose lock holds prompt.txt."""
     lab.freeze()
     return lab
+
+
+@pytest.fixture
+def provider():
+    made = Provider()
+    yield made
+    made.close()

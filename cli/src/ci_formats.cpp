@@ -27,6 +27,12 @@ std::string xml(std::string_view printable_text) {
     const bool is_markup = std::string_view("<>&\"'").find(c) != std::string_view::npos;
     out += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
   }
+  // XML has no way to write these two characters.
+  for (const auto& [character, escape] : {std::pair("\ufffe", "\\ufffe"), {"\uffff", "\\uffff"}}) {
+    for (auto at = out.find(character); at != std::string::npos; at = out.find(character, at)) {
+      out.replace(at, 3, escape);
+    }
+  }
   return out;
 }
 
@@ -38,7 +44,9 @@ std::string github_annotations(const std::vector<FrozenLock>& locks, const Findi
     const auto lock = std::ranges::find(locks, finding.instrument, &FrozenLock::instrument);
     std::string file;
     if (lock != locks.end() && !finding.path.empty()) {
-      file = ",file=" + percent_escaped(printable(shown_path(lock->root / finding.path)), "%:,");
+      file =
+          ",file=" +
+          percent_escaped(printable(path_in_repository(lock->root / finding.path).native()), "%:,");
     }
     out += fmt::format("::{} title=runlock {}{}::{}\n", finding.advisory ? "warning" : "error",
                        name_of(finding.kind), file, percent_escaped(message_of(finding), "%"));

@@ -30,6 +30,7 @@ constexpr int could_not_act = 3;
 // `run` passes its command's status on, so its own are ones that commands seldom use.
 constexpr int refused = 121;
 constexpr int invalid = 122;
+constexpr int call_refused = 123;
 constexpr int run_failed = 125;
 }  // namespace status
 

@@ -103,7 +103,9 @@ RunRequest read_run_request(const Arguments& arguments) {
            .command = arguments.command,
            .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
            .custody = arguments.has("--custody")},
-          ledger_path(arguments)};
+          ledger_path(arguments),
+          run_in_environment(),
+          !arguments.has("--cache")};
 }
 
 std::optional<std::string> named_run(const Arguments& arguments) {
@@ -129,15 +131,16 @@ Run join_run(const Arguments& arguments) {
 }
 
 Options measurement_options() {
-  return Options{{"--step", "STEP", "what is measured, such as `judge`", Option::required},
-                 {"--model", "MODEL", "the model that measures it", Option::required},
-                 {"--payload", "JSON",
-                  "all else that the answer depends on; @FILE reads it, @- is standard input",
-                  Option::required},
-                 {"--raw", "", "take the payload as bytes, for when the order of its keys matters"},
-                 {"--replicate", "N", "which sample of the same request; default: 0"},
-                 {"--instrument", "NAME", "whose cache to use, when the run has several locks"},
-                 {"--run", "RUN", "default: $RUNLOCK_RUN"}} +
+  return Options{
+             {"--step", "STEP", "what is measured, such as `judge`", Option::required},
+             {"--model", "MODEL", "the model that measures it", Option::required},
+             {"--payload", "JSON",
+              "all else that the answer depends on; @FILE reads it, @- is standard input",
+              Option::required},
+             {"--raw", "", "take the payload as bytes, for when the order of its keys matters"},
+             {"--replicate", "N", "which sample of the same request; default: the unit's, or 0"},
+             {"--instrument", "NAME", "whose cache to use, when the run has several locks"},
+             {"--run", "RUN", "default: $RUNLOCK_RUN"}} +
          ledger_option();
 }
 
@@ -156,7 +159,8 @@ Measurement read_measurement(const Arguments& arguments) {
   return {arguments.text("--step"), arguments.text("--model"),
           arguments.has("--raw") ? raw_payload_digest(payload)
                                  : payload_digest(Json::parse(payload, source)),
-          arguments.count("--replicate").value_or(0), arguments.text("--instrument")};
+          arguments.count("--replicate").value_or(replicate_of_unit()),
+          arguments.text("--instrument")};
 }
 
 Options cost_option() {

@@ -82,8 +82,10 @@ std::string extract_toml(const ExtractorInput& input) {
   try {
     root = toml::parse(input.bytes);
   } catch (const toml::parse_error& error) {
-    fail(ErrorCode::bad_input, "{}:{}: {}", printable(input.path), error.source().begin.line,
-         printable(error.description()));
+    fail(ErrorCode::bad_input,
+         "{}:{}: {}. The toml extractor reads TOML 1.0. For a file that needs 1.1, as for "
+         "an inline table over several lines, use the extractor text",
+         printable(input.path), error.source().begin.line, printable(error.description()));
   }
   const toml::node* at = &root;
   for (const std::string& step : pointer.steps()) {

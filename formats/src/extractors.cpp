@@ -2,6 +2,7 @@
 
 #include "builtins.hpp"
 #include "pointer.hpp"
+#include "python_json.hpp"
 #include "runlock/core/digest.hpp"
 #include "runlock/internal/json_io.hpp"
 
@@ -14,7 +15,19 @@ void refuse_argument(const ExtractorInput& input, std::string_view name) {
 }
 
 std::string extract_json(const ExtractorInput& input) {
-  return Pointer(input.argument, input.path).select(Json::parse(input.bytes, input.path)).dump();
+  const Pointer pointer(input.argument, input.path);
+  return rewrite_python_json(input.bytes, [&](std::string_view text) {
+    return pointer.select(Json::parse(text, input.path)).dump();
+  });
+}
+
+bool is_one_json_value(const ExtractorInput& input) {
+  try {
+    extract_json(input);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::string extract_jsonl(const ExtractorInput& input) {
@@ -28,7 +41,17 @@ std::string extract_jsonl(const ExtractorInput& input) {
       fail(ErrorCode::bad_input, "{}:{}: a byte order mark inside the file; remove it",
            printable(input.path), number);
     }
-    write_json(out, parse_json_at(line, input.path, number), JsonStyle::python);
+    try {
+      out += rewrite_python_json(line, [&](std::string_view text) {
+        return parse_json_at(text, input.path, number).dump();
+      });
+    } catch (const Error& error) {
+      if (!is_one_json_value(input)) throw;
+      fail(error.code(),
+           "{}:{}: this is one JSON value over several lines, not a value on each "
+           "line; use the extractor json",
+           printable(input.path), number);
+    }
     out += '\n';
   }
   return out;

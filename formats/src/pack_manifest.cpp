@@ -10,7 +10,10 @@ std::map<std::string, bool> read_inputs(const Form& top, std::string_view key, b
     const Form form(*item, reporter, fmt::format("an item of '{}'", key),
                     {"name", "type", "required", "description"});
     const std::string name = form.required_text("name");
-    static_cast<void>(form.required_text("type"));
+    // A slot may take systems of several types.
+    if (key != "input_systems" || form.texts("type").empty()) {
+      static_cast<void>(form.required_text("type"));
+    }
     if (!inputs.emplace(name, form.flag("required", required)).second) {
       form.complain("name", fmt::format("'{}' is declared twice", name));
     }

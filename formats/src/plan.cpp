@@ -92,6 +92,7 @@ class PlanReader {
     try {
       const ResolvedImage resolved = resolve_(image);
       draft_.resolved[image] = resolved.pinned;
+      if (!resolved.warning.empty()) draft_.warnings.push_back(resolved.warning);
       if (!resolved.manifest) {
         fail(ErrorCode::bad_input, "{} has no /app/manifest.yaml, so it cannot be frozen", image);
       }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <runlock/internal/lock_files.hpp>
 #include <set>
 
 #include "runlock/internal/adoption.hpp"
@@ -36,22 +37,32 @@ std::optional<Role> role_of_directory(const fs::path& directory) {
   return std::ranges::max_element(votes, {}, &std::map<Role, int>::value_type::second)->first;
 }
 
-/// An `exclude` for the outputs and litter among a directory's first names.
-std::string exclusions_in(const fs::path& directory) {
-  static const std::set<std::string> unwanted{
-      ".DS_Store", ".env",   ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".venv",
-      "logs",      "mlruns", "node_modules",       "outputs",     "results",       "wandb"};
-  std::set<std::string> found;
+/// The patterns that leave out a directory's outputs, its litter, and what editors will put there.
+std::string patterns_for(const fs::path& directory, bool sealed) {
+  static const std::set<std::string> unwanted{".env",         ".venv",   "logs",    "mlruns",
+                                              "node_modules", "outputs", "results", "wandb"};
+  std::set<std::string> found{".DS_Store", "*.swp", "*~"};
   int names = 0;
   std::error_code error;
   for (fs::recursive_directory_iterator item(directory, error), end;
        !error && item != end && names < 5000; item.increment(error), ++names) {
-    if (!unwanted.contains(item->path().filename())) continue;
-    found.insert(item->path().filename());
+    const std::string name = item->path().filename();
+    const std::string_view litter = litter_pattern_for(name);
+    if (litter.empty() && (sealed || !unwanted.contains(name))) continue;
+    found.emplace(litter.empty() ? name : litter);
     item.disable_recursion_pending();
   }
-  return found.empty() ? ""
-                       : fmt::format(", exclude: [{}]", join({found.begin(), found.end()}, ", "));
+  std::vector<std::string> written;
+  for (const std::string& pattern : found) {
+    written.push_back(pattern.find('*') == std::string::npos ? pattern : yaml_scalar(pattern));
+  }
+  return join(written, ", ");
+}
+
+std::string members_for(const fs::path& path, bool sealed) {
+  if (!names_directory(path)) return "";
+  return fmt::format(", {}: [{}]", sealed ? "sealed: true, ignore" : "exclude",
+                     patterns_for(path, sealed));
 }
 
 }  // namespace
@@ -70,8 +81,7 @@ std::string starter_spec(const fs::path& directory) {
     const auto role = is_directory ? role_of_directory(path) : role_from_name(name);
     const bool sealed = is_directory && (role == Role::dataset || role == Role::prompt_asset);
     const std::string line =
-        file_rule_line(role.value_or(Role::configuration), name,
-                       sealed ? ", sealed: true, ignore: [.DS_Store]" : exclusions_in(path));
+        file_rule_line(role.value_or(Role::configuration), name, members_for(path, sealed));
     if (role && !fs::is_symlink(path, error)) {
       rules += line;
     } else {

@@ -90,7 +90,15 @@ class Parser {
     const std::string_view written = line < lines.size() ? lines[line] : "";
     const std::string context = parser_.context == nullptr ? "" : parser_.context;
     std::string why = problem;
-    if (written.substr(0, written.find_first_not_of(' ') + 1).ends_with('\t')) {
+    if (context.ends_with("block scalar") && problem.find("tab") != std::string::npos) {
+      why +=
+          "; indent with spaces. If the tab is part of the text, give the block's indentation "
+          "after its | or >, as in |2";
+    } else if (written.starts_with('%') || problem.find("incompatible YAML") != std::string::npos) {
+      why += "; remove the line that starts with %, since only %TAG and %YAML 1.1 or 1.2 are read";
+    } else if (problem == "found unexpected ':'") {
+      why += "; put a space after the colon, or quotes around the text";
+    } else if (written.substr(0, written.find_first_not_of(' ') + 1).ends_with('\t')) {
       why += "; indent with spaces, not tabs";
     } else if (context.ends_with("alias")) {
       why += "; put quotes around a value that starts with *";

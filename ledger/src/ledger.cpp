@@ -27,25 +27,4 @@ void Ledger::rebuild() const {
   });
 }
 
-void Ledger::backup(const fs::path& target) const {
-  const fs::path final_path = real_path(target);
-  // A log left by an earlier ledger of that name would be replayed into the new file.
-  for (const fs::path& path : {final_path, fs::path(final_path.native() + "-wal")}) {
-    if (path_exists(path))
-      fail(ErrorCode::bad_input, "{} exists; name a new file", shown_path(path));
-  }
-  make_directories(final_path.parent_path());
-  const fs::path temporary = final_path.parent_path() / (".runlock-" + to_hex(random_bytes(6)));
-  try {
-    // Copying the file would miss what is still in the write-ahead log.
-    database_->peek([&](Connection& c) { c.run("VACUUM INTO ?", temporary.native()); });
-    sync_path(temporary);
-    if (::rename(temporary.c_str(), final_path.c_str()) != 0) fail_errno("write", final_path);
-    sync_path(final_path.parent_path());
-  } catch (const Error& error) {
-    ::unlink(temporary.c_str());
-    fail(error.code(), "cannot write the backup {}: {}", shown_path(final_path), error.what());
-  }
-}
-
 }  // namespace runlock

@@ -8,13 +8,15 @@ from ._cache import Cache, key
 from ._checks import Frozen, Report, freeze, verify
 from ._decorator import cached
 from ._errors import CacheMiss, CacheWarning, Error, Invalid, Refused, Rejected
+from ._exact import Exact
 from ._findings import Finding, Verdict
 from ._ledger import Ledger
 from ._native import version as __version__
+from ._notebook import finish, start
 from ._run import Run, current, run
 
 __all__ = [
-    "Cache", "CacheMiss", "CacheWarning", "Error", "Finding", "Frozen", "Invalid", "Ledger",
-    "Refused", "Rejected", "Report", "Run", "Verdict", "__version__", "cached", "current",
-    "freeze", "key", "run", "verify",
+    "Cache", "CacheMiss", "CacheWarning", "Error", "Exact", "Finding", "Frozen", "Invalid",
+    "Ledger", "Refused", "Rejected", "Report", "Run", "Verdict", "__version__", "cached", "current",
+    "finish", "freeze", "key", "run", "start", "verify",
 ]

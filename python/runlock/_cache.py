@@ -1,51 +1,29 @@
 """One run's view of the measurement cache."""
 
-import asyncio
-import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from . import _native
+from ._computing import UNSTORED, Computer, Question
 from ._errors import Error, warn
-from ._values import Cost, Validator, decode, encode, require_valid
+from ._exact import Exact
+from ._names import Names
+from ._typed import Unpacker
+from ._values import Cost, Validator, decode, encode
 
-UNSTORED = "the answer was not stored, and will be paid for again"
+LEDGER_TROUBLE = ("io", "ledger-busy", "ledger-damaged", "not-found")
 UNREAD = "the cache could not be read, so this is a miss"
 
 
 def key(step: str, model: str, payload: object, *, instrument_version: str) -> str:
     """The key of a measurement, as `runlock cache key` prints it."""
-    return _native.Measurement(step, model, payload, 0, None).key(instrument_version)
-
-
-def pauses() -> Iterator[float]:
-    pause = 0.001
-    while True:
-        yield pause
-        pause = min(2 * pause, 0.05)
-
-
-def pass_on_warning(attempt: _native.Attempt) -> None:
-    if attempt.warning:
-        warn(attempt.warning.decode(errors="backslashreplace"))
-
-
-def store_answer(attempt: _native.Attempt, value: object, cost: Cost) -> Any:
-    """Stores a fresh answer, and returns it as a later hit will. It is returned come what may."""
-    try:
-        attempt.fulfil(encode(value, cost))
-        pass_on_warning(attempt)
-        return decode(attempt.value())
-    except (TypeError, ValueError) as error:
-        warn(f"{UNSTORED}: {error}")
-        return value
-    finally:
-        attempt.release()
+    data = payload.as_data(Names()) if isinstance(payload, Exact) else payload
+    return _native.Measurement(step, model, data, 0, None).key(instrument_version)
 
 
 def warn_or_raise(error: Error, loss: str = UNSTORED) -> None:
     """Turns trouble with the ledger into a warning. A caller's mistake is raised again."""
-    if error.code not in ("io", "ledger-busy", "ledger-damaged", "not-found"):
+    if error.code not in LEDGER_TROUBLE:
         raise error
     warn(f"{loss}: {error}")
 
@@ -53,32 +31,54 @@ def warn_or_raise(error: Error, loss: str = UNSTORED) -> None:
 class Cache:
     """Safe to use from threads and after fork.
 
-    A payload is strict JSON data, or bytes to be taken raw. A value is bytes or JSON data, with
-    NaN, large integers and lone surrogates; a tuple comes back as a list. `instrument` names the
-    lock whose cache to use when the run has several. `cost` is a number or a function of the value.
+    A payload is strict JSON data, bytes to be taken raw, or an `Exact`. A value is bytes, JSON
+    data, or made of dataclasses, named tuples and pydantic models. `replicate` is 0 by default, or
+    that of the unit under `run --each-unit`. `instrument` names the lock whose cache to use when
+    the run has several. `cost` is a number or a function of the value.
     """
 
-    def __init__(self, native: _native.Cache) -> None:
-        self._native = native
+    def __init__(self, run: _native.Run) -> None:
+        self._run, self._native = run, run.cache()
+        self._computer = Computer(self._native)
+        self._unpacker = Unpacker()
+        self._names: dict[str | None, Names] = {}
+
+    def _names_for(self, instrument: str | None) -> Names:
+        if instrument not in self._names:
+            self._names[instrument] = Names(self._run.roots(instrument))
+        return self._names[instrument]
+
+    def _data(self, payload: object, instrument: str | None) -> object:
+        return payload.as_data(self._names_for(instrument)) if type(payload) is Exact else payload
+
+    def _measure(
+        self, step: str, model: str, payload: object, replicate: int | None, instrument: str | None,
+    ) -> _native.Measurement:
+        data = self._data(payload, instrument)
+        return _native.Measurement(step, model, data, replicate, instrument)
 
     def get(
         self, step: str, model: str, payload: object, *,
-        replicate: int = 0, instrument: str | None = None, default: object = None,
+        replicate: int | None = None, instrument: str | None = None, default: object = None,
     ) -> Any:
         """The stored value, or `default`. A failing ledger only warns."""
+        data = self._data(payload, instrument)
         try:
-            stored = self._native.get(step, model, payload, replicate, instrument)
+            stored = self._native.get(step, model, data, replicate, instrument)
         except Error as error:
             warn_or_raise(error, UNREAD)
             return default
-        return default if stored is None else decode(stored)
+        if stored is None:
+            self._native.require_storage()
+            return default
+        return decode(stored, self._unpacker)
 
     def put(
         self, step: str, model: str, payload: object, value: object, *,
-        replicate: int = 0, instrument: str | None = None, cost: Cost = None,
+        replicate: int | None = None, instrument: str | None = None, cost: Cost = None,
     ) -> bool:
         """Whether the value was stored. The first write wins; a failing ledger only warns."""
-        measurement = _native.Measurement(step, model, payload, replicate, instrument)
+        measurement = self._measure(step, model, payload, replicate, instrument)
         try:
             return self._native.put(measurement, encode(value, cost))
         except Error as error:
@@ -87,7 +87,7 @@ class Cache:
 
     def get_many(
         self, step: str, model: str, payloads: Iterable[object], *,
-        replicate: int = 0, instrument: str | None = None, default: object = None,
+        replicate: int | None = None, instrument: str | None = None, default: object = None,
     ) -> list[Any]:
         """As `get` for each payload."""
         return [
@@ -97,11 +97,11 @@ class Cache:
 
     def put_many(
         self, step: str, model: str, items: Iterable[tuple[object, object]], *,
-        replicate: int = 0, instrument: str | None = None, cost: Cost = None,
+        replicate: int | None = None, instrument: str | None = None, cost: Cost = None,
     ) -> list[bool]:
         """As `put` for each (payload, value), in one transaction."""
         encoded = [
-            (_native.Measurement(step, model, payload, replicate, instrument), encode(value, cost))
+            (self._measure(step, model, payload, replicate, instrument), encode(value, cost))
             for payload, value in items
         ]
         try:
@@ -112,52 +112,25 @@ class Cache:
 
     def get_or_compute(
         self, step: str, model: str, payload: object, compute: Callable[[], object], *,
-        replicate: int = 0, instrument: str | None = None,
+        replicate: int | None = None, instrument: str | None = None,
         validate: Validator = None, cost: Cost = None,
     ) -> Any:
         """Serves the entry, or calls `compute()` and stores its answer.
 
         Concurrent callers in one run make one call. If `compute` raises nothing is stored, nor if
-        `validate(answer)` is false, which raises Rejected.
+        `validate(answer)` is false, which raises Rejected. A generator or a stream is stored once
+        it has been read to its end.
         """
-        measurement = _native.Measurement(step, model, payload, replicate, instrument)
-        waits = pauses()
-        while (attempt := self._native.attempt(measurement)).must_wait:
-            time.sleep(next(waits))
-        if not attempt.must_compute:
-            return decode(attempt.value())
-        try:
-            value = compute()
-            if asyncio.iscoroutine(value):
-                value.close()
-                raise TypeError("compute is async; await get_or_compute_async instead")
-            require_valid(value, validate)
-        except BaseException:
-            attempt.release()
-            raise
-        return store_answer(attempt, value, cost)
+        measurement = self._measure(step, model, payload, replicate, instrument)
+        question = Question(step, measurement, validate, cost, self._unpacker)
+        return self._computer.answer(question, compute)
 
     async def get_or_compute_async(
         self, step: str, model: str, payload: object, compute: Callable[[], Awaitable[object]], *,
-        replicate: int = 0, instrument: str | None = None,
+        replicate: int | None = None, instrument: str | None = None,
         validate: Validator = None, cost: Cost = None,
     ) -> Any:
         """As `get_or_compute`, awaiting `compute()` and never blocking the event loop."""
-        measurement = _native.Measurement(step, model, payload, replicate, instrument)
-        waits = pauses()
-        while (attempt := await asyncio.to_thread(self._native.attempt, measurement)).must_wait:
-            await asyncio.sleep(next(waits))
-        if not attempt.must_compute:
-            return decode(attempt.value())
-        try:
-            value = await compute()
-            require_valid(value, validate)
-        except BaseException:
-            attempt.release()
-            raise
-        # It has been paid for, so even a cancelled task sees it stored before the run can close.
-        storing = asyncio.get_running_loop().run_in_executor(None, store_answer, attempt, value, cost)
-        try:
-            return await asyncio.shield(storing)
-        finally:
-            await asyncio.shield(storing)
+        measurement = self._measure(step, model, payload, replicate, instrument)
+        question = Question(step, measurement, validate, cost, self._unpacker)
+        return await self._computer.answer_async(question, compute)

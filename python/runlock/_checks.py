@@ -1,5 +1,6 @@
 """Freezing and verifying."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -84,6 +85,8 @@ def notices() -> Iterator[_native.Notices]:
     finally:
         for text in gathered.texts:
             warn(text.rstrip(), UserWarning)
+        for text in gathered.news:
+            logging.getLogger("runlock").info("%s", text)
 
 
 def ledger_path(path: StrPath | None) -> StrPath:
@@ -117,9 +120,14 @@ def freeze(
     extractors: Extractors | None = None,
     keep_version: str | None = None,
     ledger: StrPath | None = None,
+    force: bool = False,
 ) -> Frozen:
-    """Turns a spec or a plan into a lock, beside it or in the directory `output`."""
+    """Turns a spec or a plan into a lock, beside it or in the directory `output`.
+
+    `force` lets a plan replace a different one that was anchored.
+    """
     os.stat(spec)  # A spec that is not there raises as it would for open().
     options, path = check_options(extractors), ledger_path(ledger)
     with notices() as told:
-        return Frozen(*_native.freeze(spec, output, root or "", options, keep_version, path, told))
+        frozen = _native.freeze(spec, output, root or "", options, keep_version, path, force, told)
+    return Frozen(*frozen)

@@ -2,46 +2,181 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+import typing
+from collections.abc import Callable, Collection
+from typing import Any, Literal, TypeVar, cast
 
-from ._run import current
+from . import _native
+from ._cache import Cache
+from ._computing import Question
+from ._errors import warn
+from ._exact import Describer, Unkeyable, plain_globals
+from ._released import ReleasedAnswers, is_bound_to_data
+from ._run import current, is_in_a_run
+from ._typed import Unpacker, family_of
 from ._values import Cost, Validator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def is_async(function: Callable[..., Any]) -> bool:
+    """Also for an object with an async __call__."""
+    forms = function, type(function).__call__
+    return any(inspect.iscoroutinefunction(form) for form in forms)
+
+
+class Call:
+    """What is the same in each call of one decorated function."""
+
+    def __init__(
+        self, function: Callable[..., Any], step: str, model: str, instrument: str | None,
+        validate: Validator, cost: Cost, ignore: Collection[str],
+    ) -> None:
+        self.function, self.step, self.model, self.instrument = function, step, model, instrument
+        self.validate, self.cost, self.ignore = validate, cost, ignore
+        self.name = getattr(function, "__qualname__", type(function).__qualname__)
+        self.signature = inspect.signature(function)
+        self.released = ReleasedAnswers(step, model, function)
+        self.first_globals: dict[str, str] | None = None
+        self.has_warned = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Dask sends a script's functions to its workers by value."""
+        settings = self.instrument, self.validate, self.cost, self.ignore
+        return Call, (self.function, self.step, self.model, *settings)
+
+    @functools.cached_property
+    def unpacker(self) -> Unpacker:
+        try:
+            return Unpacker(typing.get_type_hints(self.function).get("return"))
+        except Exception:  # An annotation may name what is imported only for a type checker.
+            return Unpacker(self.signature.return_annotation)
+
+    def changed_globals(self) -> dict[str, object]:
+        """Globals are the lock's business, until one is seen to change between calls."""
+        inner = inspect.unwrap(getattr(self.function, "__func__", self.function))
+        now = plain_globals(inner) if inspect.isfunction(inner) else {}
+        if self.first_globals is None:
+            self.first_globals = {name: repr(value) for name, value in now.items()}
+        first = self.first_globals
+        changed = {n: v for n, v in now.items() if first.get(n) != repr(v) and n not in self.ignore}
+        if changed and self.name != "<lambda>":
+            self.warn_once(
+                f"{self.name} reads the global {min(changed)}, which has changed since its first "
+                "call, and only its later values are in the key; make it an argument"
+            )
+        return changed
+
+    def warn_once(self, message: str) -> None:
+        if not self.has_warned:
+            self.has_warned = True
+            warn(f"{message}, or list it in `ignore` if no answer depends on it")
+
+    def question(self, cache: Cache, args: Any, kwargs: Any) -> tuple[Question, list[Any]]:
+        """With its payload."""
+        bound = self.signature.bind(*args, **kwargs)
+        replicate = bound.arguments.get("replicate")
+        bound.apply_defaults()
+        arguments = dict(bound.arguments)
+        default = arguments.pop("replicate", None)
+        if replicate is None and default:
+            replicate = default
+        describer = Describer(cache._names_for(self.instrument), self.ignore)
+        try:
+            function = describer.at(self.name, self.function)
+            given = describer.named(arguments.items(), f"{self.name}: the argument ")
+        except Unkeyable as error:
+            raise TypeError(
+                f"{error}. Pass what the answer depends on as data, and list the rest by name in "
+                "`ignore`"
+            ) from None
+        payload = ["cached", function, given, describer.named(self.changed_globals().items())]
+        wanted = _native.Measurement(self.step, self.model, payload, replicate, self.instrument)
+        if self.released.may_be_in(cache) and not payload[3] and not self.has_state(describer):
+            found = self.released.find(cache, wanted, arguments, replicate, self.instrument)
+            wanted = found or wanted
+        return Question(self.step, wanted, self.validate, self.cost, self.unpacker), payload
+
+    def has_state(self, describer: Describer) -> bool:
+        apart = Describer(describer.names, {*self.ignore, *self.signature.parameters})
+        return is_bound_to_data(apart.of(self.function))
+
+    def after_paying(self, cache: Cache, args: Any, kwargs: Any, before: list[Any]) -> None:
+        """A counter or a log among a function's objects would make each later run pay again."""
+        if self.has_warned:
+            return
+        try:
+            after = self.question(cache, args, kwargs)[1]
+        except Exception:  # The answer has been paid for, and the next call will say what is wrong.
+            return
+        if after[1:3] != before[1:3]:
+            name = first_difference(before, after) or "an argument"
+            self.warn_once(
+                f"{name} changed during a call of {self.name}, and is part of its key, so a later "
+                "run may pay again; leave it unchanged"
+            )
+
+    def as_annotated(self, answer: object) -> object:
+        """The first release stored a named tuple as a list."""
+        kind = self.unpacker.annotation
+        if type(answer) is list and isinstance(kind, type) and family_of(kind) == "namedtuple":
+            return kind(*answer)
+        return answer
+
+
+def first_difference(before: Any, after: Any) -> str | None:
+    """The innermost variable, argument or attribute in which two descriptions differ."""
+    if not (isinstance(before, list) and isinstance(after, list)) or before[:1] == ["dict"]:
+        return None
+    for one, other in zip(before, after):
+        if one != other:
+            is_pair = isinstance(one, list) and len(one) == 2 and isinstance(one[0], str)
+            is_named = is_pair and one[0] not in ("list", "tuple", "dict", "set", "float")
+            return first_difference(one, other) or (one[0] if is_named else None)
+    return None
+
+
 def cached(
     step: str, model: str, *,
     instrument: str | None = None, validate: Validator = None, cost: Cost = None,
+    ignore: str | Collection[str] = (), outside_run: Literal["raise", "call"] = "raise",
 ) -> Callable[[Function], Function]:
     """Caches a function, plain or async, in whichever run is current when it is called.
 
-    The payload is its qualified name and its arguments by name, defaults included. One called
-    `replicate` chooses the replicate instead.
+    The key has the function, what it closes over or is bound to, and its arguments with their order
+    and types. An argument called `replicate` chooses the replicate instead. `ignore` names the
+    arguments, variables and attributes that no answer depends on. With `outside_run="call"`, the
+    function is simply called when there is no run, as in a unit test.
     """
+    if outside_run not in ("raise", "call"):
+        raise ValueError(f"outside_run must be 'raise' or 'call', not {outside_run!r}")
+    ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
 
     def decorate(function: Function) -> Function:
-        signature = inspect.signature(function)
-
-        def through(method: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-            bound = signature.bind(*args, **kwargs)
-            bound.apply_defaults()
-            arguments = dict(bound.arguments)
-            replicate = arguments.pop("replicate", 0)
-            payload = {"function": function.__qualname__, "arguments": arguments}
-            return method(
-                step, model, payload, lambda: function(*args, **kwargs),
-                replicate=replicate, instrument=instrument, validate=validate, cost=cost,
-            )
+        if isinstance(function, (staticmethod, classmethod)):
+            return cast(Function, type(function)(decorate(function.__func__)))
+        call = Call(function, step, model, instrument, validate, cost, ignored)
 
         def plain(*args: Any, **kwargs: Any) -> Any:
-            return through(current().cache.get_or_compute, args, kwargs)
+            if outside_run == "call" and not is_in_a_run():
+                return function(*args, **kwargs)
+            cache = current().cache
+            question, payload = call.question(cache, args, kwargs)
+            answer = cache._computer.answer(question, lambda: function(*args, **kwargs))
+            if question.was_paid:
+                call.after_paying(cache, args, kwargs, payload)
+            return call.as_annotated(answer)
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            return await through(current().cache.get_or_compute_async, args, kwargs)
+            if outside_run == "call" and not is_in_a_run():
+                return await function(*args, **kwargs)
+            cache = current().cache
+            question, payload = call.question(cache, args, kwargs)
+            answer = await cache._computer.answer_async(question, lambda: function(*args, **kwargs))
+            if question.was_paid:
+                call.after_paying(cache, args, kwargs, payload)
+            return call.as_annotated(answer)
 
-        wrapper = awaited if inspect.iscoroutinefunction(function) else plain
-        return cast(Function, functools.wraps(function)(wrapper))
+        return cast(Function, functools.wraps(function)(awaited if is_async(function) else plain))
 
     return decorate

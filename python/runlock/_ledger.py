@@ -7,7 +7,9 @@ from typing import Any, cast
 
 from . import _native
 from ._checks import Extractors, Observe, StrPath, check_options, ledger_path
+from ._exact import Exact
 from ._findings import Verdict, verdict_in
+from ._names import Names
 
 Record = dict[str, Any]
 
@@ -63,9 +65,12 @@ class Ledger:
 
     def explain(
         self, step: str, model: str, payload: object, *,
-        replicate: int = 0, instrument: str | None = None, run: str = "last",
+        replicate: int | None = None, instrument: str | None = None, run: str = "last",
     ) -> Record:
         """Why `run` hits or misses."""
+        if isinstance(payload, Exact):
+            joined = self._native.join(self.show(run)["id"], check_options())
+            payload = payload.as_data(Names(joined.roots(instrument)))
         measurement = _native.Measurement(step, model, payload, replicate, instrument)
         return record(self._native.explain(run, measurement))
 
@@ -82,8 +87,9 @@ class Ledger:
         """Makes a run invalid, with all that its entries reached, and returns their ids."""
         return self._native.revoke(run, reason)
 
-    def backup(self, target: StrPath) -> None:
-        self._native.backup(target)
+    def backup(self, target: StrPath, *, force: bool = False) -> None:
+        """`force` replaces an earlier backup, in one step."""
+        (self._native.replace_backup if force else self._native.backup)(target)
 
     def merge(self, *sources: StrPath) -> Record:
         return record(self._native.merge(list(sources)))

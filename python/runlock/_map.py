@@ -2,15 +2,22 @@
 
 import time
 import uuid
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import (
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+    as_completed,
+)
 from typing import Any
 
 from . import _native
-from ._cache import UNREAD, UNSTORED, warn_or_raise
-from ._errors import Error, Refused, warn
+from ._cache import LEDGER_TROUBLE, UNREAD, Cache, warn_or_raise
+from ._errors import Error, Refused
+from ._exact import Exact
 from ._findings import findings_in
 from ._values import decode
-from ._worker import Delivery, Job, Unstorable, Worker, occupy, work
+from ._worker import Delivery, Job, Parcel, Unstorable, Worker, halt, halt_file, occupy, work
 
 Batch = tuple[str, ...]
 MOST_FRUITLESS_ROUNDS = 6
@@ -19,10 +26,11 @@ MOST_PAYMENTS = 3
 
 class Campaign:
     def __init__(
-        self, run: _native.Run, executor: Executor, job: Job,
-        step: str, model: str, replicate: int, instrument: str | None,
+        self, owner: Cache, executor: Executor, job: Job,
+        step: str, model: str, replicate: int | None, instrument: str | None,
     ) -> None:
-        self.run, self.cache, self.executor, self.job = run, run.cache(), executor, job
+        self.owner, self.run, self.cache = owner, owner._run, owner._native
+        self.executor, self.job = executor, job
         self.step, self.model, self.replicate, self.instrument = step, model, replicate, instrument
         # By key, so that a payload that is given twice is paid for once.
         self.wanted: dict[str, tuple[Any, _native.Measurement]] = {}
@@ -37,17 +45,20 @@ class Campaign:
     def results(self, payloads: list[Any], batch_size: int) -> list[Any]:
         keys = []
         for payload in payloads:
-            wanted = _native.Measurement(
+            wanted = self.owner._measure(
                 self.step, self.model, payload, self.replicate, self.instrument
             )
             keys.append(wanted.key(""))
             self.wanted.setdefault(keys[-1], (payload, wanted))
         misses = [key for key in self.wanted if not self.serve(key)]
         self.compute([tuple(misses[i:i + batch_size]) for i in range(0, len(misses), batch_size)])
-        return [decode(self.stored[k]) if k in self.stored else self.unstored[k] for k in keys]
+        unpacker = self.owner._unpacker
+        return [
+            decode(self.stored[k], unpacker) if k in self.stored else self.unstored[k] for k in keys
+        ]
 
     def serve(self, key: str) -> bool:
-        payload = self.wanted[key][0]
+        payload = self.owner._data(self.wanted[key][0], self.instrument)
         try:
             stored = self.cache.get(self.step, self.model, payload, self.replicate, self.instrument)
         except Error as error:
@@ -74,6 +85,7 @@ class Campaign:
 
     def one_round(self, batches: list[Batch], fruitless: int) -> list[Batch]:
         """Returns the batches that failed a check. Each of the others is stored as it arrives."""
+        self.require_storage()
         decoys = []
         for _ in range(4 << fruitless if self.suspects else 0):
             decoys.append(self.executor.submit(occupy, set(self.suspects), 0.3, uuid.uuid4().hex))
@@ -83,7 +95,8 @@ class Campaign:
         failed = []
         try:
             for batch in batches:
-                payloads = [self.wanted[key][0] for key in batch]
+                given = [self.wanted[key][0] for key in batch]
+                payloads = [p.payload if isinstance(p, Exact) else p for p in given]
                 penalty = min(self.slowest, 30)
                 future = self.executor.submit(work, self.job, payloads, penalty, uuid.uuid4().hex)
                 waiting[future] = batch
@@ -99,23 +112,47 @@ class Campaign:
                     failed.append(batch)
                 if future.result().stopped:
                     break
+                if waiting:
+                    self.require_storage()
         finally:
-            # Interrupted: nothing more starts, and what is under way is stored when it ends.
-            for future in [future for future in waiting if not future.cancel()]:
-                if future.exception() is None:
-                    self.accept(waiting[future], future.result())
+            if waiting:
+                self.wind_up(waiting)
         return failed
 
+    def require_storage(self) -> None:
+        self.cache.require_storage()
+        self.owner._computer.require_storable(self.step)
+
+    def wind_up(self, waiting: dict[Future[Delivery], Batch]) -> None:
+        """Stops the workers, and stores what they have paid for."""
+        # Dask would "cancel" a running batch by forgetting it, and the batch would go on paying.
+        if isinstance(self.executor, (ThreadPoolExecutor, ProcessPoolExecutor)):
+            waiting = {future: batch for future, batch in waiting.items() if not future.cancel()}
+        try:
+            halt(self.job.name, with_file=True)
+            if client := getattr(self.executor, "_client", None):
+                client.run(halt, self.job.name, on_error="ignore")
+            for future in as_completed(waiting):
+                if not future.cancelled() and future.exception() is None and future.result().before:
+                    self.accept(waiting[future], future.result())
+        finally:
+            halt_file(self.job.name).unlink(missing_ok=True)
+
     def accept(self, batch: Batch, delivery: Delivery) -> bool:
-        answers = dict(zip(batch, delivery.answers))
+        opened = [a.open() if isinstance(a, Parcel) else a for a in delivery.answers]
+        answers = dict(zip(batch, opened))
         encoded = {key: answer for key, answer in answers.items() if isinstance(answer, tuple)}
-        raised = [answer for answer in delivery.answers if isinstance(answer, BaseException)]
+        raised = [answer for answer in opened if isinstance(answer, BaseException)]
         items = [(self.wanted[key][1], answer) for key, answer in encoded.items()]
         won = [True] * len(items)
         try:
             won = self.cache.put_batch(delivery.worker[0], delivery.before, delivery.after, items)
+            if items:
+                self.owner._computer.unstorable.pop(self.step, None)
         except Error as error:
-            warn_or_raise(error)
+            if error.code not in LEDGER_TROUBLE:
+                raise
+            self.owner._computer.lose(self.step, error)
         if delivery.stopped:
             self.errors.insert(0, raised[-1])
         if delivery.after is None or not _native.passes(delivery.after):
@@ -132,5 +169,5 @@ class Campaign:
         for key, answer in answers.items():
             if isinstance(answer, Unstorable):
                 self.unstored[key] = answer.value
-                warn(f"{UNSTORED}: {answer.why}")
+                self.owner._computer.lose(self.step, answer.why)
         return True

@@ -7,6 +7,8 @@ from typing import Any
 
 from . import _native
 from ._errors import Rejected, warn
+from ._streams import Replayed
+from ._typed import Unpacker, is_typed, pack
 
 Cost = float | Callable[[Any], float] | None
 Validator = Callable[[Any], object] | None
@@ -16,6 +18,10 @@ Encoded = tuple[bytes, bool, float | None]
 # Without escapes, a lone surrogate cannot pair up with its neighbour on the way back.
 to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 from_json = json.JSONDecoder().decode
+
+
+# The only member of a stored value that holds more than JSON data, or the items of a stream.
+TYPED, STREAM = "$runlock", "$runlock-stream"
 
 
 def cost_of(value: object, cost: Cost) -> float | None:
@@ -35,12 +41,29 @@ def cost_of(value: object, cost: Cost) -> float | None:
 def encode(value: object, cost: Cost) -> Encoded:
     if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value), False, cost_of(value, cost)
-    _native.check_value(value)
-    return to_json(value).encode("utf-8", "surrogatepass"), True, cost_of(value, cost)
+    data = value
+    if isinstance(value, dict) and (TYPED in value or STREAM in value) or is_typed(value):
+        try:
+            data = {TYPED: pack(value)}
+        except RecursionError:
+            raise ValueError("the value holds itself, or is nested too deeply") from None
+    return encode_data(data, cost_of(value, cost))
 
 
-def decode(stored: bytes | str) -> Any:
-    return from_json(stored) if isinstance(stored, str) else stored
+def encode_data(data: object, cost: float | None) -> Encoded:
+    _native.check_value(data)
+    return to_json(data).encode("utf-8", "surrogatepass"), True, cost
+
+
+def decode(stored: bytes | str, unpacker: Unpacker) -> Any:
+    if not isinstance(stored, str):
+        return stored
+    data = from_json(stored)
+    if not stored.startswith('{"$runlock') or len(data) != 1:
+        return data
+    if STREAM in data:
+        return Replayed(unpacker.unpack(data[STREAM]))
+    return unpacker.unpack(data[TYPED]) if TYPED in data else data
 
 
 def require_valid(value: object, validate: Validator) -> None:

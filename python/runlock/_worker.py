@@ -3,7 +3,10 @@
 import os
 import pickle
 import socket
+import sys
+import tempfile
 import time
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,6 +65,7 @@ class Job:
     fn: Callable[[Any], object]
     validate: Validator
     cost: Cost
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 @dataclass
@@ -73,35 +77,72 @@ class Unstorable:
 
 
 @dataclass
+class Parcel:
+    """An answer or an exception on its way home from a worker. It is never stored.
+
+    It is packed here, since one that the executor failed to pack would take the batch's other
+    answers down with it.
+    """
+
+    pickled: bytes
+
+    @staticmethod
+    def of(thing: object) -> "Parcel | None":
+        # Dask's workers have cloudpickle, which can also carry a class that a script defines.
+        for packer in (pickle, sys.modules.get("cloudpickle", pickle)):
+            try:
+                parcel = Parcel(packer.dumps(thing))
+                parcel.open()
+                return parcel
+            except Exception:
+                continue
+        return None
+
+    def open(self) -> Any:
+        return pickle.loads(self.pickled)
+
+
+@dataclass
 class Delivery:
     """A batch's checks, as JSON text, and for each payload its value or what went wrong."""
 
     worker: Worker
+    # Empty when the job was halted before the batch began.
     before: str
     after: str | None = None
-    answers: list[Encoded | Unstorable | BaseException] = field(default_factory=list)
+    answers: list[Encoded | Parcel | BaseException] = field(default_factory=list)
     # Whether further batches would be wasted.
     stopped: bool = False
     seconds: float = 0
 
 
-def can_travel(thing: object) -> bool:
-    """What cannot would take the batch's paid answers down with it."""
-    try:
-        pickle.loads(pickle.dumps(thing))
-        return True
-    except Exception:
-        return False
+#: The jobs that the driver has told this process to stop.
+halted: set[str] = set()
 
 
-def answer(job: Job, payload: object, delivery: Delivery) -> Encoded | Unstorable:
+def halt_file(job: str) -> Path:
+    """Tells the same to other processes on this machine."""
+    return Path(tempfile.gettempdir(), f"runlock-halt-{job}")
+
+
+def halt(job: str, with_file: bool = False) -> None:
+    halted.add(job)
+    if with_file:
+        halt_file(job).touch()
+
+
+def is_halted(job: Job) -> bool:
+    return job.name in halted or halt_file(job.name).exists()
+
+
+def answer(job: Job, payload: object, delivery: Delivery) -> Encoded | Parcel:
     value = job.fn(payload)
     require_valid(value, job.validate)
     try:
         return encode(value, job.cost)
     except (TypeError, ValueError) as error:
-        if can_travel(value):
-            return Unstorable(value, str(error))
+        if parcel := Parcel.of(Unstorable(value, str(error))):
+            return parcel
         delivery.stopped = True
         raise
 
@@ -109,16 +150,20 @@ def answer(job: Job, payload: object, delivery: Delivery) -> Encoded | Unstorabl
 def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
     """`nonce` keeps an engine that remembers calls by their arguments from reusing this one."""
     started = time.monotonic()
+    if is_halted(job):
+        return Delivery(this_worker(), "")
     bracket = job.check.first_check()
     delivery = Delivery(this_worker(), bracket.before())
     if not _native.passes(delivery.before):
         time.sleep(penalty)  # Failing fast would win this worker every batch.
         return delivery
     for payload in payloads:
+        if is_halted(job):
+            break
         try:
             delivery.answers.append(answer(job, payload, delivery))
         except BaseException as error:
-            delivery.answers.append(error if can_travel(error) else RuntimeError(repr(error)))
+            delivery.answers.append(Parcel.of(error) or RuntimeError(repr(error)))
             delivery.stopped |= not isinstance(error, Exception)
         if delivery.stopped:
             break

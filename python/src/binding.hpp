@@ -30,9 +30,12 @@ struct Interrupted {
 /// Gathers notices while the GIL is released, for the package to pass on afterwards.
 struct Notices {
   std::vector<std::string> texts;
+  std::vector<std::string> news;
 
   Notify gatherer() {
-    return Notify([this](const Notice& notice) { texts.push_back(notice.text); });
+    return Notify([this](const Notice& notice) {
+      (notice.tone == Notice::Tone::news ? news : texts).push_back(notice.text);
+    });
   }
 };
 

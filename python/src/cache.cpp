@@ -1,5 +1,7 @@
 #include "runlock/ledger/cache.hpp"
 
+#include <runlock/workflow/run.hpp>
+
 #include "binding.hpp"
 
 namespace runlock::python {
@@ -31,9 +33,10 @@ py::object stored(const Value& value) {
 }
 
 Measurement measurement_of(std::string step, std::string model, py::handle payload,
-                           std::int64_t replicate, const std::optional<std::string>& instrument) {
-  return {std::move(step), std::move(model), digest_of_payload(payload), replicate,
-          instrument.value_or("")};
+                           std::optional<std::int64_t> replicate,
+                           const std::optional<std::string>& instrument) {
+  return {std::move(step), std::move(model), digest_of_payload(payload),
+          replicate ? *replicate : replicate_of_unit(), instrument.value_or("")};
 }
 
 std::vector<bool> put_batch(const Cache& cache, const std::string& host, const std::string& before,
@@ -58,6 +61,7 @@ void bind_cache(py::module_& module) {
                              [](const Attempt& a) { return a.state() == Attempt::State::wait; })
       .def_property_readonly("must_compute",
                              [](const Attempt& a) { return a.state() == Attempt::State::compute; })
+      .def_property_readonly("claim", &Attempt::claim)
       .def_property_readonly("warning", [](const Attempt& a) { return py::bytes(a.warning()); })
       .def("value", [](const Attempt& attempt) { return stored(attempt.value()); })
       .def(
@@ -70,7 +74,7 @@ void bind_cache(py::module_& module) {
   py::class_<Cache>(module, "Cache")
       .def("get",
            [](const Cache& cache, std::string step, std::string model, py::handle payload,
-              std::int64_t replicate, const std::optional<std::string>& instrument) {
+              std::optional<std::int64_t> replicate, const std::optional<std::string>& instrument) {
              const Measurement wanted =
                  measurement_of(std::move(step), std::move(model), payload, replicate, instrument);
              const std::optional<Value> value = unlocked([&] { return cache.get(wanted); });
@@ -88,7 +92,9 @@ void bind_cache(py::module_& module) {
             return cache.put_many(items_of(std::move(items)));
           },
           Unlocked())
-      .def("attempt", &Cache::attempt, Unlocked())
+      .def("attempt", &Cache::attempt_within, Unlocked())
+      .def("holds", &Cache::holds, Unlocked())
+      .def("require_storage", &Cache::require_storage, Unlocked())
       .def("put_batch", put_batch, Unlocked());
 }
 

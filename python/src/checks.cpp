@@ -29,6 +29,14 @@ auto calling_back(const Call& call) {
   try {
     return call();
   } catch (const py::error_already_set& error) {
+    if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
+    // The library tells a lack of descriptors from a failing callback by its error number.
+    if (error.matches(PyExc_OSError) && !error.value().attr("errno").is_none()) {
+      const int number = error.value().attr("errno").cast<int>();
+      if (number == EMFILE || number == ENFILE || number == ENOMEM) {
+        throw std::system_error(number, std::generic_category());
+      }
+    }
     if (error.matches(PyExc_Exception)) throw;
     throw Interrupted{error};
   }
@@ -99,7 +107,10 @@ void bind_checks(py::module_& module) {
       .def_readwrite("release", &CheckOptions::release)
       .def_readwrite("strict", &CheckOptions::strict);
 
-  py::class_<Notices>(module, "Notices").def(py::init()).def_readonly("texts", &Notices::texts);
+  py::class_<Notices>(module, "Notices")
+      .def(py::init())
+      .def_readonly("texts", &Notices::texts)
+      .def_readonly("news", &Notices::news);
   module.def("verify", [](std::vector<fs::path> locks, fs::path root, CheckOptions options,
                           Notices& notices) {
     const CheckRequest request{std::move(locks), std::move(root), std::move(options)};

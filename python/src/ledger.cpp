@@ -1,5 +1,7 @@
 #include "runlock/ledger/ledger.hpp"
 
+#include <algorithm>
+
 #include "binding.hpp"
 #include "runlock/workflow/freeze.hpp"
 #include "runlock/workflow/run.hpp"
@@ -24,18 +26,52 @@ std::string text_of(const Verdict& verdict) {
 std::tuple<fs::path, std::string, bool> freeze_file(const fs::path& spec, const Path& output,
                                                     const fs::path& root, const CheckOptions& check,
                                                     const Text& keep_version,
-                                                    const fs::path& ledger, Notices& notices) {
-  const FreezeReport frozen =
-      freeze({spec, output, ledger, root, check, keep_version}, notices.gatherer());
+                                                    const fs::path& ledger, bool force,
+                                                    Notices& notices) {
+  const FreezeReport frozen = freeze({.spec = spec,
+                                      .output = output,
+                                      .ledger = ledger,
+                                      .root = root,
+                                      .check = check,
+                                      .keep_version = keep_version,
+                                      .force = force},
+                                     notices.gatherer());
   return {frozen.path, frozen.digest.str(), frozen.changed};
 }
 
 Run begin(std::vector<fs::path> locks, fs::path root, CheckOptions check, Labels labels,
-          Words command, const std::string& cache, fs::path ledger, Notices& notices) {
-  RunOptions options{std::move(check), std::move(labels), std::move(command),
-                     parse_cache_mode(cache)};
-  return begin_run({std::move(locks), std::move(root), std::move(options), std::move(ledger)},
-                   notices.gatherer());
+          Words command, const Text& cache, fs::path ledger, std::optional<Run> outer,
+          std::map<fs::path, std::string> stale_modules, Notices& notices) {
+  RunOptions options{.check = std::move(check),
+                     .labels = std::move(labels),
+                     .command = std::move(command),
+                     .cache = parse_cache_mode(cache.value_or("use")),
+                     .stale_modules = std::move(stale_modules)};
+  Run run = begin_run({std::move(locks), std::move(root), std::move(options), std::move(ledger),
+                       std::move(outer), !cache},
+                      notices.gatherer());
+  tell_preflight(run, notices.gatherer());
+  return run;
+}
+
+/// The directories that hold the files of one of a run's locks: its copy, if any, and its root.
+std::vector<fs::path> roots_of(const Run& run, const Text& instrument) {
+  const Apparatus& apparatus = run.apparatus();
+  const auto found = std::ranges::find(apparatus.locks, instrument, &FrozenLock::instrument);
+  const std::size_t lock = found == apparatus.locks.end() ? 0 : found - apparatus.locks.begin();
+  if (apparatus.copies.empty()) return {apparatus.locks[lock].root};
+  return {apparatus.copies[lock], apparatus.locks[lock].root};
+}
+
+std::vector<fs::path> locked_python_files(const Run& run) {
+  std::vector<fs::path> files;
+  for (const FrozenLock& frozen : run.locks()) {
+    if (!frozen.lock) continue;
+    for (const Entry& entry : frozen.lock->entries) {
+      if (entry.path.ends_with(".py")) files.push_back(frozen.root / entry.path);
+    }
+  }
+  return files;
 }
 
 void bind_run(py::module_& module) {
@@ -52,6 +88,18 @@ void bind_run(py::module_& module) {
              return std::map<std::string, py::bytes>(variables.begin(), variables.end());
            })
       .def("root", &Run::root, Unlocked())
+      .def("roots", roots_of, Unlocked())
+      .def("locked_python_files", locked_python_files, Unlocked())
+      .def("follows_first_release", &Run::follows_first_release, Unlocked())
+      .def(
+          "lock_digests",
+          [](const Run& run) {
+            Words digests;
+            for (const FrozenLock& lock : run.locks())
+              digests.push_back(Digest::of(lock.document).str());
+            return digests;
+          },
+          Unlocked())
       .def("cache", &Run::cache)
       .def(
           "checkpoint", [](const Run& run) { return text_of(run.checkpoint()); }, Unlocked())
@@ -114,6 +162,7 @@ void bind_ledger(py::module_& module) {
   bind_run(module);
   module.def("freeze", freeze_file, Unlocked());
   module.def("begin", begin, Unlocked());
+  module.def("run_in_environment", run_in_environment);
 
   py::class_<Ledger> ledger(module, "Ledger");
   ledger.def_static("locate", Ledger::locate)
@@ -133,6 +182,7 @@ void bind_ledger(py::module_& module) {
           Unlocked())
       .def("revoke", &Ledger::revoke, Unlocked())
       .def("backup", &Ledger::backup, Unlocked())
+      .def("replace_backup", &Ledger::replace_backup, Unlocked())
       .def(
           "merge",
           [](const Ledger& l, const std::vector<fs::path>& sources) {

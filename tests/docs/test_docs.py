@@ -24,7 +24,9 @@ def evaluation(lab):
 
 @uninstrumented
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh|python")], ids=lambda p: p.name)
-def test_examples_run_in_the_example_evaluation(evaluation, page):
+def test_examples_run_in_the_example_evaluation(evaluation, page, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
     if page.name != "README.md":
         evaluation.sh("sh", "-c", "runlock freeze && runlock run -- python3 harness/evaluate.py")
     for language, code in blocks(page, "sh|python"):

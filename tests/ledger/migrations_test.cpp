@@ -14,7 +14,7 @@ BOOST_AUTO_TEST_SUITE(migrations_test)
 void upgrade(const Lab& lab) {
   std::vector<std::string_view> all(released_migrations().begin(), released_migrations().end());
   all.emplace_back("CREATE TABLE later (n); INSERT INTO later VALUES (1);");
-  const Database upgraded(lab / "ledger.db", false, all);
+  Database(lab / "ledger.db", false, all).write(Durability::power_loss, [](Connection&) {});
 }
 
 void fill(const Lab& lab) {

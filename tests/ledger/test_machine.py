@@ -12,11 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, PYTHON, Lab, at, eventually, uninstrumented
-
-
-def mishap(name):
-    return {"LD_PRELOAD": str(BUILD / "tests/mishaps.so"), "MISHAP": name}
+from lab import BUILD, PYTHON, Lab, at, eventually, mishap, uninstrumented
 
 
 def room_for(size):

@@ -208,8 +208,6 @@ def test_a_second_lock_is_never_passed_over_in_silence(frozen):
     assert "several locks" in frozen("verify", "--lock", ".", status=2).err
 
 
-def test_another_directory_is_told_of_the_lock_and_of_its_new_ledger(frozen, tmp_path):
-    below = frozen.write("harness/main.py").parent
-    assert "instrument.lock.json" in frozen.findings(cwd=below).popitem()[1]["detail"]
+def test_another_directory_is_told_of_its_new_ledger(frozen, tmp_path):
     assert "new ledger" in frozen("run", "--lock", frozen.root, "--", "true", cwd=tmp_path).err
     assert "new ledger" not in frozen("run", "--", "true").err

@@ -60,7 +60,8 @@ def test_a_dask_cluster_with_one_worker_drifted_and_one_killed(frozen, tmp_path,
     assert answers == [[n, PROMPT] for n in range(60)]
     assert second == first
     assert calls.count("doomed") == 7 and calls.count(bad) == (4 if bad == "drifting" else 0)
-    assert len(calls) == 60 + 3 + calls.count(bad)
+    # The killed worker may take its finished batch with it, if Dask has not yet fetched that.
+    assert len(calls) - calls.count(bad) in (60 + 3, 60 + 7)
     assert frozen.attributions() == ["valid", "valid"]
     assert frozen.sql("SELECT sum(quarantined) FROM cache_entries") == [(calls.count(bad),)]
     batches = frozen.json("show", frozen.json("runs")[1]["id"])["batches"]

@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -29,6 +30,11 @@ def digest(content):
 
 def as_bytes(content):
     return content if isinstance(content, bytes) else content.encode()
+
+
+def mishap(name):
+    """The variables that make a program meet one of tests/support/preload/mishaps.cpp."""
+    return {"LD_PRELOAD": str(BUILD / "tests/mishaps.so"), "MISHAP": name}
 
 
 def eventually(condition):
@@ -81,6 +87,9 @@ class Lab:
 
     def json(self, *words, **options):
         return json.loads(self(*words, "--json", **options).out)
+
+    def python(self, script, *arguments, **options):
+        return self.sh(PYTHON, "-c", textwrap.dedent(script), *arguments, **options)
 
     def start(self, *words, env=None, **options):
         """Starts a command in a process group of its own, which is killed after the test."""

@@ -1,4 +1,6 @@
 // The two ways to a first spec: from what is in a directory, and from recorded digests.
+#include <runlock/internal/ledger_internals.hpp>
+
 #include "runlock/formats/extractors.hpp"
 #include "runlock/internal/adoption.hpp"
 #include "runlock/internal/limits.hpp"
@@ -28,6 +30,16 @@ ImportReport import_lock(const ImportRequest& request) {
   for (const fs::path& path : {spec, lock_path, hash_path_for(lock_path, false)}) {
     if (!path_exists(path) || (in_place && path == lock_path)) continue;
     fail(ErrorCode::bad_input, "{} exists; name another spec with -o", shown_path(path));
+  }
+  if (path_exists(request.ledger)) {
+    try {
+      LedgerInternals::require_version_free(Ledger::open(request.ledger), imported.lock);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::version_conflict) throw;
+      const std::string_view conflict = error.what();
+      fail(error.code(), "{}\nImport it under a new version, with --version.",
+           conflict.substr(0, conflict.rfind('\n')));
+    }
   }
   StagedLock lock(lock_path, lock_text(imported.lock), false);
   StagedFile(spec, imported.spec).commit();

@@ -1,6 +1,7 @@
 #include "runlock/workflow/check.hpp"
 
 #include <algorithm>
+#include <runlock/internal/git.hpp>
 
 #include "runlock/formats/spec.hpp"
 #include "runlock/internal/build_stamp.hpp"
@@ -51,8 +52,10 @@ Apparatus load_apparatus(const CheckRequest& request, const Notify& notify) {
     if (const auto warning = stale_lock_warning(lock)) notify.warn(*warning);
   } while (apparatus.locks.size() < request.locks.size());
   if (!request.locks.empty()) return apparatus;
-  for (const std::string& name : lock_names_in(".")) {
-    if (name == apparatus.locks[0].path.filename()) continue;
+  const fs::path& found = apparatus.locks[0].path;
+  if (found.parent_path() != real_path(".")) notify.remark("using " + shown_path(found));
+  for (const std::string& name : lock_names_in(found.parent_path())) {
+    if (name == found.filename()) continue;
     notify.warn(printable(name) + " is here too, and is not checked; name locks with --lock");
   }
   return apparatus;
@@ -94,6 +97,13 @@ void write_build_stamp(const CheckRequest& request, const fs::path& output,
   write_if_changed(output, source_for(stamp));
 }
 
+fs::path path_in_repository(const fs::path& file) {
+  const char* workspace = std::getenv("GITHUB_WORKSPACE");
+  const fs::path top = top_of_repository(file.parent_path())
+                           .value_or(real_path(workspace == nullptr ? "." : workspace));
+  return is_within(file, top) ? file.lexically_normal().lexically_relative(top) : file;
+}
+
 std::string names_of(const std::vector<FrozenLock>& locks) {
   std::vector<std::string> names;
   names.reserve(locks.size());
@@ -127,6 +137,8 @@ std::string remedy_for(const Findings& findings) {
     case FindingKind::missing:
     case FindingKind::untracked:
       return "Restore the files, or set a new version in the spec and run `runlock freeze`.\n";
+    case FindingKind::stale_module:
+      return "Start a new interpreter, or load the module again with importlib.reload().\n";
     case FindingKind::dimension_drift:
       return "Restore the value, or declare it under a new version and run `runlock freeze`.\n";
     default:

@@ -1,5 +1,6 @@
 #include "runlock/workflow/freeze.hpp"
 
+#include "litter.hpp"
 #include "runlock/formats/plan.hpp"
 #include "runlock/formats/spec.hpp"
 #include "runlock/internal/anchor.hpp"
@@ -27,9 +28,14 @@ FreezeOptions options_for(const FreezeRequest& request) {
           .keep_version = request.keep_version};
 }
 
+fs::path root_of(const FreezeOptions& options) {
+  return real_path(options.root.empty() ? options.lock_path.parent_path() : options.root);
+}
+
 Draft spec_draft(const FreezeRequest& request, FreezeOptions& options, const Notify& notify) {
   Draft draft = draft_spec(request.spec, options);
   pass_on(draft.warnings, notify);
+  warn_of_litter(draft.lock, root_of(options), notify);
   return draft;
 }
 
@@ -55,6 +61,13 @@ FreezeReport freeze_spec(const FreezeRequest& request, const Notify& notify) {
 FreezeReport freeze_plan(const FreezeRequest& request, const Notify& notify) {
   const PlanDraft draft = plan_draft(request, notify);
   const FrozenLock on_disk = load_lock(output_directory(request) / plan_lock_name);
+  if (on_disk.plan && on_disk.document != lock_text(draft.plan) && !request.force &&
+      has_anchor(on_disk)) {
+    fail(ErrorCode::version_conflict,
+         "{} is anchored, and this plan is not the same:\n{}Freeze it into another directory with "
+         "-o, or replace the anchored plan with --force.",
+         shown_path(on_disk.path), describe(changes_on_freeze(draft.plan, on_disk), 20));
+  }
   const FreezeResult frozen =
       Ledger::create(request.ledger).freeze(draft, output_directory(request));
   if (on_disk.plan && frozen.changed) {
@@ -87,8 +100,15 @@ FreezePreview preview_freeze(const FreezeRequest& request, const Notify& notify)
   }
   FreezeOptions options = options_for(request);
   Draft draft = spec_draft(request, options, notify);
-  return {options.lock_path,
-          changes_on_freeze(std::move(draft.lock), load_lock(options.lock_path))};
+  FreezePreview preview{options.lock_path};
+  try {
+    preview.not_in_git = not_in_git(draft.lock, root_of(options));
+  } catch (const Error& error) {
+    if (request.must_be_in_git) throw;
+    notify.warn(printable(fmt::format("cannot tell whether git has the files: {}", error.what())));
+  }
+  preview.changes = changes_on_freeze(std::move(draft.lock), load_lock(options.lock_path));
+  return preview;
 }
 
 }  // namespace runlock

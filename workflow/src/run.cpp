@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <runlock/internal/linux.hpp>
 
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/reports.hpp"
@@ -20,12 +21,12 @@ const PlanLock& only_plan(const std::vector<FrozenLock>& locks) {
   return *found->plan;
 }
 
-/// A unit's record is worth less than the units that are still to run.
-void record_or_warn(const Notify& notify, const std::function<void()>& record) {
+/// For work on the ledger that is worth less than what is still to be done.
+void try_or_warn(const Notify& notify, std::string_view loss, const std::function<void()>& work) {
   try {
-    record();
+    work();
   } catch (const Error& error) {
-    notify.warn("a unit's event was not recorded: " + printable(error.what()));
+    notify.warn(fmt::format("{}: {}", loss, printable(error.what())));
   }
 }
 
@@ -41,9 +42,11 @@ Outcome run_units(const Run& run, Supervisor& supervisor, Launch launch, const N
       launch.environment["RUNLOCK_SEED"] = std::to_string(pack.seeds[replicate]);
       launch.environment["RUNLOCK_IMAGE"] = pack.image;
       launch.environment["RUNLOCK_UNIT"] = unit_json(plan, pack, replicate).dump();
-      record_or_warn(notify, [&] { run.start_unit(pack, replicate); });
+      try_or_warn(notify, "a unit's event was not recorded",
+                  [&] { run.start_unit(pack, replicate); });
       const Outcome outcome = supervisor.run(launch);
-      record_or_warn(notify, [&] { run.end_unit(pack, replicate, outcome); });
+      try_or_warn(notify, "a unit's event was not recorded",
+                  [&] { run.end_unit(pack, replicate, outcome); });
       if (shell_status(outcome) == 0) continue;
       notify.remark(fmt::format("unit {} replicate {} failed with status {}", pack.id, replicate,
                                 shell_status(outcome)));
@@ -56,7 +59,17 @@ Outcome run_units(const Run& run, Supervisor& supervisor, Launch launch, const N
 Outcome supervise(const CommandRequest& request, const Run& run, Supervisor& supervisor,
                   const Notify& notify) {
   Launch launch{.argv = request.run.options.command, .environment = run.environment()};
-  if (request.run.options.custody) launch.environment["PWD"] = launch.directory = run.root();
+  if (request.run.options.custody) {
+    launch.environment["PWD"] = launch.directory = run.root();
+    const fs::path program = launch.argv.at(0);
+    if (program.has_parent_path() && path_exists(program) && !path_exists(run.root() / program)) {
+      notify.remark(fmt::format(
+          "under --custody the command starts in a copy of the locked files, and {} is not among "
+          "them; name it as {}",
+          printable(program.native()),
+          printable(fs::absolute(program).lexically_normal().native())));
+    }
+  }
   // The command holds the lease too, so the run is live while it is, even if we are killed. The
   // number is high because scripts take the low ones for their own redirections.
   const Descriptor moved(::fcntl(run.lease_descriptor(), F_DUPFD_CLOEXEC, 100));
@@ -82,6 +95,15 @@ std::vector<FrozenLock> locks_for(const RunRequest& request, const Notify& notif
   return load_apparatus({request.locks, request.root}, notify).locks;
 }
 
+void warn_of_lingering(const Ledger& ledger, const Notify& notify) {
+  for (const auto& [run, processes] : ledger.lingering()) {
+    notify.warn(fmt::format(
+        "run {} lost its wrapper, but lives on in process {}. Until that ends, the run cannot be "
+        "recovered, and what it paid for is not served",
+        brief_id(run), join(processes, ", ")));
+  }
+}
+
 Run begin_with(std::vector<FrozenLock> locks, const RunRequest& request, const Notify& notify) {
   const bool is_new = !path_exists(request.ledger);
   const Ledger ledger = Ledger::create(request.ledger);
@@ -89,10 +111,43 @@ Run begin_with(std::vector<FrozenLock> locks, const RunRequest& request, const N
   if (is_new) {
     notify.remark("started a new ledger, with an empty cache, at " + shown_path(request.ledger));
   }
-  return ledger.begin(std::move(locks), request.options);
+  if (const std::string type = doubtful_file_system(ledger.path().parent_path()); !type.empty()) {
+    notify.warn(fmt::format(
+        "the ledger {} is on a shared file system ({}). SQLite can lose answers there if two "
+        "machines use it, as a host and its guest do; RUNLOCK_LEDGER can name a local disk",
+        shown_path(ledger.path()), type));
+  }
+  RunOptions options = request.options;
+  const CacheMode outer_mode = request.outer ? request.outer->cache_mode() : CacheMode::use;
+  if (outer_mode == CacheMode::require || (request.inherits_mode && outer_mode != CacheMode::use)) {
+    options.cache = outer_mode;
+    options.inside = request.outer.value().id();
+  }
+  Run run = ledger.begin(std::move(locks), std::move(options));
+  if (!run.refused()) warn_of_lingering(ledger, notify);
+  return run;
 }
 
 }  // namespace
+
+std::optional<Run> run_in_environment() {
+  const char* id = std::getenv("RUNLOCK_RUN");
+  if (id == nullptr || *id == '\0') return std::nullopt;
+  try {
+    Run run = Ledger::open().join(id);
+    if (!run.is_closed()) return run;
+  } catch (const Error& error) {
+    // A shell keeps the variable long after the run, and takes it to other projects.
+    if (error.code() != ErrorCode::not_found && error.code() != ErrorCode::bad_input) throw;
+  }
+  return std::nullopt;
+}
+
+std::int64_t replicate_of_unit() {
+  const char* digits = std::getenv("RUNLOCK_REPLICATE");
+  if (digits == nullptr || std::getenv("RUNLOCK_UNIT") == nullptr) return 0;
+  return std::strtoll(digits, nullptr, 10);
+}
 
 Run begin_run(const RunRequest& request, const Notify& notify) {
   return begin_with(locks_for(request, notify), request, notify);
@@ -110,11 +165,11 @@ void tell_preflight(const Run& run, const Notify& notify) {
     notify.remark("the preflight passed, with remarks\n" + describe(run.preflight()));
   }
   for (const auto& [id, attribution] : run.recovered()) {
-    notify.remark(fmt::format("recovered the abandoned run {} as {}{}", brief_id(id),
-                              name_of(attribution),
-                              attribution == Attribution::valid
-                                  ? ""
-                                  : "; what no checkpoint vouched for will be paid for again"));
+    const std::string text =
+        fmt::format("recovered the abandoned run {} as {}", brief_id(id), name_of(attribution));
+    attribution == Attribution::valid
+        ? notify.news(text)
+        : notify.remark(text + "; what no checkpoint vouched for will be paid for again");
   }
 }
 
@@ -129,11 +184,16 @@ CommandReport run_command(const CommandRequest& request, const Notify& notify) {
     return {run, {}, {run.preflight(), Attribution::refused, "the preflight failed; nothing ran"}};
   }
   const Outcome outcome = supervise(request, run, supervisor, notify);
-  return {run, outcome, close_run(run, outcome)};
+  CommandReport report{run, outcome};
+  try_or_warn(notify, "the run's refusals could not be read",
+              [&] { report.refusals = run.refusals(); });
+  report.verdict = close_run(run, outcome);
+  return report;
 }
 
 Recovery recover_abandoned(const Ledger& ledger, const CheckOptions& check, const Notify& notify) {
   Recovery recovery;
+  warn_of_lingering(ledger, notify);
   for (const RunRecord& run : Reports(ledger).runs({.states = {"abandoned"}})) {
     try {
       recovery.recovered.emplace_back(run.id, ledger.recover(run.id, check));

@@ -1,7 +1,12 @@
 // A command's output as a cache entry.
+#include <fmt/ranges.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
+#include <runlock/internal/ledger_internals.hpp>
+#include <semaphore>
+#include <sstream>
 #include <thread>
 
 #include "runlock/internal/limits.hpp"
@@ -19,12 +24,18 @@ struct Unstored {
   int status;
 };
 
-/// Reads to the end. Output past the limit of a value goes straight to `write`, and gives nothing.
-std::optional<std::string> gather(int descriptor, const Write& write) {
+/// Reads to the end, or after a stop until nothing more is waiting. Output past the limit of a
+/// value goes straight to `write`, and gives nothing.
+std::optional<std::string> gather(int descriptor, const Write& write, const std::stop_token& stop) {
   std::string output;
   bool too_large = false;
   std::array<char, 65536> buffer{};
-  for (ssize_t count = 0; (count = ::read(descriptor, buffer.data(), buffer.size())) != 0;) {
+  // After the stop, no more than a pipe can hold is from before it.
+  for (int reads_left = 16; reads_left > 0; reads_left -= stop.stop_requested() ? 1 : 0) {
+    pollfd readable{descriptor, POLLIN};
+    if (::poll(&readable, 1, stop.stop_requested() ? 0 : 20) <= 0) continue;
+    const ssize_t count = ::read(descriptor, buffer.data(), buffer.size());
+    if (count == 0) break;
     if (count < 0) continue;  // A pipe fails only when interrupted.
     too_large = too_large || output.size() + count > limits::value_bytes;
     if (too_large) write(std::exchange(output, {}));
@@ -35,19 +46,35 @@ std::optional<std::string> gather(int descriptor, const Write& write) {
   return std::nullopt;
 }
 
+/// Lets a `cache exec` inside the command see that it would wait for this one.
+constexpr const char* claims_variable = "RUNLOCK_CLAIMS";
+
+/// `late_signal` gets a signal that came once the command had ended.
 std::string output_of(const std::vector<std::string>& command, const Write& write,
-                      const Notify& notify) {
+                      const Notify& notify, std::optional<int>& late_signal) {
   Pipe pipe;
   Supervisor supervisor(notify);
   std::optional<std::string> output;
   int result = 0;
+  std::optional<int> interruption;
   {
-    const std::jthread reader([&] { output = gather(pipe.reader.get(), write); });
-    const Descriptor to_reader = std::move(pipe.writer);
-    result = shell_status(supervisor.run({.argv = command, .descriptors = {{1, to_reader.get()}}}));
+    std::binary_semaphore has_ended(0);
+    const std::jthread reader([&](const std::stop_token& stop) {
+      output = gather(pipe.reader.get(), write, stop);
+      has_ended.release();
+    });
+    const std::string claims = fmt::format("{}", fmt::join(claims_of_thread(), " "));
+    result = shell_status(supervisor.run({.argv = command,
+                                          .environment = {{claims_variable, claims}},
+                                          .descriptors = {{1, pipe.writer.get()}}}));
+    pipe.writer.close();
+    // A command that was told to stop may exit 0 with half an answer.
+    interruption = supervisor.interruption();
+    // A child that the command left behind may keep its output open for ever.
+    while (!has_ended.try_acquire_for(std::chrono::milliseconds(20)) &&
+           !(late_signal = supervisor.interruption())) {
+    }
   }
-  // A command that was told to stop may exit 0 with half an answer.
-  const std::optional<int> interruption = supervisor.interruption();
   if (output && result == 0 && !interruption) return std::move(*output);
   if (output) {
     write(*output);
@@ -61,13 +88,17 @@ std::string output_of(const std::vector<std::string>& command, const Write& writ
 
 int run_cached(const Cache& cache, const Measurement& measurement, std::optional<double> cost,
                const std::vector<std::string>& command, const Write& write, const Notify& notify) {
+  const char* inherited = std::getenv(claims_variable);
+  std::istringstream claims(inherited == nullptr ? "" : inherited);
+  for (std::int64_t claim = 0; claims >> claim;) claims_of_thread().push_back(claim);
+  std::optional<int> late_signal;
   try {
     const Attempt answer = cache.get_or_compute(measurement, [&] {
-      return Value{output_of(command, write, notify), false, cost};
+      return Value{output_of(command, write, notify, late_signal), false, cost};
     });
     write(answer.value().bytes);
     if (!answer.warning().empty()) notify.warn(printable(answer.warning()));
-    return 0;
+    return late_signal ? 128 + *late_signal : 0;
   } catch (const Unstored& unstored) {
     return unstored.status;
   }

@@ -6,7 +6,8 @@ namespace {
 
 int backup(const Arguments& arguments) {
   const std::string target = arguments.text("FILE");
-  open_ledger(arguments).backup(target);
+  const Ledger ledger = open_ledger(arguments);
+  arguments.has("--force") ? ledger.replace_backup(target) : ledger.backup(target);
   arguments.has("--json") ? print_json(Json::Object{{"backup", as_utf8(target)}})
                           : print("wrote {}\n", printable(target));
   return status::success;
@@ -20,8 +21,9 @@ Command backup_command() {
       "Copy the ledger into one consistent file",
       "Others may write meanwhile. The copy opens from read-only media and network file systems.",
       "runlock backup /shared/ledgers/node-7.db",
-      Options{{"FILE", "", "a path that does not exist yet", Option::required}} + ledger_option() +
-          json_option(),
+      Options{{"FILE", "", "a path that does not exist yet", Option::required},
+              {"--force", "", "replace an earlier backup, in one step"}} +
+          ledger_option() + json_option(),
       backup};
 }
 

@@ -1,5 +1,7 @@
 #include "runlock/workflow/freeze.hpp"
 
+#include <ranges>
+
 #include "anchoring.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
@@ -15,18 +17,31 @@ void refuse_options(const Arguments& arguments, std::initializer_list<const char
 }
 
 int print_preview(const Arguments& arguments, const FreezePreview& preview) {
-  const auto& [lock, changes] = preview;
+  const auto& [lock, changes, not_in_git] = preview;
   const std::string name = shown_path(lock);
+  const bool lacks_files = arguments.has("--tracked") && !not_in_git.empty();
+  const bool passed = changes.empty() && !lacks_files;
   if (arguments.has("--json")) {
-    print_json(Json::Object{
-        {"lock", as_utf8(name)}, {"pass", changes.empty()}, {"changes", to_json(changes)}});
-  } else if (changes.empty()) {
-    print("{}: {} is what the spec freezes to\n", painted("pass"), printable(name));
-  } else {
+    print_json(Json::Object{{"lock", as_utf8(name)},
+                            {"pass", passed},
+                            {"changes", to_json(changes)},
+                            {"not_in_git", not_in_git}});
+    return passed ? status::success : status::negative;
+  }
+  if (passed) print("{}: {} is what the spec freezes to\n", painted("pass"), printable(name));
+  if (!changes.empty()) {
     print("{}: freezing would change {}\n{}", painted("fail"), printable(name),
           describe(changes, 100));
   }
-  return changes.empty() ? status::success : status::negative;
+  if (!not_in_git.empty()) {
+    std::string text = fmt::format("{}: every clone will fail, until `git add` is given {}\n",
+                                   lacks_files ? painted("fail") : "runlock: warning",
+                                   count_of(not_in_git.size(), "locked file"));
+    for (const std::string& path : not_in_git | std::views::take(20))
+      text += fmt::format("  {}\n", printable(path));
+    write_to(lacks_files ? stdout : stderr, text);
+  }
+  return passed ? status::success : status::negative;
 }
 
 int print_frozen(const Arguments& arguments, const FreezeReport& frozen) {
@@ -74,12 +89,15 @@ FreezeRequest read_freeze_request(const Arguments& arguments) {
                         .images = {.platform = arguments.text("--platform"),
                                    .engine = arguments.text("--engine"),
                                    .plain_http = arguments.all("--plain-http")}};
+  request.force = arguments.has("--force");
+  request.must_be_in_git = arguments.has("--tracked");
+  if (!arguments.has("--check")) refuse_options(arguments, {"--tracked"}, "goes with --check");
   if (arguments.has("--anchor")) request.anchor = read_timestamp_request(arguments);
   if (is_plan_file(request.spec)) {
     refuse_options(arguments, {"--root", "--extractor", "--keep-version"},
                    "is for specs, and this is a plan");
   } else {
-    refuse_options(arguments, {"--platform", "--engine", "--plain-http"},
+    refuse_options(arguments, {"--platform", "--engine", "--plain-http", "--force"},
                    "is for plans, and this is a spec");
   }
   return request;
@@ -105,6 +123,7 @@ Command freeze_command() {
               {"-o,--output", "DIR", "where the lock goes; default: beside the spec"},
               {"--root", "DIR", "what paths are relative to; default: the lock's directory"},
               {"--check", "", "write nothing; exit 1 if the lock is not what the spec freezes to"},
+              {"--tracked", "", "with --check, also fail if a locked file was never added to git"},
               {"--keep-version", "REASON",
                "accept changed content, keeping the version and its cache"}} +
           extractor_option() +
@@ -112,6 +131,7 @@ Command freeze_command() {
               {"--platform", "OS/ARCH", "whose pack manifest to read; default: linux/amd64"},
               {"--engine", "ENGINE", "take images from docker or podman, not from a registry"},
               {"--plain-http", "HOST", "a registry that may be reached without TLS", Option::many},
+              {"--force", "", "replace a different plan, even if it is anchored"},
               {"--anchor", "", "timestamp the lock, as `anchor stamp` does"}} +
           timestamp_options() + ledger_option() + json_option(),
       freeze_it};

@@ -9,7 +9,7 @@ int import_file(const Arguments& arguments) {
   const std::string spec = arguments.get("--output").value_or("instrument.yaml");
   const ImportReport imported = import_lock(
       {arguments.text("FILE"), spec, arguments.text("--root"), arguments.get("--instrument"),
-       arguments.get("--version"), arguments.get("--pointer")});
+       arguments.get("--version"), arguments.get("--pointer"), ledger_path(arguments)});
   if (arguments.has("--json")) {
     print_json(Json::Object{{"format", imported.format},
                             {"spec", as_utf8(spec)},
@@ -43,7 +43,7 @@ Command import_command() {
               {"--instrument", "NAME", "default: the directory's name"},
               {"--version", "VERSION", "default: v1"},
               {"--root", "DIR", "what the paths are relative to; default: the spec's directory"}} +
-          json_option(),
+          ledger_option() + json_option(),
       import_file};
 }
 

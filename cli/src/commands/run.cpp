@@ -13,6 +13,7 @@ void tell_verdict(const Arguments& arguments, const CommandReport& report) {
     verdict.reason += fmt::format("; the command ended with status {}", status);
   }
   say("{}", describe_verdict(report.run.id(), verdict, stderr));
+  for (const Refusal& refusal : report.refusals) say("runlock: {}\n", printable(refusal.detail));
   if (arguments.has("--custody")) say("It worked in {}\n", shown_path(report.run.root()));
 }
 
@@ -23,7 +24,7 @@ int run(const Arguments& arguments) {
   tell_verdict(arguments, report);
   if (report.run.refused()) return status::refused;
   if (report.verdict.attribution != Attribution::valid) return status::invalid;
-  return shell_status(report.outcome);
+  return report.refusals.empty() ? shell_status(report.outcome) : status::call_refused;
 }
 
 }  // namespace
@@ -33,8 +34,8 @@ Command run_command() {
       "run",
       "Run a command between two checks, and record it",
       "The command keeps standard input and output, and gets RUNLOCK_RUN, RUNLOCK_LEDGER and\n"
-      "RUNLOCK_ROOT. The status is the command's, except 121 refused, 122 invalid, 125 runlock "
-      "failed.",
+      "RUNLOCK_ROOT. The status is the command's, except 121 refused, 122 invalid, 123 a call\n"
+      "was refused or paid for against the rules, and 125 runlock failed.",
       "runlock run -- python3 harness.py\n"
       "runlock run --lock generator.lock.json --lock judge.lock.json --label arm=a -- ./evaluate\n"
       "runlock run --lock run-004 --each-unit -- ./run-unit.sh",

@@ -33,6 +33,10 @@ void print_facts(const RunReport& run) {
   for (const LockRecord& lock : run.locks) {
     add("lock", fmt::format("{}  {}", names_of({lock}), lock.digest.value_or("-")));
   }
+  for (const KeptVersion& kept : run.kept_versions) {
+    add("kept version", fmt::format("{}: {}", kept.instrument, kept.reason));
+  }
+  for (const Refusal& refusal : run.refusals) add("refused", refusal.detail);
   if (run.custody) add("custody", *run.custody + "  (its copy, and what it wrote there)");
   const CacheUse& cache = run.cache;
   add("cache", fmt::format("{}: {} hit, {} missed, {} written, {} vouched for; cost saved {}",

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <runlock/internal/git.hpp>
 
 #include "check/reading.hpp"
 #include "runlock/internal/limits.hpp"
@@ -116,14 +117,13 @@ BuildStamp make_stamp(const FrozenLock& lock, const CheckOptions& options) {
     sources[i].digest = readings[i].obstacle ? Digest() : readings[i].digest;
   }
   BuildStamp stamp{.instrument = lock.lock->instrument, .sources = digest_of(sources)};
-  const auto git = [&](std::vector<std::string> argv) {
-    argv.insert(argv.begin(), {"git", "--no-optional-locks"});
-    return capture({.argv = argv, .directory = lock.root}, {}, limits::extractor_bytes);
-  };
-  if (const Captured head = git({"rev-parse", "HEAD"}); head.status == 0) {
+  if (const Captured head = run_git(lock.root, {"rev-parse", "HEAD"}); head.status == 0) {
     stamp.revision = trim(head.output);
-    const Captured changes = git({"status", "--porcelain", "--untracked-files=no"});
+    const Captured changes = run_git(lock.root, {"status", "--porcelain", "--untracked-files=no"});
     stamp.dirty = changes.status != 0 || !changes.output.empty();
+  } else {
+    // A repository that git refuses to read, as one of another owner, is not known to be clean.
+    stamp.dirty = top_of_repository(lock.root).has_value();
   }
   return stamp;
 }
@@ -168,7 +168,8 @@ std::vector<std::string> check_binary(const fs::path& binary, const std::vector<
     stamped = true;
     if (!stamp.revision.empty()) revisions.push_back(stamp.revision);
     if (stamp.dirty) {
-      report(FindingKind::dirty_build, !release, "it was built with uncommitted changes");
+      report(FindingKind::dirty_build, !release,
+             "it was built with uncommitted changes, or in a repository that git could not read");
     }
     if (!stamp.sources) continue;
     const Digest frozen = digest_of(harness_sources(*owner->lock));

@@ -67,6 +67,7 @@ DimensionCheck::DimensionCheck(const CheckOptions& options) {
     try {
       for (auto& [name, value] : resolve()) observe(name, std::move(value), source);
     } catch (const std::exception& error) {
+      throw_if_shortage(error);
       failures_.push_back({.kind = FindingKind::dimension_drift,
                            .detail = fmt::format("{} failed: {}", source, error.what())});
     }
@@ -103,6 +104,7 @@ Findings DimensionCheck::against(const Lock& lock, Tree tree, std::map<std::stri
           seen.push_back({value, file});
         }
       } catch (const Error& error) {
+        throw_if_shortage(error);
         finding.path = file;
         finding.detail = error.what();
       }

@@ -10,7 +10,7 @@
 namespace runlock {
 namespace {
 
-constexpr std::array<std::string_view, 18> kind_names{"schema-invalid",
+constexpr std::array<std::string_view, 22> kind_names{"schema-invalid",
                                                       "never-frozen",
                                                       "lock-edited",
                                                       "provisional",
@@ -27,7 +27,11 @@ constexpr std::array<std::string_view, 18> kind_names{"schema-invalid",
                                                       "ignored",
                                                       "touched",
                                                       "unstamped",
-                                                      "dirty-build"};
+                                                      "dirty-build",
+                                                      "stale-module",
+                                                      "model-changed",
+                                                      "unlocked-read",
+                                                      "replayed"};
 
 constexpr std::array text_fields{
     std::pair{"instrument", &Finding::instrument}, std::pair{"path", &Finding::path},

@@ -92,6 +92,7 @@ class FileReader {
       if (unpublished_ >= 16 * limits::mebibyte) publish_progress();
     }
     reading.digest = reading.raw_digest = hash_.finish();
+    if (is_shortage(errno = error)) fail_errno("read", "the locked files");
     if (error != 0) return Obstacle{FindingKind::unreadable, error_text(error)};
     return std::nullopt;
   }
@@ -118,6 +119,7 @@ class FileReader {
       unpublished_ += entry.size_bytes;
       return std::nullopt;
     } catch (const std::exception& error) {
+      throw_if_shortage(error);
       return Obstacle{FindingKind::extractor_failed, error.what()};
     }
   }

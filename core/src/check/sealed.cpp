@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <runlock/internal/lock_files.hpp>
 #include <unordered_set>
 
 #include "lock/glob.hpp"
@@ -38,13 +39,10 @@ class LockedPaths {
 
 /// The `ignore` remedy, for names that tools leave behind by themselves.
 std::string litter_remedy(const std::string& path) {
-  for (const std::string_view part : split(path, '/')) {
-    for (const std::string_view litter : {"__pycache__", ".DS_Store", ".git", ".ipynb_checkpoints",
-                                          ".pytest_cache", ".mypy_cache", "Thumbs.db"}) {
-      if (part == litter) return fmt::format("; to allow it, add `ignore: [{}]`", litter);
-    }
-  }
-  return "";
+  const std::string_view pattern = litter_pattern_for(path);
+  if (pattern.empty()) return "";
+  const bool needs_quotes = pattern.find('*') != std::string_view::npos;
+  return fmt::format("; to allow it, add `ignore: [{1}{0}{1}]`", pattern, needs_quotes ? "\"" : "");
 }
 
 Finding unlisted(const Visit& visit, const std::string& root, bool is_root) {

@@ -49,6 +49,7 @@ Opened blocked(FindingKind kind, std::string detail) {
 }
 
 Opened blocked_by_errno() {
+  if (is_shortage(errno)) fail_errno("read", "the locked files");
   if (errno == ENOENT || errno == ENOTDIR) return blocked(FindingKind::missing, "");
   return blocked(FindingKind::unreadable, errno == ELOOP ? "a loop of links" : error_text(errno));
 }

@@ -28,7 +28,7 @@ fs::path lock_in(const fs::path& directory) {
   return directory / (names.empty() ? default_lock_name : names[0]);
 }
 
-/// What to do about a lock that is not there. The usual causes are a typo and a subdirectory.
+/// What to do about a lock that is not there. The usual cause is a typo.
 std::string remedy_for_absent(const fs::path& lock) {
   for (fs::path above = lock.parent_path(); above.has_relative_path();
        above = above.parent_path()) {
@@ -41,8 +41,11 @@ std::string remedy_for_absent(const fs::path& lock) {
 }
 
 fs::path locate(const fs::path& where) {
-  if (where.empty() && path_exists(default_lock_name)) return real_path(".") / default_lock_name;
-  if (where.empty() || names_directory(where)) return lock_in(real_path(where));
+  if (where.empty()) {
+    const fs::path home = nearest_lock_directory();
+    return path_exists(home / default_lock_name) ? home / default_lock_name : lock_in(home);
+  }
+  if (names_directory(where)) return lock_in(real_path(where));
   const bool is_spec = where.extension() == ".yaml" || where.extension() == ".yml";
   const fs::path name = (is_spec ? lock_path_for(where) : where).filename();
   return real_path(where.parent_path()) / name;
@@ -107,8 +110,35 @@ std::vector<std::string> lock_names_in(const fs::path& directory) {
       names.push_back(name);
     }
   }
+  if (is_shortage(errno = error.value())) fail_errno("list", directory);
   std::sort(names.begin(), names.end());
   return names;
+}
+
+fs::path nearest_lock_directory() {
+  fs::path here = real_path(".");
+  for (fs::path directory = here; directory.has_relative_path();
+       directory = directory.parent_path()) {
+    // A spec that is not yet frozen starts another project, which a lock further up is not for.
+    if (path_exists(directory / default_lock_name) || path_exists(directory / "instrument.yaml") ||
+        !lock_names_in(directory).empty()) {
+      return directory;
+    }
+    if (path_exists(directory / ".git")) break;
+  }
+  return here;
+}
+
+const Entry* entry_for_file(const FrozenLock& frozen, const fs::path& file) {
+  if (!frozen.lock) return nullptr;
+  const std::vector<Entry>& entries = frozen.lock->entries;
+  // Links may be on the way to the root, or below it, where the lock names them as they are.
+  for (const fs::path& spelling : {file.lexically_normal(), real_path(file)}) {
+    const std::string path = spelling.lexically_relative(frozen.root);
+    const auto found = std::ranges::lower_bound(entries, path, {}, &Entry::path);
+    if (found != entries.end() && found->path == path) return &*found;
+  }
+  return nullptr;
 }
 
 fs::path lock_path_for(const fs::path& spec) {

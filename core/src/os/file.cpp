@@ -30,9 +30,26 @@ void Descriptor::close() noexcept {
 
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }
 
+bool is_shortage(int error_number) {
+  return error_number == EMFILE || error_number == ENFILE || error_number == ENOMEM ||
+         error_number == EAGAIN;
+}
+
+void throw_if_shortage(const std::exception& error) {
+  const auto* of_system = dynamic_cast<const std::system_error*>(&error);
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) throw Shortage("out of memory");
+  if (dynamic_cast<const Shortage*>(&error) != nullptr ||
+      (of_system != nullptr && is_shortage(of_system->code().value()))) {
+    throw Shortage(error.what());
+  }
+}
+
 void fail_errno(std::string_view action, const fs::path& path) {
   const int error = errno;
-  fail(ErrorCode::io, "cannot {} {}: {}", action, shown_path(path), error_text(error));
+  const std::string message =
+      fmt::format("cannot {} {}: {}", action, shown_path(path), error_text(error));
+  if (is_shortage(error)) throw Shortage(message);
+  throw Error(ErrorCode::io, message);
 }
 
 fs::path real_path(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <sys/vfs.h>
 
 #include <array>
+#include <map>
 #include <memory>
 
 #include "runlock/internal/linux.hpp"
@@ -10,8 +11,15 @@
 namespace runlock {
 namespace {
 
-/// FUSE serves local disks too, so only the kinds that are known to be remote count.
-std::string remote_fuse_type(const fs::path& directory) {
+constexpr std::uint32_t fuse = 0x65735546;
+
+std::uint32_t magic_of(const fs::path& directory) {
+  struct statfs status {};
+  return ::statfs(directory.c_str(), &status) == 0 ? static_cast<std::uint32_t>(status.f_type) : 0;
+}
+
+/// FUSE serves local disks too, so only the kinds in `names` count.
+std::string fuse_type(const fs::path& directory, std::initializer_list<const char*> names) {
   const std::unique_ptr<FILE, int (*)(FILE*)> mounts(::setmntent("/proc/self/mounts", "re"),
                                                      ::endmntent);
   std::string type;
@@ -24,7 +32,7 @@ std::string remote_fuse_type(const fs::path& directory) {
     longest = point.size();
     type = mount.mnt_type;
   }
-  for (const char* name : {"sshfs", "gcsfuse", "s3fs", "glusterfs", "rclone", "juicefs", "ceph"}) {
+  for (const char* name : names) {
     if (type.find(name) != std::string::npos) return name;
   }
   return "";
@@ -32,10 +40,17 @@ std::string remote_fuse_type(const fs::path& directory) {
 
 }  // namespace
 
+std::string doubtful_file_system(const fs::path& directory) {
+  static const std::map<std::uint32_t, std::string> names{
+      {0x01021997, "9p"},    {0x786f4256, "vboxsf"}, {0xbacbacbc, "vmhgfs"}, {0x7c7c6673, "prl_fs"},
+      {0xaad7aaea, "PanFS"}, {0x01161970, "GFS2"},   {0x7461636f, "OCFS2"}};
+  const std::uint32_t magic = magic_of(directory);
+  if (magic == fuse) return fuse_type(directory, {"virtiofs", "vmhgfs", "prl_fs"});
+  return names.contains(magic) ? names.at(magic) : "";
+}
+
 std::string network_file_system(const fs::path& directory) {
-  struct statfs status {};
-  if (::statfs(directory.c_str(), &status) != 0) return "";
-  switch (static_cast<std::uint32_t>(status.f_type)) {
+  switch (magic_of(directory)) {
     case 0x6969:
       return "NFS";
     case 0x517b:
@@ -53,8 +68,9 @@ std::string network_file_system(const fs::path& directory) {
     case 0x5346414f:
     case 0x6b414653:
       return "AFS";
-    case 0x65735546:
-      return remote_fuse_type(directory);
+    case fuse:
+      return fuse_type(directory,
+                       {"sshfs", "gcsfuse", "s3fs", "glusterfs", "rclone", "juicefs", "ceph"});
     default:
       return "";
   }

@@ -62,6 +62,56 @@ std::optional<bool> is_locked_exclusively(const Descriptor& file, ByteRange byte
   return request.l_type != F_UNLCK;
 }
 
+std::vector<std::int64_t> locked_bytes(const Descriptor& file, ByteRange bytes) {
+  std::vector<std::int64_t> found;
+  // The kernel names any one lock in a range, so the parts on both sides of it are asked again.
+  for (std::vector<ByteRange> left{bytes}; !left.empty();) {
+    const ByteRange range = left.back();
+    left.pop_back();
+    struct flock request = request_for(F_WRLCK, range);
+    if (range.length <= 0 || ::fcntl(file.get(), F_OFD_GETLK, &request) != 0) continue;
+    if (request.l_type == F_UNLCK) continue;
+    const std::int64_t at =
+        found.emplace_back(std::max<std::int64_t>(request.l_start, range.start));
+    left.push_back({range.start, at - range.start});
+    left.push_back({at + 1, range.start + range.length - at - 1});
+  }
+  return found;
+}
+
+std::vector<std::string> holders_of(const fs::path& path) {
+  const auto text_of = [](const fs::path& file) {
+    const Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    std::string text(4096, '\0');
+    text.resize(std::max<ssize_t>(0, ::read(opened.get(), text.data(), text.size())));
+    return text;
+  };
+  std::vector<std::string> holders;
+  std::error_code gone;
+  for (fs::directory_iterator process("/proc", gone), end; process != end;
+       process.increment(gone)) {
+    const std::string pid = process->path().filename();
+    if (pid.find_first_not_of("0123456789") != std::string::npos) continue;
+    for (fs::directory_iterator fd(process->path() / "fd", gone); fd != end; fd.increment(gone)) {
+      if (fs::read_symlink(fd->path(), gone) != path) continue;
+      const fs::path details = process->path() / "fdinfo" / fd->path().filename();
+      if (text_of(details).find("lock:") == std::string::npos) continue;
+      holders.push_back(
+          fmt::format("{} ({})", pid, printable(trim(text_of(process->path() / "comm")))));
+      break;
+    }
+  }
+  return holders;
+}
+
+std::optional<fs::path> present_path(const Descriptor& file) {
+  struct stat status {};
+  if (::fstat(file.get(), &status) != 0 || status.st_nlink == 0) return std::nullopt;
+  std::error_code error;
+  fs::path path = fs::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), error);
+  return error || !path_exists(path) ? std::nullopt : std::optional(path);
+}
+
 bool has_pending_signal(pid_t process, int signal) {
   const Descriptor file(
       ::open(fmt::format("/proc/{}/status", process).c_str(), O_RDONLY | O_CLOEXEC));

@@ -108,6 +108,7 @@ Captured capture(Launch launch, std::string_view input, std::size_t limit) {
   ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   launch.apart = ::sigismember(&blocked, SIGINT) == 1;
   const Spawned child = spawn(launch);
+  if (is_shortage(errno = child.error)) fail_errno("start", launch.argv[0]);
   if (child.error != 0) return {shell_status_of_error(child.error), {}, error_text(child.error)};
   output.writer.close();
 
@@ -120,6 +121,9 @@ Captured capture(Launch launch, std::string_view input, std::size_t limit) {
     throw;
   }
   captured.status = shell_status(wait_for(child.pid));
+  if (captured.status == 128 + SIGKILL) {
+    throw Shortage("a command was killed, as happens when memory runs out");
+  }
   captured.errors.resize(4096);
   const off_t tail = std::max<off_t>(0, ::lseek(errors.get(), 0, SEEK_END) - 4096);
   const ssize_t count = ::pread(errors.get(), captured.errors.data(), 4096, tail);

@@ -3,7 +3,6 @@
 import json
 
 import provider
-
 import runlock
 
 run = runlock.current()

@@ -1,9 +1,11 @@
 #include "runlock/ledger/cache.hpp"
 
 #include <cmath>
+#include <runlock/internal/ledger_internals.hpp>
 #include <thread>
 
 #include "cache/lookup.hpp"
+#include "cache/storing.hpp"
 #include "events/clock.hpp"
 #include "events/masking.hpp"
 #include "runlock/internal/limits.hpp"
@@ -20,6 +22,7 @@ Lookup look_up_open(Connection& c, const RunState& run, const Slot& slot) {
 }
 
 bool depends_on(Connection& c, RunState& run, const std::string& source) {
+  const std::lock_guard locked(run.sources_mutex);
   if (source == run.id || run.sources.contains(source)) return true;
   return c.run("SELECT 1 FROM run_sources WHERE source = ? AND run = ?", source, run.id) &&
          run.sources.insert(source).second;
@@ -55,44 +58,11 @@ void count(RunState& run, std::size_t lock, const std::optional<Value>& value,
        printable(measurement.step), printable(measurement.model));
 }
 
-/// An entry but for its generation. Hashing happens here, before the write lock is taken.
-CacheEntry entry_for(const RunState& run, const Measurement& measurement, const Value& value) {
-  if (value.bytes.size() > limits::value_bytes) fail_too_large("the value", limits::value_bytes);
-  if (value.cost && !(std::isfinite(*value.cost) && *value.cost >= 0)) {
-    fail(ErrorCode::bad_input, "a cost must be a number, at least 0");
-  }
-  return {.run = run.id,
-          .slot = run.place(measurement).second,
-          .step = measurement.step,
-          .model = measurement.model,
-          .format = value.is_json ? "json" : "bytes",
-          .cost = value.cost ? std::optional(std::abs(*value.cost)) : std::nullopt,
-          .time = time_text(now()),
-          .value_digest = Digest::of(value.bytes),
-          .value = value.bytes};
-}
-
-std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
-  std::vector<CacheEntry> entries;
-  entries.reserve(items.size());
-  for (const auto& [measurement, value] : items)
-    entries.push_back(entry_for(run, measurement, value));
-  return entries;
-}
-
-bool store(Connection& c, const RunState& run, CacheEntry& entry) {
-  const Lookup found = look_up_open(c, run, entry.slot);
-  if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
-  entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
-  insert_entry(c, entry, false);
-  return true;
-}
-
-bool store(RunState& run, const Measurement& measurement, const Value& value) {
-  CacheEntry entry = entry_for(run, measurement, value);
-  bool stored = false;
-  run.database->write(Durability::kill, [&](Connection& c) { stored = store(c, run, entry); });
-  return stored;
+[[noreturn]] void fail_circular(const Measurement& measurement) {
+  fail(ErrorCode::bad_input,
+       "an answer of step '{}' is asked for while it is being computed, by a computation that it "
+       "waits for; give the inner call another step or payload",
+       printable(measurement.step));
 }
 
 /// Trouble with the ledger itself, which must not end a long run.
@@ -154,7 +124,32 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
   return stored;
 }
 
+bool Cache::holds(const Measurement& measurement) const {
+  const Slot slot = run_->place(measurement).second;
+  bool found = false;
+  run_->database->peek([&](Connection& c) { found = look_up(c, *run_, slot).served.has_value(); });
+  return found;
+}
+
+void Cache::require_storage() const {
+  if (run_->preflight.cache == CacheMode::off) return;
+  try {
+    run_->database->require_present();
+  } catch (const Shortage&) {
+    return;
+  } catch (const Error& error) {
+    fail(ErrorCode::run_state, "nothing more is paid for, because it could not be stored: {}",
+         error.what());
+  }
+  run_->backlog.require_room(*run_);
+}
+
 Attempt Cache::attempt(const Measurement& measurement) const {
+  return attempt_within(measurement, {});
+}
+
+Attempt Cache::attempt_within(const Measurement& measurement,
+                              const std::vector<std::int64_t>& claims) const {
   RunState& run = *run_;
   const auto placed = run.place(measurement);
   const std::int64_t locator = placed.second.locator();
@@ -172,11 +167,20 @@ Attempt Cache::attempt(const Measurement& measurement) const {
   try_lookup();
   if (!value && run.preflight.cache != CacheMode::off &&
       run.preflight.cache != CacheMode::require) {
-    if (!run.lease->claim(locator)) return attempt;
+    if (!run.lease->claim(locator)) {
+      if (claims.empty()) return attempt;
+      const std::shared_ptr<void> waiting = run.lease->wait_for(locator, claims);
+      if (!waiting) fail_circular(measurement);
+      attempt.claim_ = {nullptr, [shared = run_, kept = waiting](void*) mutable { kept.reset(); }};
+      return attempt;
+    }
+    attempt.claim_number_ = locator;
     attempt.claim_ = {nullptr,
                       [shared = run_, locator](void*) { shared->lease->release(locator); }};
     // Whoever had the claim before may have stored the entry since our lookup.
     if (attempt.warning_.empty()) try_lookup();
+    if (!value) value = run.backlog.find(measurement);
+    if (!value) require_storage();
   }
   count(run, placed.first, value, measurement);
   if (value) {
@@ -192,22 +196,28 @@ Attempt Cache::attempt(const Measurement& measurement) const {
 }
 
 void Attempt::fulfil(Value value) {
+  if (state_ != State::compute || !run_) {
+    fail(ErrorCode::run_state, "only an attempt to compute can be fulfilled, and once");
+  }
   const std::shared_ptr<RunState> run = std::exchange(run_, nullptr);
-  if (!run) fail(ErrorCode::run_state, "only an attempt to compute can be fulfilled, and once");
   value_ = std::move(value);
   try {
     if (run->preflight.cache != CacheMode::off && !store(*run, measurement_, value_)) {
       // Another write came first. The run must see one value for the key, so that is the answer.
       if (auto first = serve(*run, run->place(measurement_).second)) value_ = std::move(*first);
     }
+    run->backlog.flush(*run);
     run->database->peek([&](Connection& c) {
       if (attribution_of(c, run->id) != Attribution::invalid) return;
       warning_ = fmt::format("run {} is already invalid, so what it pays for now is quarantined",
                              brief_id(run->id));
     });
   } catch (const std::exception& error) {
-    warning_ =
-        fmt::format("the answer was not stored, and will be paid for again: {}", error.what());
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    const bool may_pass = ours != nullptr && is_ledger_trouble(*ours);
+    if (may_pass) run->backlog.add(measurement_, value_, error.what());
+    warning_ = fmt::format("the answer was not stored, and will be paid for again{}: {}",
+                           may_pass ? " unless a later try succeeds" : "", error.what());
   }
   claim_.reset();
 }
@@ -215,12 +225,22 @@ void Attempt::fulfil(Value value) {
 Attempt Cache::get_or_compute(const Measurement& measurement,
                               const std::function<Value()>& compute) const {
   using std::chrono::milliseconds;
+  std::vector<std::int64_t>& claims = claims_of_thread();
   for (milliseconds pause(1);; pause = std::min(2 * pause, milliseconds(50))) {
-    Attempt tried = attempt(measurement);
-    if (tried.state() == Attempt::State::compute) tried.fulfil(compute());
+    Attempt tried = attempt_within(measurement, claims);
+    if (tried.state() == Attempt::State::compute) {
+      claims.push_back(tried.claim());
+      const std::shared_ptr<void> afterwards(nullptr, [&](void*) { claims.pop_back(); });
+      tried.fulfil(compute());
+    }
     if (tried.state() != Attempt::State::wait) return tried;
     std::this_thread::sleep_for(pause);
   }
+}
+
+std::vector<std::int64_t>& claims_of_thread() {
+  thread_local std::vector<std::int64_t> claims;
+  return claims;
 }
 
 }  // namespace runlock

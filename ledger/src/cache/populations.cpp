@@ -4,6 +4,7 @@
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 #include "runs/run_state.hpp"
+#include "sqlite/room.hpp"
 
 namespace runlock {
 namespace {
@@ -17,16 +18,16 @@ class EntryPages {
         before_(filter.older_than ? parse_moment(*filter.older_than) : "~") {}
 
   /// `columns` start with e.id. The caller passes each id that it has dealt with to seen().
-  Query next(Connection& c, std::string_view columns) const {
+  Query next(Connection& c, std::string_view columns, int rows = 10000) const {
     return c.query(
         fmt::format("SELECT {} FROM entries e CROSS JOIN run_states r ON r.id = e.run"
                     " CROSS JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || "
                     "lower(hex(e.scope))"
                     " WHERE e.id > ?1 AND e.time < ?2 AND instr(l.scope, ?3) = 1"
                     "   AND coalesce(l.instrument = ?4, 1) AND coalesce(l.version = ?5, 1)"
-                    " ORDER BY e.id LIMIT 10000",
+                    " ORDER BY e.id LIMIT ?6",
                     with_served_rule(columns)),
-        after_, before_, scope_, filter_.instrument, filter_.version);
+        after_, before_, scope_, filter_.instrument, filter_.version, rows);
   }
 
   void seen(std::int64_t id) { after_ = id; }
@@ -64,7 +65,7 @@ Json exported(const Query& row, bool damaged) {
   return entry;
 }
 
-/// Deletes entries, records which, and gives their pages back to the file system.
+/// Deletes entries, and records which.
 void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const std::string& list,
                     const EntryFilter& filter) {
   const std::vector<std::string> guard =
@@ -79,7 +80,19 @@ void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const s
   PruneEvent event{attachments.add(c, list), ids.size(),   filter.instrument,
                    filter.version,           filter.scope, filter.older_than};
   append_event(c, {}, std::move(event), attachments);
-  c.script("PRAGMA incremental_vacuum");
+}
+
+/// Gives free pages back to the file system, in steps that a nearly full disk has room for.
+void give_back_room(Database& database) {
+  for (bool more = true; more; database.shrink()) {
+    const int pages = is_short_of_room(database.path()) ? 200 : 8000;
+    database.write(Durability::power_loss, [&](Connection& c) {
+      const std::int64_t before = c.integer("PRAGMA freelist_count");
+      c.script(fmt::format("PRAGMA incremental_vacuum({})", pages));
+      const std::int64_t after = c.integer("PRAGMA freelist_count");
+      more = after > 0 && after < before;
+    });
+  }
 }
 
 }  // namespace
@@ -166,11 +179,14 @@ PruneReport Reports::prune(const EntryFilter& filter, bool confirmed) const {
   EntryPages pages(filter);
   std::int64_t count = 0;
   std::int64_t bytes = 0;
+  if (confirmed) spend_reserve(database_->path());
+  const int page_rows = is_short_of_room(database_->path()) ? 200 : 10000;
   std::map<std::string, bool> in_use;
   const auto prune_page = [&](Connection& c) {
     std::vector<std::int64_t> ids;
     std::string list;
-    for (Query rows = pages.next(c, "e.id, e.locator, e.hash, length(e.value), r.closed, r.id");
+    for (Query rows =
+             pages.next(c, "e.id, e.locator, e.hash, length(e.value), r.closed, r.id", page_rows);
          rows.next();) {
       pages.seen(rows.integer(0));
       const auto [run, fresh] = in_use.try_emplace(rows.text(5));
@@ -187,7 +203,7 @@ PruneReport Reports::prune(const EntryFilter& filter, bool confirmed) const {
   do {
     confirmed ? database_->write(Durability::power_loss, prune_page) : database_->read(prune_page);
   } while (pages.advanced());
-  if (confirmed) database_->shrink();
+  if (confirmed) give_back_room(*database_);
   return {count, bytes, confirmed};
 }
 

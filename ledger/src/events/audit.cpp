@@ -87,6 +87,7 @@ class Audit {
 
   void compare_derived() {
     for (const std::string& table : derived_tables()) {
+      if (!has_table(c_, table) && needs_migration(c_, released_migrations())) continue;
       // With an order, SQLite merges the two as it reads them instead of copying one.
       const auto lacks = [&](std::string_view a, std::string_view b) {
         return c_.run(fmt::format("SELECT * FROM {0}.{2} EXCEPT SELECT * FROM {1}.{2} ORDER BY 1",

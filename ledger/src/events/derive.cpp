@@ -56,6 +56,17 @@ void derive_kind(Connection& c, const Event& event, const PreflightEvent& prefli
     if (preflight.pass) know_lock(c, lock, event);
   }
   add_findings(c, event, preflight.findings);
+  if (!preflight.trial) return;
+  c.run("INSERT INTO run_settings VALUES (?, ?, ?)", event.run, *preflight.trial,
+        MaybeText(preflight.inside));
+}
+
+void derive_kind(Connection& c, const Event& event, const RefusalEvent& refusal) {
+  c.run(
+      "WITH RECURSIVE enclosing (id) AS ("
+      "  SELECT ? UNION SELECT inside FROM run_settings JOIN enclosing ON run = id)"
+      "INSERT OR IGNORE INTO run_refusals SELECT id, ?, ? FROM enclosing WHERE id IS NOT NULL",
+      event.run, refusal.cause, refusal.detail);
 }
 
 void derive_later_check(Connection& c, const Event& event, const LaterCheck& check) {

@@ -32,17 +32,19 @@ Json parse_event(const Query& row) {
   }
 }
 
-/// An empty body of the kind that a stored event names. Throws for a kind that is unknown here.
+/// An empty body of the kind that a stored event names. Throws for a kind that is unknown here
+/// and cannot be ignored.
 EventBody body_for(const Json& stored, std::int64_t seq) {
   const Json& kind = stored["kind"];
   std::optional<EventBody> body;
   if (kind.is_string() && stored["format"] == Json(envelope_format)) {
     using Kinds = boost::mp11::mp_transform<boost::mp11::mp_identity, EventBody>;
     boost::mp11::mp_for_each<Kinds>([&]<typename Kind>(boost::mp11::mp_identity<Kind>) {
-      if (kind.string() == Kind::kind) body.emplace(Kind());
+      if (kind.string() == Kind::kind && !std::is_same_v<Kind, IgnoredEvent>) body.emplace(Kind());
     });
   }
   if (body) return std::move(*body);
+  if (stored["ignorable"] == Json(true)) return IgnoredEvent();
   fail(ErrorCode::ledger_refused, "event {} is of an unknown kind ({}, format {}); upgrade runlock",
        seq, printable(kind.dump()), printable(stored["format"].dump()));
 }
@@ -71,6 +73,14 @@ std::string Attachments::add(Connection& connection, std::string_view bytes) {
   return digest;
 }
 
+void fail_outdated(const Connection& connection) {
+  fail(ErrorCode::ledger_busy,
+       "this needs the ledger {} to be migrated, which waits until no run of runlock's first "
+       "release "
+       "is running in it; `runlock runs --state running` lists them",
+       shown_path(connection.path()));
+}
+
 Event append_event(Connection& connection, const MaybeText& run, EventBody body,
                    const Attachments& attachments) {
   const std::int64_t time = now();
@@ -82,6 +92,7 @@ Event append_event(Connection& connection, const MaybeText& run, EventBody body,
               0,
               "",
               std::move(body)};
+  if (connection.is_outdated && event.as<SinceFormat2>() != nullptr) fail_outdated(connection);
   if (Query last = connection.query(
           "SELECT hash, json FROM events WHERE NOT merged ORDER BY seq DESC LIMIT 1");
       last.next()) {

@@ -73,6 +73,13 @@ FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) c
   return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
 }
 
+void LedgerInternals::require_version_free(const Ledger& ledger, const Lock& lock) {
+  ledger.database_->read([&](Connection& c) {
+    const auto recorded = [&] { return recorded_as_final(c, lock.instrument, lock.version); };
+    apply_version_rule(lock, {}, recorded, false);
+  });
+}
+
 void LedgerInternals::record_anchor(const Ledger& ledger, const FrozenLock& lock,
                                     const Anchor& anchor, std::string_view receipt) {
   ledger.database_->write(Durability::power_loss, [&](Connection& c) {

@@ -77,9 +77,13 @@ struct PreflightEvent : OfRun {
   bool leased = false;
   MaybeText binary;
   MaybeText custody;
+  /// Absent only in a run of the first release.
+  Omittable<std::int64_t> trial;
+  /// The run whose cache mode this one inherited.
+  Omittable<std::string> inside;
 };
 RUNLOCK_JSON(PreflightEvent, (), pass, findings, locks, labels, command, cache, strict, leased,
-             binary, custody)
+             binary, custody, trial, inside)
 
 /// What a checkpoint and a postflight both record.
 struct LaterCheck : OfRun {
@@ -156,8 +160,25 @@ struct UnitEndEvent : OfRun {
 };
 RUNLOCK_JSON(UnitEndEvent, (), pack, replicate, seed, exit_code, signal)
 
-using EventBody = std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent,
-                               CheckpointEvent, PostflightEvent, ServedEvent, RevokeEvent,
-                               BatchEvent, UnitStartEvent, UnitEndEvent>;
+/// Marks the kinds that a ledger of format 1 cannot hold.
+struct SinceFormat2 : OfRun {};
+RUNLOCK_JSON(SinceFormat2, ())
+
+struct RefusalEvent : SinceFormat2, Refusal {
+  static constexpr std::string_view kind = "refusal";
+};
+RUNLOCK_JSON(Refusal, (), cause, detail)
+RUNLOCK_JSON(RefusalEvent, (Refusal))
+
+/// An event of a later release, which says that it may be kept and ignored.
+struct IgnoredEvent {
+  static constexpr std::string_view kind = "unknown";
+};
+RUNLOCK_JSON(IgnoredEvent, ())
+
+using EventBody =
+    std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent, CheckpointEvent,
+                 PostflightEvent, ServedEvent, RevokeEvent, BatchEvent, UnitStartEvent,
+                 UnitEndEvent, RefusalEvent, IgnoredEvent>;
 
 }  // namespace runlock

@@ -102,10 +102,7 @@ void merge_one(Connection& target, const fs::path& path, MergeReport& taken) {
   Connection source(path);
   if (source.was_empty()) fail(ErrorCode::ledger_refused, "the file is empty");
   if (source.was_wal()) refuse_network_file_system(path);
-  if (needs_migration(source, released_migrations())) {
-    fail(ErrorCode::ledger_refused,
-         "it has an older format; any runlock command on it upgrades it");
-  }
+  needs_migration(source, released_migrations());  // Every known format has the same truth.
   in_transaction(source, "BEGIN", [&](Connection&) { Merge(target, source, taken).run(); });
 }
 

@@ -1,4 +1,5 @@
 // The reports as JSON, which is what the commands print under --json and the Ledger returns.
+#include "events/kinds.hpp"
 #include "runlock/internal/anchor_json.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runlock/ledger/reports.hpp"
@@ -15,8 +16,10 @@ RUNLOCK_JSON(UnitRecord, (), pack, replicate, seed, started, ended, exit_code, s
 RUNLOCK_JSON(RevocationRecord, (), time, reason)
 RUNLOCK_JSON(AnchorRecord, (LockRecord, Anchor), scope, path, receipt, recorded)
 RUNLOCK_JSON(CacheUse, (), mode, hits, misses, saved, written, vouched, served_by, served_to)
+RUNLOCK_JSON(KeptVersion, (), instrument, time, reason)
 RUNLOCK_JSON(RunReport, (RunRecord), reason, command, strict, custody, preflight, checkpoints,
-             postflight, batches, units, revocations, cache, anchors, plan, limits)
+             postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions,
+             refusals)
 RUNLOCK_JSON(Difference, (), reason, changes)
 RUNLOCK_JSON(Comparison, (), comparable, runs, differences)
 RUNLOCK_JSON(Mismatch, (), asked, stored)

@@ -85,6 +85,19 @@ std::vector<AnchorRecord> anchors_of(Connection& c, const std::string& run) {
   return anchors;
 }
 
+/// Those of the run's populations, up to its own locks.
+std::vector<KeptVersion> kept_versions_of(Connection& c, const std::string& run) {
+  std::vector<KeptVersion> kept;
+  Query rows = c.query(
+      "SELECT f.instrument, min(f.time), keep_version FROM run_locks l"
+      " JOIN freeze_log f USING (scope) WHERE run = ? AND keep_version IS NOT NULL"
+      "   AND f.event <= (SELECT max(event) FROM freeze_log WHERE digest = l.digest)"
+      " GROUP BY f.digest, keep_version ORDER BY 2",
+      run);
+  while (rows.next()) kept.push_back({rows.text(0), rows.text(1), rows.text(2)});
+  return kept;
+}
+
 void add_plan_and_limits(RunReport& report, Connection& c, const PreflightEvent& preflight) {
   std::vector<FrozenLock> locks;
   for (const CheckedLock& lock : preflight.locks) {
@@ -114,6 +127,8 @@ RunReport Reports::show(std::string_view run) const {
     }
     count_cache_use(c, id, report.cache);
     report.anchors = anchors_of(c, id);
+    report.kept_versions = kept_versions_of(c, id);
+    report.refusals = refusals_of(c, id);
     add_plan_and_limits(report, c, *preflight);
   });
   return report;

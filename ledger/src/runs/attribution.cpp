@@ -88,7 +88,7 @@ std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view r
   if (trim(reason).empty()) fail(ErrorCode::bad_input, "give the reason for revoking the run");
   std::vector<std::string> reached;
   database_->write(Durability::power_loss, [&](Connection& c) {
-    const std::string id = resolve_run(c, run);
+    const std::string id = resolve_own_run(c, run);
     if (attribution_of(c, id) == Attribution::refused) {
       fail(ErrorCode::run_state, "run {} was refused, so there is nothing to revoke", brief_id(id));
     }

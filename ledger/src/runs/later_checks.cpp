@@ -1,5 +1,7 @@
 // The checks after the preflight: checkpoint, postflight, and the late postflight of recovery.
 #include <algorithm>
+#include <runlock/internal/linux.hpp>
+#include <thread>
 
 #include "events/masking.hpp"
 #include "runlock/internal/text.hpp"
@@ -43,8 +45,21 @@ void add_worktree_findings(const Apparatus& apparatus, Findings& findings) {
   }
 }
 
-Inspection inspect_again(const Baseline& baseline, Phase phase) {
-  const Apparatus& apparatus = baseline.apparatus;
+/// The apparatus at its new place, if its directory was renamed and nothing has taken the old name.
+std::optional<Apparatus> if_renamed(RunState& run) {
+  const Apparatus& given = run.baseline().apparatus;
+  const std::optional<fs::path> top =
+      path_exists(given.top()) ? std::nullopt : present_path(run.top);
+  if (!top) return std::nullopt;
+  Apparatus moved = given;
+  moved.move(given.top(), *top);
+  return moved;
+}
+
+Inspection inspect_again(RunState& run, Phase phase) {
+  const Baseline& baseline = run.baseline();
+  const std::optional<Apparatus> renamed = if_renamed(run);
+  const Apparatus& apparatus = renamed ? *renamed : baseline.apparatus;
   Inspection seen = inspect(apparatus, baseline.notes ? &*baseline.notes : nullptr);
   if (!apparatus.copies.empty() && phase != Phase::checkpoint) {
     add_worktree_findings(apparatus, seen.findings);
@@ -61,6 +76,26 @@ Inspection inspect_again(const Baseline& baseline, Phase phase) {
   }
   sort_findings(seen.findings);
   return seen;
+}
+
+/// A shortage of descriptors or memory often passes, and a postflight is worth a second's wait.
+Inspection inspect_patiently(RunState& run, Phase phase) {
+  for (int tries = phase == Phase::checkpoint ? 1 : 10;; --tries) {
+    try {
+      return inspect_again(run, phase);
+    } catch (const Shortage& shortage) {
+      if (tries == 1) fail(ErrorCode::io, "the check could not be made: {}", shortage.what());
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+}
+
+/// A closed run may be kept for its id and its verdict, and must not keep descriptors for that.
+void put_away(RunState& run) {
+  remove_run_files(run.database->path(), run.id);
+  run.lease->close();
+  run.top.close();
+  if (run.database.use_count() == 1) run.database->rest();
 }
 
 /// A process that joined may lack a callback or a variable that the owner had, and the variables of
@@ -132,8 +167,9 @@ Verdict record_check(Connection& c, RunState& run, Phase phase, Inspection seen,
 }
 
 Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
+  run.backlog.flush(run);
   const std::string entries = unchecked_entries(run);
-  Inspection seen = inspect_again(run.baseline(), phase);
+  Inspection seen = inspect_patiently(run, phase);
   if (run.joining) refuse_if_unequipped(seen, phase);
   const std::string failure = first_error(seen.findings) ? describe(seen.findings) : "";
   if (!failure.empty()) run.lease->mark_failed();
@@ -149,7 +185,7 @@ Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
          "{}\nThe check failed, so the next one will make the run invalid:\n{}", error.what(),
          failure);
   }
-  if (phase != Phase::checkpoint) remove_run_files(run.database->path(), run.id);
+  if (phase != Phase::checkpoint) put_away(run);
   return verdict;
 }
 
@@ -187,10 +223,30 @@ Verdict Run::finish(const Outcome& outcome) const {
   return check(*state_, Phase::postflight, outcome);
 }
 
+std::map<std::string, std::vector<std::string>> Ledger::lingering() const {
+  std::map<std::string, std::vector<std::string>> found;
+  database_->peek([&](Connection& c) {
+    Query rows = c.query(
+        "SELECT id, (SELECT count(*) FROM run_locks WHERE run = id)"
+        " FROM run_states INDEXED BY run_states_unclosed WHERE closed = 0 AND leased");
+    while (rows.next()) {
+      auto heirs = heirs_of_lease(path(), rows.text(0), rows.integer(1));
+      if (!heirs.empty()) found[rows.text(0)] = std::move(heirs);
+    }
+  });
+  return found;
+}
+
 Verdict Ledger::recover(std::string_view run, CheckOptions check_options) const {
   const Run joined = join(run, std::move(check_options));
   RunState& state = *joined.state_;
   const auto owner = other_owner(state);
+  if (const auto heirs = heirs_of_lease(path(), state.id, state.populations.size());
+      !heirs.empty()) {
+    fail_not_ours(state, fmt::format("is still running in process {}, which outlived its wrapper; "
+                                     "end that, and try again",
+                                     runlock::join(heirs, ", ")));
+  }
   if (owner != Liveness::abandoned) {
     fail_not_ours(state, !owner ? "has no owner to lose; use `runlock postflight`"
                          : owner == Liveness::running ? is_running

@@ -4,8 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <runlock/internal/text.hpp>
 
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
@@ -21,6 +23,15 @@ constexpr std::size_t lease_bytes(std::size_t locks) {
 
 constexpr ByteRange owners_byte{0, 1};
 
+/// A wait is a shared lock on one byte beyond all claims. Thirty bits of the offset name the claim
+/// that is held, and thirty the one that is wanted.
+constexpr int wait_bits = 30;
+constexpr std::int64_t first_wait = std::int64_t{3} << 61;
+
+std::int64_t brief_claim(std::int64_t locator) {
+  return (locator ^ (locator >> wait_bits)) & ((1 << wait_bits) - 1);
+}
+
 ByteRange byte_of(std::int64_t locator) { return {1 + (locator & (INT64_MAX >> 1)), 1}; }
 
 }  // namespace
@@ -33,6 +44,7 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
         owner_.close();
         claims_.close();
         claimed_.clear();
+        waits_.clear();
       }) {
   const std::size_t size = lease_bytes(locks);
   if (create) create_run_file(path_, 0666, std::string(size - inode_bytes, '\0'));
@@ -53,6 +65,49 @@ void Lease::take() {
   const std::lock_guard locked(guard_);
   owner_ = open_run_file(path_, O_RDWR);
   if (!owner_ || !try_lock(owner_, owners_byte, Access::exclusive)) fail_errno("lock", path_);
+  // The pid follows what is mapped. It decides nothing, and only lets heirs be looked for.
+  const pid_t pid = ::getpid();
+  ::lseek(owner_.get(), static_cast<off_t>(lease_bytes(private_usage_.size())), SEEK_SET);
+  write_all(owner_.get(), {reinterpret_cast<const char*>(&pid), sizeof pid}, path_);
+}
+
+void Lease::close() {
+  const std::lock_guard locked(guard_);
+  owner_.close();
+  claims_.close();
+}
+
+std::shared_ptr<void> Lease::wait_for(std::int64_t locator,
+                                      const std::vector<std::int64_t>& holding) {
+  std::vector<std::int64_t> bytes;
+  for (const std::int64_t held : holding) {
+    bytes.push_back(first_wait + (brief_claim(held) << wait_bits) + brief_claim(locator));
+  }
+  const auto stop_waiting = [this, bytes](void*) {
+    const std::lock_guard locked(guard_);
+    for (const std::int64_t byte : bytes) {
+      if (const auto one = waits_.find(byte); one != waits_.end()) waits_.erase(one);
+      if (!waits_.contains(byte)) unlock(claims_, {byte, 1});
+    }
+  };
+  std::shared_ptr<void> waiting(this, stop_waiting);
+  {
+    const std::lock_guard locked(guard_);
+    for (const std::int64_t byte : bytes)
+      try_lock(claims_, {*waits_.insert(byte), 1}, Access::shared);
+  }
+  // A description does not see its own locks, so the search has one to itself.
+  const Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  std::set<std::int64_t> reached{brief_claim(locator)};
+  for (std::vector<std::int64_t> next(reached.begin(), reached.end()); !next.empty();) {
+    const ByteRange its_waits{first_wait + (next.back() << wait_bits), 1 << wait_bits};
+    next.pop_back();
+    for (const std::int64_t byte : locked_bytes(file, its_waits)) {
+      if (reached.insert(byte - its_waits.start).second) next.push_back(byte - its_waits.start);
+    }
+  }
+  const auto is_reached = [&](std::int64_t held) { return reached.contains(brief_claim(held)); };
+  return std::ranges::any_of(holding, is_reached) ? nullptr : waiting;
 }
 
 bool Lease::claim(std::int64_t locator) {
@@ -95,6 +150,22 @@ Liveness liveness(const fs::path& ledger, const std::string& run) {
   const std::optional<bool> is_owned = is_locked_exclusively(file, owners_byte);
   if (!is_owned) return Liveness::unknown;
   return *is_owned ? Liveness::running : Liveness::abandoned;
+}
+
+std::vector<std::string> heirs_of_lease(const fs::path& ledger, const std::string& run,
+                                        std::size_t locks) {
+  const fs::path path = run_file_path(ledger, run, ".lease");
+  const Descriptor file = open_run_file(path, O_RDONLY);
+  pid_t owner = 0;
+  if (is_locked_exclusively(file, owners_byte) != true ||
+      ::pread(file.get(), &owner, sizeof owner, static_cast<off_t>(lease_bytes(locks))) <= 0) {
+    return {};
+  }
+  // A dead owner that nobody has waited for still has its pid, but no longer a program.
+  std::error_code error;
+  static_cast<void>(fs::read_symlink(fmt::format("/proc/{}/exe", owner), error));
+  return error == std::errc::no_such_file_or_directory ? holders_of(path)
+                                                       : std::vector<std::string>();
 }
 
 Usage live_usage(const fs::path& ledger, const std::string& run, std::size_t lock) {

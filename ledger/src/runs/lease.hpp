@@ -34,11 +34,17 @@ class Lease {
 
   /// Becomes the owner. A forked child is not: its parent's death must leave the run recoverable.
   void take();
+  /// For a run that has closed.
+  void close();
   [[nodiscard]] int descriptor() const { return owner_.get(); }
 
   /// Whether this caller got the right to compute the entry with this locator.
   bool claim(std::int64_t locator);
   void release(std::int64_t locator);
+
+  /// Records, for as long as the result lives, that the holder of some claims waits for another.
+  /// Returns null if that closes a circle, in which nobody would ever stop waiting.
+  std::shared_ptr<void> wait_for(std::int64_t locator, const std::vector<std::int64_t>& holding);
 
   void count_hit(std::size_t lock, double saved);
   void count_miss(std::size_t lock);
@@ -58,8 +64,14 @@ class Lease {
   Descriptor owner_;
   Descriptor claims_;
   std::set<std::int64_t> claimed_;
+  /// The bytes that are locked for wait_for(), once for each waiter.
+  std::multiset<std::int64_t> waits_;
   ForkGuard guard_;
 };
+
+/// The processes that keep a run running although its owner has died.
+std::vector<std::string> heirs_of_lease(const fs::path& ledger, const std::string& run,
+                                        std::size_t locks);
 
 Liveness liveness(const fs::path& ledger, const std::string& run);
 /// The counts of a run that has not closed; zero when they are on another machine.

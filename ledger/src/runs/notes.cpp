@@ -15,7 +15,7 @@ void serialize(auto& archive, LockNotes& notes) { archive(notes.entries, notes.o
 void save_notes(const fs::path& ledger, const std::string& run, const RunNotes& notes) {
   // Only the user may read it, because the commands in it are not masked.
   create_run_file(run_file_path(ledger, run, ".notes"), 0600,
-                  pack_values(notes_layout, notes.apparatus, notes.notes));
+                  pack_values(notes_layout, notes.apparatus, notes.notes, notes.ledger));
 }
 
 std::optional<RunNotes> load_notes(const fs::path& ledger, const std::string& run) {
@@ -24,7 +24,8 @@ std::optional<RunNotes> load_notes(const fs::path& ledger, const std::string& ru
   if (!file) return std::nullopt;
   RunNotes notes;
   const std::string packed = read_all(file.get(), limits::lock_bytes, path.native());
-  if (!unpack_values(packed, notes_layout, notes.apparatus, notes.notes)) return std::nullopt;
+  if (!unpack_values(packed, notes_layout, notes.apparatus, notes.notes, notes.ledger))
+    return std::nullopt;
   return notes;
 }
 

@@ -13,6 +13,8 @@ struct RunNotes {
   /// From Apparatus::pack().
   std::string apparatus;
   Notes notes;
+  /// Where the ledger was at the preflight.
+  fs::path ledger;
 };
 
 void save_notes(const fs::path& ledger, const std::string& run, const RunNotes& notes);

@@ -1,5 +1,9 @@
 // Beginning a run.
+#include <fcntl.h>
+
 #include <algorithm>
+#include <runlock/internal/linux.hpp>
+#include <runlock/internal/lock_files.hpp>
 
 #include "events/masking.hpp"
 #include "runlock/internal/sha256.hpp"
@@ -48,11 +52,28 @@ Event record_preflight(Connection& c, const std::string& id, const Apparatus& ap
   return append_event(c, id, std::move(event), attachments);
 }
 
-std::set<std::pair<MaybeText, std::string>> locks_and_roots(const RunState& run) {
-  std::set<std::pair<MaybeText, std::string>> pairs;
-  for (const CheckedLock& lock : run.preflight.locks)
-    pairs.emplace(lock.digest, as_utf8(lock.root));
+std::set<std::pair<Digest, fs::path>> locks_and_roots(const Apparatus& apparatus) {
+  std::set<std::pair<Digest, fs::path>> pairs;
+  for (const FrozenLock& lock : apparatus.locks)
+    pairs.emplace(Digest::of(lock.document), lock.root);
   return pairs;
+}
+
+void add_stale_modules(const Apparatus& apparatus, const std::map<fs::path, std::string>& stale,
+                       Findings& findings) {
+  for (const auto& [file, name] : stale) {
+    for (const FrozenLock& frozen : apparatus.locks) {
+      const Entry* entry = entry_for_file(frozen, file);
+      if (entry == nullptr) continue;
+      findings.push_back(
+          {.kind = FindingKind::stale_module,
+           .instrument = frozen.instrument(),
+           .path = entry->path,
+           .role = std::string(name_of(entry->role)),
+           .detail = fmt::format("the module {} was imported before the file was edited", name)});
+    }
+  }
+  if (!stale.empty()) sort_findings(findings);
 }
 
 /// Recovers the abandoned runs of the same locks and roots, so that this one is served what they
@@ -83,7 +104,8 @@ void recover_predecessors(const Ledger& ledger, RunState& run) {
   for (const std::string& id : unclosed) {
     if (liveness(ledger.path(), id) != Liveness::abandoned) continue;
     quietly([&] {
-      if (locks_and_roots(*load_run(run.database, id)) != locks_and_roots(run)) return;
+      if (locks_and_roots(ledger.join(id).apparatus()) != locks_and_roots(run.baseline().apparatus))
+        return;
       const Attribution attribution = ledger.recover(id, check).attribution;
       run.recovered[id] = attribution;
     });
@@ -109,6 +131,7 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
   };
   try {
     Inspection seen = inspect(apparatus);
+    add_stale_modules(apparatus, options.stale_modules, seen.findings);
     if (options.custody && !first_error(seen.findings)) {
       take_custody(apparatus, custody, seen);
     }
@@ -117,7 +140,7 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
     lease = std::make_unique<Lease>(path(), id, apparatus.locks.size(), passed);
     if (passed) {
       if (options.owned) lease->take();
-      RunNotes noted{apparatus.pack(), std::move(seen.notes)};
+      RunNotes noted{apparatus.pack(), std::move(seen.notes), path()};
       save_notes(path(), id, noted);
       baseline.notes = std::move(noted.notes);
     } else {
@@ -133,7 +156,9 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
                               .strict = apparatus.options.strict,
                               .leased = options.owned,
                               .binary = binary.empty() ? MaybeText() : binary.native(),
-                              .custody = apparatus.copies.empty() ? MaybeText() : custody.native()};
+                              .custody = apparatus.copies.empty() ? MaybeText() : custody.native(),
+                              .trial = 0,
+                              .inside = if_any(options.inside)};
     database_->write(Durability::power_loss, [&](Connection& c) {
       event = record_preflight(c, id, apparatus, seen, body);
     });
@@ -144,6 +169,7 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
 
   auto state = std::make_shared<RunState>(database_, event);
   state->lease = std::move(lease);
+  if (state->preflight.pass) state->top = open_directory_handle(AT_FDCWD, apparatus.top().c_str());
   state->loaded = std::move(baseline);
   if (state->preflight.pass) recover_predecessors(*this, *state);
   return Run(state);

@@ -19,6 +19,15 @@ void record(RunState& run, const EventBody& body) {
   });
 }
 
+/// Files that were renamed together with their ledger are found again from its new path.
+void follow_ledger(Apparatus& apparatus, fs::path from, fs::path to) {
+  while (from != to && from.filename() == to.filename()) {
+    from = from.parent_path();
+    to = to.parent_path();
+  }
+  if (!path_exists(from)) apparatus.move(from, to);
+}
+
 /// Without the run's notes, the apparatus is as much of it as the preflight recorded.
 Apparatus as_recorded(const PreflightEvent& preflight, std::vector<std::string> documents) {
   Apparatus apparatus{.options = {.strict = preflight.strict}};
@@ -56,6 +65,8 @@ RunState::RunState(std::shared_ptr<Database> ledger, const Event& event)
   }
 }
 
+RunState::~RunState() { backlog.flush(*this); }
+
 const Baseline& RunState::baseline() {
   std::call_once(loading, [this] {
     if (!joining) return;
@@ -68,7 +79,10 @@ const Baseline& RunState::baseline() {
     std::optional<RunNotes> noted = load_notes(database->path(), id);
     Baseline found{noted ? Apparatus::unpack(noted->apparatus, std::move(documents))
                          : as_recorded(preflight, std::move(documents))};
-    if (noted) found.notes = std::move(noted->notes);
+    if (noted) {
+      found.notes = std::move(noted->notes);
+      follow_ledger(found.apparatus, noted->ledger, database->path());
+    }
     if (!joining->root.empty()) found.apparatus.set_root(real_path(joining->root));
     found.apparatus.add(joining->check);
     loaded = std::move(found);
@@ -128,6 +142,31 @@ std::string resolve_run(Connection& connection, std::string_view run) {
   return id;
 }
 
+std::string resolve_own_run(Connection& connection, std::string_view run) {
+  if (run != "last") return resolve_run(connection, run);
+  Query own = connection.query(
+      "SELECT id FROM run_states CROSS JOIN events ON seq = event WHERE NOT merged"
+      " ORDER BY tick DESC, id DESC LIMIT 1");
+  if (own.next()) return own.text(0);
+  fail(ErrorCode::not_found, "no run began in the ledger {}; to act on {}, name it by its id",
+       shown_path(connection.path()), brief_id(resolve_run(connection, run)));
+}
+
+void RunState::record_refusal(Connection& connection, const Refusal& refusal) const {
+  if (connection.run("SELECT 1 FROM run_refusals WHERE run = ? AND cause = ? AND detail = ?", id,
+                     refusal.cause, refusal.detail)) {
+    return;
+  }
+  append_event(connection, id, RefusalEvent{{}, refusal});
+}
+
+std::vector<Refusal> refusals_of(Connection& connection, const std::string& run) {
+  std::vector<Refusal> all;
+  Query rows = connection.query("SELECT cause, detail FROM run_refusals WHERE run = ?", run);
+  while (rows.next()) all.push_back({rows.text(0), rows.text(1)});
+  return all;
+}
+
 std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database,
                                    std::string_view run) {
   Event preflight;
@@ -143,7 +182,9 @@ std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database,
 }
 
 Run Ledger::join(std::string_view run, CheckOptions check, const fs::path& root) const {
-  auto state = load_run(database_, run);
+  std::string id;
+  database_->peek([&](Connection& c) { id = resolve_own_run(c, run); });
+  auto state = load_run(database_, id);
   state->joining = {std::move(check), root};
   // A run without an owner may have come here in a backup, without its file.
   bool needs_file = false;
@@ -182,6 +223,32 @@ std::map<std::string, std::string> Run::environment() const {
 }
 
 int Run::lease_descriptor() const { return state_->lease->descriptor(); }
+
+CacheMode Run::cache_mode() const { return state_->preflight.cache; }
+
+bool Run::is_closed() const {
+  bool closed = true;
+  state_->database->peek([&](Connection& c) {
+    closed = !c.run("SELECT 1 FROM run_states WHERE id = ? AND NOT closed", id());
+  });
+  return closed;
+}
+
+bool Run::follows_first_release() const {
+  bool found = false;
+  state_->database->peek([&](Connection& c) {
+    found = c.run(
+        "SELECT (SELECT count(*) FROM run_states) - count(*) AS older FROM run_settings"
+        " HAVING older > 0");
+  });
+  return found;
+}
+
+std::vector<Refusal> Run::refusals() const {
+  std::vector<Refusal> all;
+  state_->database->peek([&](Connection& c) { all = refusals_of(c, id()); });
+  return all;
+}
 
 void Run::start_unit(const Pack& pack, std::size_t replicate) const {
   record(*state_, UnitStartEvent{{}, pack.id, replicate, pack.seeds.at(replicate)});

@@ -30,6 +30,7 @@ void create_run_file(const fs::path& path, mode_t mode, std::string_view content
 
 Descriptor open_run_file(const fs::path& path, int access) {
   Descriptor file(::open(path.c_str(), access | O_CLOEXEC));
+  if (!file && is_shortage(errno)) fail_errno("open", path);
   std::string inode(inode_bytes, '\0');
   if (!file || ::read(file.get(), inode.data(), inode.size()) < 0 || inode != inode_of(file))
     return {};

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "cache/backlog.hpp"
 #include "cache/entries.hpp"
 #include "events/events.hpp"
 #include "runlock/internal/inspect.hpp"
@@ -38,6 +39,10 @@ struct RunState {
   /// From a run's preflight event.
   RunState(std::shared_ptr<Database> ledger, const Event& event);
 
+  RunState(const RunState&) = delete;
+  RunState& operator=(const RunState&) = delete;
+  ~RunState();
+
   /// Loads the locks and notes if this process did not begin the run. A process that joins only to
   /// use the cache never pays for them.
   const Baseline& baseline();
@@ -46,6 +51,8 @@ struct RunState {
   /// Throws unless the run can still record things.
   void require_open(Connection& connection) const;
   [[noreturn]] void fail_closed() const;
+  /// Inside the caller's transaction. One that the run has already is not recorded again.
+  void record_refusal(Connection& connection, const Refusal& refusal) const;
 
   std::shared_ptr<Database> database;
   std::string id;
@@ -61,14 +68,26 @@ struct RunState {
   std::optional<Baseline> loaded;
   std::once_flag loading;
 
-  /// Runs that this one is known to depend on. Guarded by the database's mutex.
+  /// The top of the apparatus, kept open by the process that began the run in order to follow it.
+  Descriptor top;
+
+  Backlog backlog;
+
+  /// Runs that this one is known to depend on. Lock the mutex only inside a call of the database,
+  /// so that a fork never finds it locked.
   std::set<std::string, std::less<>> sources;
+  std::mutex sources_mutex;
 };
 
 /// The id for a prefix or "last".
 std::string resolve_run(Connection& connection, std::string_view run);
+/// As resolve_run(), for a caller that will write: "last" is the last run that began in this
+/// ledger. A run that was merged in may be later only because its machine's clock is ahead.
+std::string resolve_own_run(Connection& connection, std::string_view run);
 /// The state of a run that may have been begun by any process. It has no lease yet.
 std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database, std::string_view run);
+
+std::vector<Refusal> refusals_of(Connection& connection, const std::string& run);
 
 [[noreturn]] void fail_lost_preflight(const std::string& run);
 

@@ -13,6 +13,7 @@ namespace runlock {
 namespace {
 
 [[noreturn]] void fail_sqlite(const SQLite::Exception& error, const fs::path& path) {
+  const int cause = errno;
   const std::string name = shown_path(path);
   switch (error.getErrorCode() & 0xff) {
     case SQLITE_BUSY:
@@ -20,9 +21,16 @@ namespace {
       fail(ErrorCode::ledger_busy,
            "another program is holding the ledger {}; outside tools must open it read-only", name);
     case SQLITE_FULL:
-      fail(ErrorCode::io, "cannot write the ledger {}: the disk is full; free some space", name);
-    case SQLITE_READONLY:
+      fail(ErrorCode::io,
+           "cannot write the ledger {}: the disk is full; free some space, as with `runlock cache "
+           "prune`",
+           name);
+    case SQLITE_INTERRUPT:
+      fail(ErrorCode::io, "it was interrupted");
     case SQLITE_CANTOPEN:
+      if (is_shortage(errno = cause)) fail_errno("open", path);
+      [[fallthrough]];
+    case SQLITE_READONLY:
     case SQLITE_PERM:
       fail(ErrorCode::io,
            "cannot use the ledger {}: it or its directory is read-only or out of reach. For "
@@ -73,6 +81,7 @@ Connection::Connection(fs::path path, bool create) : path_(std::move(path)) {
   translating(
       [&] { database_ = std::make_unique<SQLite::Database>(path_.c_str(), flags, timeout); });
   guards_.push_back(std::make_unique<FileGuard>(path_));
+  ::stat(path_.c_str(), &opened_);
   inspect_header();
 }
 
@@ -81,6 +90,9 @@ Connection::~Connection() = default;
 // Through SQLite's own descriptor: closing one of ours would drop this process's locks on the file,
 // and a statement would replay another program's journal into it.
 void Connection::inspect_header() {
+  // A header says WAL before the log gets its first frame, so the log is looked at first.
+  std::error_code no_log;
+  const bool has_log = fs::file_size(path_.native() + "-wal", no_log) > 0 && !no_log;
   sqlite3_file* file = nullptr;
   sqlite3_file_control(database_->getHandle(), "main", SQLITE_FCNTL_FILE_POINTER, &file);
   sqlite3_int64 size = 0;
@@ -98,6 +110,12 @@ void Connection::inspect_header() {
   if (!was_empty_ && id != application_id) {
     fail(ErrorCode::ledger_refused,
          "{} is not a runlock ledger, and was left untouched; name another file",
+         shown_path(path_));
+  }
+  if (has_log && !was_empty_ && !was_wal_) {
+    fail(ErrorCode::ledger_refused,
+         "{0} is a backup, but {0}-wal is the log of the ledger that it replaced, and would garble "
+         "it. Both were left untouched. End that ledger's runs, and delete {0}-wal and {0}-shm",
          shown_path(path_));
   }
 }
@@ -118,6 +136,18 @@ bool Connection::has_moved() const {
   int moved = 0;
   sqlite3_file_control(database_->getHandle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
   return moved != 0;
+}
+
+bool Connection::is_file_at(const fs::path& path) const {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && status.st_dev == opened_.st_dev &&
+         status.st_ino == opened_.st_ino;
+}
+
+void Connection::stop_when(bool (*should_stop)()) {
+  const auto ask = [](void* test) { return reinterpret_cast<bool (*)()>(test)() ? 1 : 0; };
+  sqlite3_progress_handler(database_->getHandle(), should_stop == nullptr ? 0 : 1000, ask,
+                           reinterpret_cast<void*>(should_stop));
 }
 
 void Connection::guard_side_files() {

@@ -126,10 +126,17 @@ class Connection {
   void roll_back() noexcept;
   /// Whether the file was deleted or replaced since it was opened.
   [[nodiscard]] bool has_moved() const;
+  /// Whether `path` names the file that was opened.
+  [[nodiscard]] bool is_file_at(const fs::path& path) const;
+  /// Statements fail with an error once `should_stop` says so. Null ends that.
+  void stop_when(bool (*should_stop)());
   /// Keeps the verifier away from the write-ahead log and its index, once they exist.
   void guard_side_files();
   /// Closes without folding the write-ahead log into the file.
   void leave_untouched();
+
+  /// Whether the ledger has an older format, and the connection has stand-ins for its new tables.
+  bool is_outdated = false;
 
  private:
   friend class Query;
@@ -142,6 +149,7 @@ class Connection {
   void inspect_header();
 
   fs::path path_;
+  struct stat opened_ {};
   bool was_empty_ = false;
   bool was_wal_ = false;
   std::vector<std::unique_ptr<FileGuard>> guards_;

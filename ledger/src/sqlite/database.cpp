@@ -1,7 +1,9 @@
 #include "sqlite/database.hpp"
 
 #include "runlock/internal/text.hpp"
+#include "runs/lease.hpp"
 #include "sqlite/placement.hpp"
+#include "sqlite/room.hpp"
 
 namespace runlock {
 
@@ -16,24 +18,48 @@ void in_transaction(Connection& connection, std::string_view begin, const Databa
   }
 }
 
-Database::Database(const fs::path& path, bool create, Migrations migrations)
-    : path_(real_path(path)),
-      migrations_(migrations),
-      write_lock_(path_),
-      guard_([this] { close(); }, {}) {
-  if (create) refuse_network_file_system(path_);
-  if (!path_exists(path_)) {
-    if (!create) fail(ErrorCode::not_found, "there is no ledger at {}", shown_path(path_));
-    prepare_directory(path_);
-  }
-  const std::lock_guard locked(guard_);
-  connection(create);
+namespace {
+
+// A new file gets its whole header in one transaction, before the switch to WAL, so the file alone
+// always shows whose it is. BEGIN IMMEDIATE would settle that header before auto_vacuum, which lets
+// prune give space back in short steps, could be set.
+void initialise(Connection& opened, Migrations migrations) {
+  if (opened.integer("PRAGMA page_count") != 0) return;  // Another process got there first.
+  in_transaction(opened, "BEGIN", [&](Connection& c) {
+    c.script("PRAGMA auto_vacuum = INCREMENTAL");
+    migrate(c, migrations);
+  });
 }
 
-Database::~Database() {
+}  // namespace
+
+Database::Database(const fs::path& path, bool create, Migrations migrations)
+    : location_(real_path(path)),
+      migrations_(migrations),
+      write_lock_(location_),
+      guard_([this] { close(); }, {}),
+      second_guard_([this] { second_.reset(); }, {}) {
+  if (create) refuse_network_file_system(this->path());
+  if (!path_exists(this->path())) {
+    if (!create) fail(ErrorCode::not_found, "there is no ledger at {}", shown_path(this->path()));
+    prepare_directory(this->path());
+  }
+  const std::lock_guard locked(guard_);
+  connection_ = open(create);
+  if (connection_->was_wal()) presence_.announce(this->path());
+}
+
+Database::~Database() { rest(); }
+
+void Database::rest() {
+  {
+    const std::lock_guard locked(second_guard_);
+    second_.reset();
+  }
   const std::lock_guard locked(guard_);
   presence_.withdraw();
   close();
+  location_.let_go();
 }
 
 // The last connection to close checkpoints without the write lock. That is safe: SQLite does it
@@ -41,90 +67,150 @@ Database::~Database() {
 void Database::close() noexcept {
   connection_.reset();
   durability_.reset();
+  is_short_of_room_.reset();
+  writes_ = 0;
   write_lock_.close();
 }
 
-Connection& Database::connection(bool create) {
-  if (connection_) return *connection_;
-  if (!create && !path_exists(path_)) {
-    fail(ErrorCode::not_found, "the ledger {} has been deleted", shown_path(path_));
+std::unique_ptr<Connection> Database::open(bool create) {
+  location_.follow();
+  if (!create && !path_exists(path())) {
+    fail(ErrorCode::not_found, "the ledger {} has been deleted", shown_path(path()));
   }
-  auto opened = std::make_unique<Connection>(path_, create);
+  auto opened = std::make_unique<Connection>(path(), create);
+  location_.hold();
   if (opened->was_empty() && !create) {
-    fail(ErrorCode::not_found, "there is no ledger at {}: the file is empty", shown_path(path_));
+    fail(ErrorCode::not_found, "there is no ledger at {}: the file is empty", shown_path(path()));
   }
-  if (opened->was_wal()) refuse_network_file_system(path_);
-  if (opened->was_empty() || needs_migration(*opened, migrations_)) upgrade(*opened);
+  if (opened->was_wal()) refuse_network_file_system(path());
+  if (opened->was_empty()) {
+    const std::lock_guard locked(write_lock_);
+    initialise(*opened, migrations_);
+  }
+  opened->is_outdated = needs_migration(*opened, migrations_);
+  if (opened->is_outdated) stand_in_for_missing_tables(*opened);
   opened->script("PRAGMA cache_size = -32768");
   opened->guard_side_files();
-  if (opened->was_wal()) presence_.announce(path_);
-  connection_ = std::move(opened);
-  return *connection_;
+  return opened;
 }
 
-void Database::upgrade(Connection& opened) {
-  const std::lock_guard locked(write_lock_);
-  // A new file gets its whole header in one transaction, before the switch to WAL, so the file
-  // alone always shows whose it is. BEGIN IMMEDIATE would settle that header before auto_vacuum,
-  // which lets prune give space back in short steps, could be set.
-  const bool is_new = opened.integer("PRAGMA page_count") == 0;
-  in_transaction(opened, is_new ? "BEGIN" : "BEGIN IMMEDIATE", [&](Connection& c) {
-    if (is_new) c.script("PRAGMA auto_vacuum = INCREMENTAL");
-    migrate(c, migrations_);
-  });
+Connection& Database::current(std::unique_ptr<Connection>& connection) {
+  const bool is_first = &connection == &connection_;
+  // Once another process has migrated the ledger, the stand-ins would hide its new tables.
+  if (connection && connection->is_outdated && !needs_migration(*connection, migrations_)) {
+    is_first ? close() : connection.reset();
+  }
+  if (connection) return *connection;
+  connection = open(false);
+  if (is_first && connection->was_wal()) presence_.announce(path());
+  return *connection;
+}
+
+// SQLite would go on writing to a deleted file, and acknowledge what nobody can read.
+Connection& Database::present() {
+  if (!current(connection_).has_moved()) return *connection_;
+  location_.follow();
+  if (!connection_->is_file_at(path())) {
+    fail(ErrorCode::io, "the ledger {} was deleted or replaced while it was open",
+         shown_path(path()));
+  }
+  close();
+  return current(connection_);
+}
+
+void Database::require_present() {
+  // A writer that has the connection makes the same test, and it is not worth waiting for.
+  if (const std::unique_lock locked(guard_, std::try_to_lock); locked) present();
+}
+
+// A process of the first release could not open the migrated ledger, so its next put would be lost.
+// While one of its runs is running, the ledger keeps its format.
+void Database::migrate_if_idle() {
+  {
+    const std::lock_guard writing(write_lock_);
+    for (const std::string& run : connection_
+                                      ->query("SELECT id FROM run_states JOIN events ON seq = event"
+                                              " WHERE closed = 0 AND leased"
+                                              "   AND json_extract(json, '$.body.trial') IS NULL")
+                                      .texts()) {
+      if (liveness(path(), run) == Liveness::running) return;
+    }
+    Connection without_stand_ins(path());
+    without_stand_ins.script("PRAGMA cache_size = -32768");
+    in_transaction(without_stand_ins, "BEGIN IMMEDIATE",
+                   [&](Connection& c) { migrate(c, migrations_); });
+  }
+  current(connection_);
 }
 
 void Database::peek(const Work& work) {
-  const std::lock_guard locked(guard_);
-  work(connection());
+  if (const std::unique_lock locked(guard_, std::try_to_lock); locked) {
+    return work(current(connection_));
+  }
+  const std::lock_guard locked(second_guard_);
+  work(current(second_));
 }
 
 void Database::read(const Work& work) {
-  const std::lock_guard locked(guard_);
-  in_transaction(connection(), "BEGIN", work);
+  peek([&](Connection& c) { in_transaction(c, "BEGIN", work); });
 }
 
 void Database::read_apart(const Work& work) {
   const std::lock_guard locked(guard_);
-  Connection apart(path_);
+  Connection apart(path());
   apart.script("PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -32768; BEGIN");
   work(apart);
 }
 
 void Database::shrink() {
   const std::lock_guard locked(guard_);
-  Connection& open = connection();
+  Connection& open = present();
   const std::lock_guard writing(write_lock_);
   open.script("PRAGMA busy_timeout = 200");
   open.script(fmt::format("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {}",
                           lock_timeout().count()));
 }
 
-void Database::write(Durability durability, const Work& work) {
-  const std::lock_guard locked(guard_);
-  Connection& open = connection();
-  if (!durability_) refuse_network_file_system(path_);
-  const std::lock_guard writing(write_lock_);
+void Database::prepare_to_write(Connection& open, Durability durability) {
   if (!durability_) {
-    // Folding the log into the file syncs twice, which every 1,000 pages is a large part of a put.
+    // Debian's SQLite overwrites what is deleted, which a prune has neither time nor room for.
     open.script(
-        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864;"
-        "PRAGMA wal_autocheckpoint = 8000; SELECT 1 FROM sqlite_master LIMIT 1");
+        "PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST;"
+        "SELECT 1 FROM sqlite_master LIMIT 1");
     open.guard_side_files();
-    presence_.announce(path_);
+    presence_.announce(path());
   }
   if (durability_ != durability) {
     open.script(durability == Durability::kill ? "PRAGMA synchronous = NORMAL"
                                                : "PRAGMA synchronous = FULL");
     durability_ = durability;
   }
-  // SQLite would go on writing to the deleted file, and acknowledge what nobody can read.
-  if (open.has_moved()) {
-    fail(ErrorCode::io, "the ledger {} was deleted or replaced while it was open",
-         shown_path(path_));
+  if (writes_++ % 64 != 0 && is_short_of_room_ == false) return;
+  keep_reserve(path());
+  const bool is_short = is_short_of_room(path());
+  if (std::exchange(is_short_of_room_, is_short) == is_short) return;
+  // Folding the log into the file syncs twice, which every 1,000 pages is a large part of a put.
+  open.script(is_short ? "PRAGMA wal_autocheckpoint = 100; PRAGMA journal_size_limit = 524288"
+                       : "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864");
+}
+
+void Database::write(Durability durability, const Work& work) {
+  const std::lock_guard locked(guard_);
+  if (current(connection_).is_outdated || !durability_) present();
+  if (!durability_) refuse_network_file_system(path());
+  if (connection_->is_outdated && durability == Durability::power_loss) migrate_if_idle();
+  std::unique_lock writing(write_lock_);
+  // The ledger may have been migrated, moved or deleted during the wait. A connection that is
+  // opened anew comes without the lock.
+  while (connection_->has_moved() ||
+         (connection_->is_outdated && !needs_migration(*connection_, migrations_))) {
+    writing.unlock();
+    present();
+    writing.lock();
   }
+  prepare_to_write(*connection_, durability);
   // IMMEDIATE, because a read that turns into a write is refused at once instead of waiting.
-  in_transaction(open, "BEGIN IMMEDIATE", work);
+  in_transaction(*connection_, "BEGIN IMMEDIATE", work);
 }
 
 }  // namespace runlock

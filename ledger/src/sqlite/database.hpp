@@ -4,6 +4,7 @@
 
 #include "sqlite/connection.hpp"
 #include "sqlite/fork_guard.hpp"
+#include "sqlite/location.hpp"
 #include "sqlite/presence.hpp"
 #include "sqlite/schema.hpp"
 #include "sqlite/write_lock.hpp"
@@ -17,7 +18,10 @@ enum class Durability {
 
 /// A ledger's connection, shared by threads and closed across fork. A connection that crossed a
 /// fork would lose rows, even if the child only opened a fresh one beside it, so each side reopens.
+/// While it is in use, as by a writer that waits for its turn, reads go to a second connection.
 /// The work passed to these calls must not call the Database again.
+///
+/// A ledger of an older format is read as it is, and migrated by the first write.
 class Database {
  public:
   using Work = std::function<void(Connection&)>;
@@ -27,7 +31,7 @@ class Database {
   Database& operator=(const Database&) = delete;
   ~Database();
 
-  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] const fs::path& path() const { return location_.path(); }
 
   /// Outside a transaction: each statement sees its own snapshot.
   void peek(const Work& work);
@@ -40,20 +44,34 @@ class Database {
   /// Folds the write-ahead log into the file and empties it, unless a reader is in the way.
   void shrink();
 
+  /// Follows the ledger if its directory was renamed. Throws if it was deleted or replaced.
+  void require_present();
+  /// Closes every descriptor, until the next call needs them.
+  void rest();
+
  private:
-  Connection& connection(bool create = false);
-  void upgrade(Connection& opened);
+  std::unique_ptr<Connection> open(bool create);
+  Connection& current(std::unique_ptr<Connection>& connection);
+  Connection& present();
+  void migrate_if_idle();
+  void prepare_to_write(Connection& open, Durability durability);
   void close() noexcept;
 
-  fs::path path_;
+  Location location_;
   Migrations migrations_;
+
   std::unique_ptr<Connection> connection_;
   /// What the connection is set up to write with; nothing while it has only read.
   std::optional<Durability> durability_;
+  std::optional<bool> is_short_of_room_;
+  std::size_t writes_ = 0;
   /// Unlike the connection, it lasts across a fork, so the log that a child inherits stays.
   Presence presence_;
   WriteLock write_lock_;
   ForkGuard guard_;
+
+  std::unique_ptr<Connection> second_;
+  ForkGuard second_guard_;
 };
 
 /// Runs `work` between `begin` and COMMIT.

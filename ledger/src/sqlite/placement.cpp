@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <cstdlib>
+#include <runlock/internal/lock_files.hpp>
 
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
@@ -24,7 +25,14 @@ void refuse_network_file_system(const fs::path& ledger) {
 
 void prepare_directory(const fs::path& ledger) {
   const fs::path directory = ledger.parent_path();
-  make_directories(directory);
+  try {
+    make_directories(directory);
+  } catch (const Error& error) {
+    fail(error.code(),
+         "{}. A run must be recorded somewhere: name a ledger in a directory that you may write, "
+         "with RUNLOCK_LEDGER or --ledger",
+         error.what());
+  }
   if (directory.filename() != ".runlock") return;
   const fs::path ignore = directory / ".gitignore";
   const Descriptor file(::open(ignore.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
@@ -37,7 +45,7 @@ fs::path Ledger::locate() {
   const fs::path here = real_path(".");
   for (fs::path directory = here;; directory = directory.parent_path()) {
     if (path_exists(directory / ".runlock/ledger.db")) return directory / ".runlock/ledger.db";
-    if (!directory.has_relative_path()) return here / ".runlock/ledger.db";
+    if (!directory.has_relative_path()) return nearest_lock_directory() / ".runlock/ledger.db";
   }
 }
 

@@ -67,6 +67,18 @@ void reset_derived(Connection& connection) {
   connection.script(fmt::format("{}{}", table_sql, with_served_rule(view_sql)));
 }
 
+bool has_table(Connection& connection, const std::string& name) {
+  return connection.run("SELECT 1 FROM main.sqlite_master WHERE name = ?", name);
+}
+
+void stand_in_for_missing_tables(Connection& connection) {
+  for (const std::string& table : derived_tables()) {
+    if (has_table(connection, table)) continue;
+    const std::string_view from = table_sql.substr(table_sql.find("TABLE " + table + ' '));
+    connection.script(fmt::format("CREATE TEMP {}", from.substr(0, from.find(";\n"))));
+  }
+}
+
 void shadow_derived(Connection& connection) {
   std::string sql;
   for (const std::string_view line : split(table_sql, '\n')) {

@@ -17,6 +17,11 @@ bool needs_migration(Connection& connection, Migrations migrations);
 /// has not happened.
 void migrate(Connection& connection, Migrations migrations);
 
+/// Lets a ledger of an older format be read as it is: makes an empty temporary table for each
+/// derived table that it lacks.
+void stand_in_for_missing_tables(Connection& connection);
+bool has_table(Connection& connection, const std::string& name);
+
 /// `sql` with the rule of schema/served.sql in place of each {vouched_at}.
 std::string with_served_rule(std::string_view sql);
 

@@ -14,7 +14,10 @@
 namespace runlock {
 
 void WriteLock::lock() {
-  if (!file_) file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
+  if (!file_) {
+    path_ = ledger_.path().native() + "-lock";
+    file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
+  }
   if (!file_) fail_errno("write the ledger: cannot open", path_);
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
   if (errno != EWOULDBLOCK) fail_errno("lock", path_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runlock/internal/file.hpp"
+#include "sqlite/location.hpp"
 
 namespace runlock {
 
@@ -11,7 +12,7 @@ namespace runlock {
 /// the switch of a new file to WAL. This lock cures all three.
 class WriteLock {
  public:
-  explicit WriteLock(const fs::path& ledger) : path_(ledger.native() + "-lock") {}
+  explicit WriteLock(const Location& ledger) : ledger_(ledger) {}
 
   /// Waits for at most lock_timeout(), since a stopped process may be the holder.
   void lock();
@@ -22,6 +23,7 @@ class WriteLock {
  private:
   void wait();
 
+  const Location& ledger_;
   fs::path path_;
   Descriptor file_;
 };

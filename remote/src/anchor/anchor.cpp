@@ -1,6 +1,8 @@
 // The anchors/ directory beside a lock: a copy of its hash file, and the receipts for that copy.
 #include "runlock/internal/anchor.hpp"
 
+#include <algorithm>
+
 #include "anchor/anchor_status.hpp"
 #include "anchor/calendars.hpp"
 #include "anchor/rfc3161.hpp"
@@ -166,6 +168,15 @@ std::vector<AnchorReceipt> verify_anchors(const FrozenLock& lock, const TrustRoo
   }
   if (anchors.empty()) fail_unanchored(lock);
   return anchors;
+}
+
+bool has_anchor(const FrozenLock& lock) {
+  if (!lock.findings.empty()) return false;
+  const AnchorFiles files(lock);
+  return std::ranges::any_of(std::array{receipt_suffix, token_suffix}, [&](const char* suffix) {
+    const std::optional<AnchorReceipt> kept = files.read(suffix);
+    return kept && kept->status != AnchorStatus::failed;
+  });
 }
 
 bool is_receipt_name(const fs::path& path) {

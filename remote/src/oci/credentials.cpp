@@ -13,12 +13,14 @@ namespace {
 
 std::string text_of(const Json& value) { return value.is_string() ? value.string() : ""; }
 
-Json docker_config() {
-  const char* named = std::getenv("DOCKER_CONFIG");
-  const char* home = std::getenv("HOME");
-  const bool is_named = named != nullptr && *named != '\0';
-  if (!is_named && home == nullptr) return {};
-  const fs::path path = (is_named ? fs::path(named) : fs::path(home) / ".docker") / "config.json";
+/// Empty when it is not set.
+fs::path path_in(const char* variable, const fs::path& below) {
+  const char* value = std::getenv(variable);
+  if (value == nullptr || *value == '\0') return {};
+  return below.empty() ? value : value / below;
+}
+
+Json config_in(const fs::path& path) {
   const std::string text = read_file_if_present(path, limits::mebibyte).value_or("");
   return trim(text).empty() ? Json() : Json::parse(text, path.native());
 }
@@ -46,22 +48,66 @@ std::string_view host_of(std::string_view key) {
   return key == "index.docker.io" ? "docker.io" : key;
 }
 
+bool is_empty(const Credentials& found) {
+  return found.basic.empty() && found.identity_token.empty();
+}
+
+Credentials from_entry(const Json& entry) {
+  Credentials found{text_of(entry["auth"]), text_of(entry["identitytoken"])};
+  if (found.basic.empty() && entry["username"].is_string()) {
+    found.basic = to_base64(entry["username"].string() + ':' + text_of(entry["password"]));
+  }
+  return found;
+}
+
+Credentials from_config(const Json& config, const ImageName& image) {
+  const std::string& registry = image.registry;
+  const std::string server = registry == "docker.io" ? "https://index.docker.io/v1/" : registry;
+  // A registry whose own helper is empty uses the file, whatever the general store is.
+  const Json& own_helper = config["credHelpers"][server];
+  const std::string helper = text_of(own_helper.is_string() ? own_helper : config["credsStore"]);
+  if (!helper.empty()) return from_helper(helper, server);
+  const Json& auths = config["auths"];
+  if (!auths.is_object()) return {};
+  // podman's keys may name a part of a registry, and the longest that fits goes first.
+  for (fs::path part = image.repository; !part.empty(); part = part.parent_path()) {
+    const Json& entry = auths[registry + '/' + part.native()];
+    if (!entry.is_null()) return from_entry(entry);
+  }
+  if (!auths[server].is_null()) return from_entry(auths[server]);
+  for (const auto& [key, entry] : auths.object()) {
+    const bool is_for_a_part = key.find("://") == std::string::npos &&
+                               key.find('/') < key.size() - 1 && !key.ends_with("/v1/") &&
+                               !key.ends_with("/v2/");
+    if (host_of(key) == registry && !is_for_a_part) return from_entry(entry);
+  }
+  return {};
+}
+
 }  // namespace
 
-Credentials credentials_for(const std::string& registry) {
-  const Json config = docker_config();
-  const std::string server = registry == "docker.io" ? "https://index.docker.io/v1/" : registry;
-  for (const Json& helper : {config["credHelpers"][server], config["credsStore"]}) {
-    if (!text_of(helper).empty()) return from_helper(helper.string(), server);
-  }
-  if (!config["auths"].is_object()) return {};
-  for (const auto& [key, entry] : config["auths"].object()) {
-    if (host_of(key) != registry) continue;
-    Credentials found{text_of(entry["auth"]), text_of(entry["identitytoken"])};
-    if (found.basic.empty() && entry["username"].is_string()) {
-      found.basic = to_base64(entry["username"].string() + ':' + text_of(entry["password"]));
+Credentials credentials_for(const ImageName& image) {
+  const char* given = std::getenv("DOCKER_AUTH_CONFIG");
+  if (given != nullptr && !trim(given).empty()) {
+    Json config;
+    try {
+      config = Json::parse(given);
+    } catch (const Error&) {
+      // The parser's own message would quote the text.
+      fail(ErrorCode::bad_input, "DOCKER_AUTH_CONFIG is not JSON; mend it or unset it");
     }
-    return found;
+    if (Credentials found = from_config(config, image); !is_empty(found)) return found;
+  }
+  const auto first_of = [](const fs::path& named, const fs::path& usual) {
+    return named.empty() ? usual : named;
+  };
+  for (const fs::path& path :
+       {first_of(path_in("DOCKER_CONFIG", "config.json"), path_in("HOME", ".docker/config.json")),
+        first_of(path_in("REGISTRY_AUTH_FILE", {}),
+                 path_in("XDG_RUNTIME_DIR", "containers/auth.json")),
+        first_of(path_in("XDG_CONFIG_HOME", "containers/auth.json"),
+                 path_in("HOME", ".config/containers/auth.json"))}) {
+    if (Credentials found = from_config(config_in(path), image); !is_empty(found)) return found;
   }
   return {};
 }

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "oci/image_name.hpp"
+
 namespace runlock {
 
 /// What `docker login` left for a registry. Both are empty when it left nothing.
@@ -12,7 +14,8 @@ struct Credentials {
   std::string identity_token;
 };
 
-/// From config.json in $DOCKER_CONFIG or ~/.docker, or from the helper that it names.
-Credentials credentials_for(const std::string& registry);
+/// From $DOCKER_AUTH_CONFIG, else Docker's config.json, else podman's auth.json, or from the helper
+/// that one of those names.
+Credentials credentials_for(const ImageName& image);
 
 }  // namespace runlock

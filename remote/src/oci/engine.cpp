@@ -23,6 +23,33 @@ std::string output_of(const std::vector<std::string>& argv) {
   return std::move(captured.output);
 }
 
+/// What the engine knows the image as, under this name. Of a multi-platform image podman lists the
+/// index and one manifest, and gives the index, which a registry would pin, as `Digest`.
+std::optional<Digest> digest_in_repository(const Json& inspected, const ImageName& name) {
+  std::optional<Digest> best;
+  if (!inspected["RepoDigests"].is_array()) return best;
+  for (const Json& listed : inspected["RepoDigests"].array()) {
+    const ImageName known = parse_image_name(listed.string());
+    // podman files what it has built under localhost/, and finds it without that.
+    const bool is_same = known.name == "localhost/" + name.name ||
+                         (known.registry == name.registry && known.repository == name.repository);
+    if (!is_same || !known.digest) continue;
+    if (!best || inspected["Digest"] == Json(known.digest->str())) best = known.digest;
+  }
+  return best;
+}
+
+void require_platform(const Json& inspected, const std::string& image, const std::string& wanted) {
+  if (wanted.empty() || !inspected["Os"].is_string()) return;
+  std::string has = inspected["Os"].string() + '/' + inspected["Architecture"].string();
+  const Json& variant = inspected["Variant"];
+  if (wanted == has || (variant.is_null() && wanted.starts_with(has + '/'))) return;
+  if (variant.is_string()) has += '/' + variant.string();
+  if (wanted == has) return;
+  fail(ErrorCode::bad_input, "the engine has {} for {}, not {}; pull it with --platform {} first",
+       image, printable(has), printable(wanted), printable(wanted));
+}
+
 /// A running `export`, which ends by itself if its output is closed early.
 struct Export {
   Descriptor output;
@@ -39,7 +66,7 @@ struct Export {
 
 }  // namespace
 
-EngineImage::EngineImage(std::string engine, const std::string& image)
+EngineImage::EngineImage(std::string engine, const std::string& image, const std::string& platform)
     : engine_(std::move(engine)) {
   const ImageName name = parse_image_name(image);
   const Json all =
@@ -48,15 +75,10 @@ EngineImage::EngineImage(std::string engine, const std::string& image)
   const std::string& written = found["Id"].string();
   const auto id = Digest::parse(written.starts_with("sha256:") ? written : "sha256:" + written);
   if (!id) fail(ErrorCode::remote, "{} gave no SHA-256 id for {}", engine_, image);
-  digest_ = name.digest.value_or(*id);
-  for (const Json& known :
-       found["RepoDigests"].is_array() ? found["RepoDigests"].array() : Json::Array()) {
-    const ImageName pushed = parse_image_name(known.string());
-    if (name.digest || pushed.registry != name.registry || pushed.repository != name.repository)
-      continue;
-    digest_ = pushed.digest.value_or(*id);
-    break;
-  }
+  require_platform(found, image, platform);
+  const std::optional<Digest> known = name.digest ? name.digest : digest_in_repository(found, name);
+  digest_ = known.value_or(*id);
+  is_pinned_by_id_ = !known;
   // By id, in case the tag has moved since; with a command, in case the image has none.
   container_ = trim(output_of({engine_, "create", id->hex(), "never-started"}));
 }

@@ -8,13 +8,15 @@ namespace runlock {
 /// An image that docker or podman has, held in a container that is never started.
 class EngineImage {
  public:
-  EngineImage(std::string engine, const std::string& image);
+  /// Refuses an image of another platform, unless `platform` is empty.
+  EngineImage(std::string engine, const std::string& image, const std::string& platform);
   EngineImage(const EngineImage&) = delete;
   EngineImage& operator=(const EngineImage&) = delete;
   ~EngineImage();
 
   /// Its digest in the repository that it is named after, or else its id.
   [[nodiscard]] const Digest& digest() const { return digest_; }
+  [[nodiscard]] bool is_pinned_by_id() const { return is_pinned_by_id_; }
   /// Its whole file system.
   [[nodiscard]] Layer flattened() const;
 
@@ -22,6 +24,7 @@ class EngineImage {
   std::string engine_;
   std::string container_;
   Digest digest_;
+  bool is_pinned_by_id_ = false;
 };
 
 }  // namespace runlock

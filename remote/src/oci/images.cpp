@@ -71,6 +71,7 @@ const Json& for_platform(const Json& index, const std::string& wanted) {
       continue;
     }
     const std::string name = platform["os"].string() + '/' + platform["architecture"].string();
+    if (name == "unknown/unknown") continue;  // An attestation, not an image.
     const Json& variant = platform["variant"];
     // The specification makes v8 the only variant of arm64 that can be left out.
     offered.push_back(variant.is_string() ? name + '/' + variant.string() : name);
@@ -91,8 +92,10 @@ ResolvedImage resolve(const std::string& name, const std::string& top, const Sto
   const std::string source = "the image manifest of " + name;
   Json manifest = Json::parse(top, source);
   for (int depth = 0; depth < most_nested && manifest["manifests"].is_array(); ++depth) {
-    manifest =
-        Json::parse(checked_manifest(store, digest_in(for_platform(manifest, platform))), source);
+    manifest = Json::parse(
+        checked_manifest(
+            store, digest_in(for_platform(manifest, platform.empty() ? "linux/amd64" : platform))),
+        source);
   }
   if (manifest["schemaVersion"] != Json(2) || !manifest["layers"].is_array()) {
     fail(ErrorCode::bad_input,
@@ -159,9 +162,16 @@ ResolvedImage from_layout(const std::string& image, const ImageOptions& options)
 }
 
 ResolvedImage from_engine(const std::string& image, const ImageOptions& options) {
-  const EngineImage local(options.engine, image);
-  return {parse_image_name(image).name + '@' + local.digest().str(),
-          pack_manifest_in({local.flattened()})};
+  const EngineImage local(options.engine, image, options.platform);
+  ResolvedImage resolved{parse_image_name(image).name + '@' + local.digest().str(),
+                         pack_manifest_in({local.flattened()})};
+  if (local.is_pinned_by_id()) {
+    resolved.warning = fmt::format(
+        "{} was never pushed, so it is pinned by its id, and {} can run it only as what follows "
+        "the @: ${{RUNLOCK_IMAGE#*@}}",
+        image, options.engine);
+  }
+  return resolved;
 }
 
 }  // namespace
@@ -171,7 +181,6 @@ ImageResolver image_resolver(ImageOptions options) {
     fail(ErrorCode::bad_input, "the engine must be docker or podman, not '{}'",
          printable(options.engine));
   }
-  if (options.platform.empty()) options.platform = "linux/amd64";
   return [options = std::move(options)](const std::string& image) {
     if (image.starts_with("oci:")) return from_layout(image, options);
     return options.engine.empty() ? from_registry(image, options) : from_engine(image, options);

@@ -11,6 +11,24 @@
 
 namespace runlock {
 
+namespace {
+
+/// What a registry says of its refusal, ready to follow a sentence; empty if it says nothing.
+std::string explanation_in(const Response& response, const std::string& authorization) {
+  std::string said;
+  try {
+    const Json body = Json::parse(drain(response.body, 65536, "the error"));
+    said = body["errors"].array().empty() ? "" : body["errors"].array()[0]["message"].string();
+  } catch (const Error&) {
+    return "";
+  }
+  const std::string secret = authorization.substr(authorization.find(' ') + 1);
+  if (said.empty() || (!secret.empty() && said.find(secret) != std::string::npos)) return "";
+  return fmt::format(" (it says: {})", printable(said.substr(0, 300)));
+}
+
+}  // namespace
+
 Registry::Registry(ImageName image, std::vector<std::string> plain_http)
     : image_(std::move(image)),
       plain_http_(std::move(plain_http)),
@@ -34,7 +52,7 @@ Request Registry::request_for(std::string url) const {
 }
 
 std::string Registry::bearer_token(std::map<std::string, std::string> challenge) const {
-  const Credentials credentials = credentials_for(image_.registry);
+  const Credentials credentials = credentials_for(image_);
   const std::string& realm = challenge["realm"];
   const std::string query =
       fmt::format("service={}&scope={}", url_encoded(challenge["service"]),
@@ -60,7 +78,7 @@ void Registry::answer_challenge(const std::string& challenge) {
   static const RE2 parameter(R"re((\w+)\s*=\s*(?:"([^"]*)"|([^\s,]+)))re");
   const auto bearer = lower_case(challenge).find("bearer ");
   if (bearer == std::string::npos) {
-    const std::string basic = credentials_for(image_.registry).basic;
+    const std::string basic = credentials_for(image_).basic;
     authorization_ = basic.empty() ? "" : "Basic " + basic;
     return;
   }
@@ -93,10 +111,11 @@ Response Registry::get(const std::string& path, const std::string& accept) {
     response = ask();
   }
   if (response.status == 200) return response;
+  const std::string said = explanation_in(response, authorization_);
   if (response.status == 401 || response.status == 403) {
     fail(ErrorCode::remote,
-         "{0} refused access to {1} (HTTP {2}); check the name, and `docker login {0}`",
-         image_.registry, image_.repository, response.status);
+         "{0} refused access to {1} (HTTP {2}){3}; check the name, and `docker login {0}`",
+         image_.registry, image_.repository, response.status, said);
   }
   if (response.status == 404 &&
       path == "manifests/" + (image_.digest ? image_.digest->str() : image_.tag)) {
@@ -104,8 +123,8 @@ Response Registry::get(const std::string& path, const std::string& accept) {
          "{} has no such image in {}; push it, or use --engine for a local one", image_.registry,
          image_.repository);
   }
-  fail(ErrorCode::remote, "{} answered HTTP {} for {}/{}", image_.registry, response.status,
-       image_.repository, path);
+  fail(ErrorCode::remote, "{} answered HTTP {} for {}/{}{}", image_.registry, response.status,
+       image_.repository, path, said);
 }
 
 std::string Registry::manifest(const std::string& reference) {
@@ -124,6 +143,29 @@ std::string Registry::manifest(const std::string& reference) {
   return bytes;
 }
 
-ByteStream Registry::blob(const Digest& digest) { return get("blobs/" + digest.str(), "*/*").body; }
+// A transfer that is cut is made again, and what had already been delivered is passed over.
+ByteStream Registry::blob(const Digest& digest) {
+  const auto start = [this, digest] { return get("blobs/" + digest.str(), "*/*").body; };
+  return [start, body = start(), delivered = std::size_t{0}, received = std::size_t{0},
+          tries_left = 3]() mutable -> std::string_view {
+    while (true) {
+      std::string_view piece;
+      try {
+        piece = body();
+      } catch (const Error&) {
+        if (tries_left-- == 0) throw;
+        body = start();
+        received = 0;
+        continue;
+      }
+      if (piece.empty()) return piece;
+      received += piece.size();
+      if (received <= delivered) continue;
+      piece.remove_prefix(piece.size() - (received - delivered));
+      delivered = received;
+      return piece;
+    }
+  };
+}
 
 }  // namespace runlock

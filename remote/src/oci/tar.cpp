@@ -19,6 +19,7 @@ struct Archive {
   RUNLOCK_IMPORT(archive_read_support_filter_zstd);
   RUNLOCK_IMPORT(archive_read_support_format_tar);
   RUNLOCK_IMPORT(archive_read_support_format_empty);
+  RUNLOCK_IMPORT(archive_read_support_format_raw);
   RUNLOCK_IMPORT(archive_read_open);
   RUNLOCK_IMPORT(archive_read_next_header);
   RUNLOCK_IMPORT(archive_read_data);
@@ -77,35 +78,68 @@ TarMember member_of(archive_entry* entry) {
   return member;
 }
 
+/// One pass of libarchive over a stream.
+class ArchiveReader {
+ public:
+  /// `formats` turn on what it may take the stream for.
+  ArchiveReader(const ByteStream& stream, std::initializer_list<int (*)(archive*)> formats)
+      : source_{stream}, reader_(lib().archive_read_new(), lib().archive_read_free) {
+    for (const auto support : formats) support(reader_.get());
+    lib().archive_read_support_format_empty(reader_.get());
+    checked(lib().archive_read_open(reader_.get(), &source_, nullptr, Source::read, nullptr));
+  }
+
+  /// Null at the end.
+  archive_entry* next() {
+    archive_entry* entry = nullptr;
+    const auto result = checked(lib().archive_read_next_header(reader_.get(), &entry));
+    return result == ARCHIVE_EOF ? nullptr : entry;
+  }
+
+  std::string_view content() {
+    const la_ssize_t count = lib().archive_read_data(reader_.get(), buffer_.data(), buffer_.size());
+    return {buffer_.data(), static_cast<std::size_t>(checked(count < 0 ? ARCHIVE_FATAL : count))};
+  }
+
+  void finish() const { source_.finish(); }
+
+ private:
+  la_ssize_t checked(la_ssize_t result) const {
+    // A warning is a name that this locale cannot spell; its bytes are kept.
+    if (result >= ARCHIVE_OK || result == ARCHIVE_WARN) return result;
+    finish();  // A wrong digest is the better explanation, if there is one.
+    fail(ErrorCode::remote, "a layer is not a tar archive: {}",
+         as_utf8(text_of(lib().archive_error_string(reader_.get()))));
+  }
+
+  Source source_;
+  std::unique_ptr<archive, int (*)(archive*)> reader_;
+  std::array<char, 65536> buffer_{};
+};
+
 }  // namespace
 
 void read_tar(const ByteStream& archive,
               const std::function<void(const TarMember&, const ByteStream&)>& visit) {
-  Source source{archive};
-  const std::unique_ptr<::archive, int (*)(::archive*)> reader(lib().archive_read_new(),
-                                                               lib().archive_read_free);
-  const auto checked = [&](la_ssize_t result) {
-    // A warning is a name that this locale cannot spell; its bytes are kept.
-    if (result >= ARCHIVE_OK || result == ARCHIVE_WARN) return result;
-    source.finish();  // A wrong digest is the better explanation, if there is one.
-    fail(ErrorCode::remote, "a layer is not a tar archive: {}",
-         as_utf8(text_of(lib().archive_error_string(reader.get()))));
+  ArchiveReader unpacked(
+      archive, {lib().archive_read_support_filter_gzip, lib().archive_read_support_filter_zstd,
+                lib().archive_read_support_format_raw});
+  // umoci ends a layer with its last file's last byte. Engines take that, and libarchive does not,
+  // so the last block is filled up between decompressing and reading.
+  static constexpr std::array<char, 512> zeros{};
+  bool has_more = unpacked.next() != nullptr;
+  std::size_t length = 0;
+  const ByteStream padded = [&] {
+    std::string_view piece = has_more ? unpacked.content() : "";
+    has_more = !piece.empty();
+    if (!has_more) unpacked.finish();
+    if (!has_more) piece = {zeros.data(), -length % zeros.size()};
+    length += piece.size();
+    return piece;
   };
-  lib().archive_read_support_filter_gzip(reader.get());
-  lib().archive_read_support_filter_zstd(reader.get());
-  lib().archive_read_support_format_tar(reader.get());
-  lib().archive_read_support_format_empty(reader.get());
-  checked(lib().archive_read_open(reader.get(), &source, nullptr, Source::read, nullptr));
-  std::array<char, 16384> buffer{};
-  const ByteStream content = [&] {
-    const la_ssize_t count = lib().archive_read_data(reader.get(), buffer.data(), buffer.size());
-    return std::string_view(buffer.data(), checked(count < 0 ? ARCHIVE_FATAL : count));
-  };
-  for (archive_entry* entry = nullptr;
-       checked(lib().archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
-    visit(member_of(entry), content);
-  }
-  source.finish();
+  ArchiveReader tar(padded, {lib().archive_read_support_format_tar});
+  while (archive_entry* entry = tar.next()) visit(member_of(entry), [&] { return tar.content(); });
+  tar.finish();
 }
 
 }  // namespace runlock

@@ -3,7 +3,9 @@
 //             at the Nth such boundary of a commit
 //   stop:N    it stops itself once it holds the write lock
 //   nfs:0     every file system is NFS
+//   fs:N      every file system has the magic number N
 //   clock:N   the clock is N seconds behind
+//   ahead:N   it is N seconds ahead
 #include <dlfcn.h>
 #include <sys/file.h>
 #include <sys/statfs.h>
@@ -48,6 +50,7 @@ extern "C" int statfs(const char* path, struct statfs* status) noexcept {
   const int result = real(
       +[](const char*, struct statfs*) { return 0; }, "statfs")(path, status);
   if (chosen("nfs:") >= 0) status->f_type = 0x6969;
+  if (chosen("fs:") >= 0) status->f_type = chosen("fs:");
   return result;
 }
 
@@ -55,6 +58,7 @@ extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const int result = real(
       +[](clockid_t, timespec*) { return 0; }, "clock_gettime")(clock, time);
   if (clock == CLOCK_REALTIME && chosen("clock:") >= 0) time->tv_sec -= chosen("clock:");
+  if (clock == CLOCK_REALTIME && chosen("ahead:") >= 0) time->tv_sec += chosen("ahead:");
   return result;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

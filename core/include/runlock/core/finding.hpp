@@ -28,6 +28,10 @@ enum class FindingKind {
   touched,
   unstamped,
   dirty_build,
+  stale_module,
+  model_changed,
+  unlocked_read,
+  replayed,
   /// A kind that only a later release knows. Finding::kind_name() still gives its name.
   unknown,
 };

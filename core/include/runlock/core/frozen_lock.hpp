@@ -30,8 +30,8 @@ struct FrozenLock {
 };
 
 /// Reads a lock and its hash file. `where` is the lock, the spec beside it, or a directory with one
-/// lock; when empty, it is instrument.lock.json or the only lock in the current directory. `root`
-/// defaults to the lock's directory. A bad or absent lock gives findings, not an error.
+/// lock; when empty, it is instrument.lock.json or the only lock in the nearest directory that has
+/// one. `root` defaults to the lock's directory. A bad or absent lock gives findings, not an error.
 FrozenLock load_lock(const std::filesystem::path& where, const std::filesystem::path& root = {});
 
 /// Rebuilds a lock from the `document`, `path` and `root` of one that was loaded elsewhere.

@@ -54,6 +54,8 @@ struct ResolvedImage {
   std::string pinned;
   /// The text of /app/manifest.yaml; nothing when the image has none.
   std::optional<std::string> manifest;
+  /// For the user; usually empty.
+  std::string warning;
 };
 using ImageResolver = std::function<ResolvedImage(const std::string& image)>;
 

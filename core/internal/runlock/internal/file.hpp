@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <runlock/core/error.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,7 +37,16 @@ class Descriptor {
 };
 
 std::string error_text(int error_number);
-/// Throws "cannot ACTION PATH: " and the text of errno.
+/// The process or the machine has run out of descriptors, memory or processes. That says nothing
+/// about the apparatus, so a check that meets it fails, and finds nothing.
+struct Shortage : Error {
+  explicit Shortage(const std::string& message) : Error(ErrorCode::io, message) {}
+};
+bool is_shortage(int error_number);
+/// Throws Shortage if `error` is one, also in the forms that a callback would throw.
+void throw_if_shortage(const std::exception& error);
+
+/// Throws "cannot ACTION PATH: " and the text of errno, as a Shortage if it is one.
 [[noreturn]] void fail_errno(std::string_view action, const fs::path& path);
 
 /// Absolute, with links resolved as far as the path exists.

@@ -23,6 +23,12 @@ struct Omittable : std::optional<T> {
   using std::optional<T>::operator=;
 };
 
+/// Absent for text or a container that is empty.
+template <typename T>
+Omittable<T> if_any(T value) {
+  return value.empty() ? Omittable<T>() : Omittable<T>(std::move(value));
+}
+
 namespace json_struct {
 
 template <typename T>

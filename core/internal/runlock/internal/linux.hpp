@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runlock/internal/file.hpp"
 
@@ -39,6 +40,18 @@ void unlock(const Descriptor& file, ByteRange bytes);
 /// Whether another description has an exclusive lock on the bytes; nothing when that is unknown.
 std::optional<bool> is_locked_exclusively(const Descriptor& file, ByteRange bytes);
 
+/// The bytes within `bytes` that other descriptions have locked, each by its offset.
+std::vector<std::int64_t> locked_bytes(const Descriptor& file, ByteRange bytes);
+/// The processes that hold a lock on a file, each as "123 (sleep)". Those of other users are
+/// hidden.
+std::vector<std::string> holders_of(const fs::path& path);
+
+/// Where an open file or directory is now, after any renaming. Nothing once it has been deleted.
+std::optional<fs::path> present_path(const Descriptor& file);
+
+/// The name of the file system that `directory` is on, if it is one that a virtual machine or a
+/// cluster shares and that may or may not keep SQLite's locks and memory in step; else empty.
+std::string doubtful_file_system(const fs::path& directory);
 /// The name of the network file system that `directory` is on, such as "NFS"; else empty.
 std::string network_file_system(const fs::path& directory);
 

@@ -16,6 +16,13 @@ constexpr std::string_view plan_lock_name = "plan.lock.json";
 /// The names of the locks in a directory, sorted.
 std::vector<std::string> lock_names_in(const fs::path& directory);
 
+/// The nearest directory at or above the current one that has a lock or an instrument.yaml, within
+/// the same git repository. It is the current directory when there is none.
+fs::path nearest_lock_directory();
+
+/// The entry that locks a file, named by an absolute path; null when there is none.
+const Entry* entry_for_file(const FrozenLock& frozen, const fs::path& file);
+
 /// NAME.lock.sha256 beside NAME.lock.json; PLAN.sha256 beside a plan's lock.
 fs::path hash_path_for(const fs::path& lock_path, bool is_plan);
 fs::path hash_path_for(const FrozenLock& lock);
@@ -41,6 +48,11 @@ void learn_sizes(std::vector<Entry>& entries, const fs::path& root);
 /// The lock without white space: the bytes that lock_digest() covers.
 std::string lock_document(const Lock& lock);
 std::vector<std::string> role_names();
+/// The names that editors, desktops and other tools leave behind, as patterns.
+const std::vector<std::string>& litter_patterns();
+/// The one of those that covers a path; empty when none does.
+std::string_view litter_pattern_for(std::string_view path);
+
 /// Why a pattern cannot observe a dimension; empty when it can.
 std::string observe_pattern_problem(const std::string& pattern);
 std::uint64_t replicate_seed(const Json::Integer& root_seed, std::string_view pack_id,

@@ -48,6 +48,9 @@ class Attempt {
   /// Why the ledger could not be read or written; empty when all went well.
   [[nodiscard]] const std::string& warning() const { return warning_; }
 
+  /// Names the right to compute, for Cache::attempt_within().
+  [[nodiscard]] std::int64_t claim() const { return claim_number_; }
+
   /// Stores a computed value and lets the waiters go. A ledger error becomes warning(), never an
   /// exception, so value() is always the answer afterwards. An Attempt that is destroyed without
   /// this stores nothing, and a waiter takes over.
@@ -61,6 +64,7 @@ class Attempt {
   Measurement measurement_;
   std::shared_ptr<RunState> run_;
   std::shared_ptr<void> claim_;
+  std::int64_t claim_number_ = 0;
 };
 
 /// The checks that a worker made around one batch.
@@ -92,6 +96,14 @@ class Cache {
                                        const std::function<Value()>& compute) const;
   /// One step of get_or_compute(), which never waits for another caller.
   [[nodiscard]] Attempt attempt(const Measurement& measurement) const;
+  /// As attempt(), from inside the computations that have these claims. It throws if one of those
+  /// would wait for itself. That is seen only while each waiter keeps its last Attempt.
+  [[nodiscard]] Attempt attempt_within(const Measurement& measurement,
+                                       const std::vector<std::int64_t>& claims) const;
+  /// Whether get() would hit. It counts and records nothing.
+  [[nodiscard]] bool holds(const Measurement& measurement) const;
+  /// Throws if an answer that is paid for now could not be stored. An attempt asks this itself.
+  void require_storage() const;
 
   /// Records a worker's checks, and stores its results as put_many() does. If a check failed they
   /// are quarantined, even from this run.

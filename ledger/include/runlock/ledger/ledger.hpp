@@ -55,7 +55,8 @@ struct FreezeResult {
 /// The SQLite file of events, runs and cache entries. Copies share one connection. It is safe to
 /// use from many threads and processes, and after fork. Calls that return Json return what the
 /// command of the same name prints under --json; reports.hpp has them as structs.
-/// `run` is an id, a unique prefix, or "last".
+/// `run` is an id, a unique prefix, or "last". To a call that may write, "last" is never a run that
+/// was merged in.
 class Ledger {
  public:
   using Sink = std::function<void(const Json&)>;
@@ -83,6 +84,9 @@ class Ledger {
                          const std::filesystem::path& root = {}) const;
   /// Gives an abandoned run its late postflight.
   Verdict recover(std::string_view run, CheckOptions check = {}) const;
+  /// The runs whose owner has died and that are still `running`, each with the processes that keep
+  /// it so, as "123 (sleep)".
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> lingering() const;
   /// Makes a run invalid, with all that were served its entries, however indirectly. Returns their
   /// ids, the run's own first.
   std::vector<std::string> revoke(std::string_view run, std::string_view reason) const;
@@ -106,6 +110,8 @@ class Ledger {
   void rebuild() const;
   /// Writes a consistent copy, as one file, to a path that does not exist.
   void backup(const std::filesystem::path& target) const;
+  /// As backup(), but an earlier backup at that path is replaced, in one step.
+  void replace_backup(const std::filesystem::path& target) const;
   /// Set union, in one transaction.
   Json merge(const std::vector<std::filesystem::path>& sources) const;
 

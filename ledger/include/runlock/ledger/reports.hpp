@@ -89,6 +89,13 @@ struct CacheUse {
   std::vector<std::string> served_to;
 };
 
+/// A freeze that accepted changed content under an unchanged version.
+struct KeptVersion {
+  std::string instrument;
+  std::string time;
+  std::string reason;
+};
+
 /// All that is known of one run.
 struct RunReport : RunRecord {
   /// Why it has its attribution, in a sentence.
@@ -106,6 +113,8 @@ struct RunReport : RunRecord {
   std::vector<AnchorRecord> anchors;
   std::optional<PlanLock> plan;
   std::vector<Guarantee> limits;
+  std::vector<KeptVersion> kept_versions;
+  std::vector<Refusal> refusals;
 };
 
 struct Difference {

@@ -36,6 +36,11 @@ struct RunOptions {
   bool custody = false;
   /// Whether this process owns the run. A run without an owner is `open` until anyone closes it.
   bool owned = true;
+  /// The id of the run whose cache mode this one has. A refusal here counts there too.
+  std::string inside;
+  /// By its file, each module that the process loaded before the file got its present content. One
+  /// that is locked refuses the run.
+  std::map<std::filesystem::path, std::string> stale_modules;
 };
 
 /// How the work ended. It has no bearing on attribution.
@@ -44,6 +49,13 @@ struct Outcome {
   std::optional<int> signal;
   /// The type of the exception that ended it, if one did.
   std::string exception;
+};
+
+/// A call that a run was not allowed to pay for.
+struct Refusal {
+  /// Such as "require".
+  std::string cause;
+  std::string detail;
 };
 
 /// A recorded check, and the run's attribution after it.
@@ -77,6 +89,13 @@ class Run {
   /// A child that inherits this descriptor keeps the run `running`. -1 when not the owner.
   [[nodiscard]] int lease_descriptor() const;
 
+  [[nodiscard]] CacheMode cache_mode() const;
+  [[nodiscard]] bool is_closed() const;
+  /// Whether the ledger has runs of the first release, whose Python decorator had other payloads.
+  [[nodiscard]] bool follows_first_release() const;
+  /// Those of this run and of the runs inside it, one of each kind.
+  [[nodiscard]] std::vector<Refusal> refusals() const;
+
   [[nodiscard]] Cache cache() const { return Cache(state_); }
 
   /// One more check. If it passes, and none failed before, the entries so far are vouched for.
@@ -90,6 +109,7 @@ class Run {
 
  private:
   friend class Ledger;
+  friend struct LedgerInternals;
   explicit Run(std::shared_ptr<RunState> state) : state_(std::move(state)) {}
   std::shared_ptr<RunState> state_;
 };

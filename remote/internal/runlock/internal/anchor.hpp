@@ -22,6 +22,9 @@ void check_timestamp_request(const TimestampRequest& request);
 /// Throws unless the lock is frozen and matches its hash file.
 void require_anchorable(const FrozenLock& lock);
 
+/// Whether a receipt for the lock as it is now lies beside it.
+bool has_anchor(const FrozenLock& lock);
+
 /// A service that fails gives an anchor that has failed, not an error. A receipt that the same hash
 /// file already has is kept, since the earlier one shows more.
 std::vector<AnchorReceipt> request_anchors(const FrozenLock& lock, const TimestampRequest& request);

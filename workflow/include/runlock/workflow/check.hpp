@@ -43,6 +43,9 @@ std::vector<Change> diff(const CheckRequest& request);
 void write_build_stamp(const CheckRequest& request, const std::filesystem::path& output,
                        const std::optional<std::filesystem::path>& sources);
 
+/// An absolute path as a code host names it: from the top of its repository.
+std::filesystem::path path_in_repository(const std::filesystem::path& file);
+
 /// "judge v3, generator v1".
 std::string names_of(const std::vector<FrozenLock>& locks);
 /// "judge v3 is not as frozen (2 findings)".

@@ -36,6 +36,10 @@ struct FreezeRequest {
   ImageOptions images;
   /// Timestamps the lock once it is frozen.
   std::optional<TimestampRequest> anchor;
+  /// Lets a plan replace a different one that was anchored.
+  bool force = false;
+  /// For a preview: it is an error if git cannot say which files it has.
+  bool must_be_in_git = false;
 };
 
 struct FreezeReport : FreezeResult {
@@ -50,6 +54,8 @@ struct FreezePreview {
   std::filesystem::path lock;
   /// Empty when freezing would change no byte.
   std::vector<Change> changes;
+  /// The locked files that were never added to git, so that no clone will have them.
+  std::vector<std::string> not_in_git;
 };
 
 /// What freeze() would change. It writes nothing.
@@ -66,6 +72,8 @@ struct ImportRequest {
   std::optional<std::string> version;
   /// Where a snapshot keeps its map of paths to digests.
   std::optional<std::string> pointer;
+  /// If it exists, it must not have other content under the version.
+  std::filesystem::path ledger;
 };
 
 struct ImportReport {

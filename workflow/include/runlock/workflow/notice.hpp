@@ -8,7 +8,8 @@ namespace runlock {
 /// Something that the user should be told while the work goes on. The text is safe to print, and
 /// may have several lines.
 struct Notice {
-  enum class Tone { remark, warning };
+  /// News is of something that went well, and asks nothing of the user.
+  enum class Tone { remark, warning, news };
   Tone tone = Tone::warning;
   std::string text;
 };
@@ -20,6 +21,7 @@ class Notify {
   explicit Notify(std::function<void(const Notice&)> tell) : tell_(std::move(tell)) {}
 
   void remark(std::string text) const { tell({Notice::Tone::remark, std::move(text)}); }
+  void news(std::string text) const { tell({Notice::Tone::news, std::move(text)}); }
   void warn(std::string text) const { tell({Notice::Tone::warning, std::move(text)}); }
 
  private:

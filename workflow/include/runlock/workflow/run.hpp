@@ -19,7 +19,16 @@ struct RunRequest {
   RunOptions options;
   /// It is created if need be.
   std::filesystem::path ledger;
+  /// The run that this one begins inside. If that must not spend, neither may this.
+  std::optional<Run> outer;
+  /// Takes any other cache mode from `outer` too.
+  bool inherits_mode = false;
 };
+
+/// The run that this process's variables name, if it is still open.
+std::optional<Run> run_in_environment();
+/// The replicate of the plan's unit that this process works on; 0 outside `run --each-unit`.
+std::int64_t replicate_of_unit();
 
 /// Loads the locks and records the preflight. Ask the run whether it was refused.
 Run begin_run(const RunRequest& request, const Notify& notify);
@@ -42,6 +51,7 @@ struct CommandReport {
   Run run;
   Outcome outcome;
   Verdict verdict;
+  std::vector<Refusal> refusals;
 };
 
 /// Runs a command between a preflight and a postflight. It takes over the signals that would end

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <runlock/internal/file.hpp>
+#include <runlock/internal/process.hpp>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace runlock {
+
+/// The nearest directory at or above `directory` that has a .git. It does not ask git.
+std::optional<fs::path> top_of_repository(const fs::path& directory);
+
+/// Runs git in `directory`, without letting it write.
+Captured run_git(const fs::path& directory, std::vector<std::string> arguments,
+                 std::string_view input = {});
+
+/// The files below `directory` that git neither tracks nor ignores, relative to it.
+/// Outside a repository there are none. Throws if git cannot say.
+std::set<std::string> untracked_by_git(const fs::path& directory);
+/// Those of `paths`, which are relative to `directory`, that git ignores. Otherwise as above.
+std::set<std::string> ignored_by_git(const fs::path& directory,
+                                     const std::vector<std::string>& paths);
+
+}  // namespace runlock

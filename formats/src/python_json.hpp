@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace runlock {
+
+/// Lets `rewrite`, which reads and writes strict JSON, take what Python's json writes besides: NaN,
+/// Infinity, and half of a surrogate pair. They come out as Python would write them. Strict text is
+/// given to `rewrite` as it is.
+std::string rewrite_python_json(std::string_view text,
+                                const std::function<std::string(std::string_view)>& rewrite);
+
+}  // namespace runlock

@@ -1,0 +1,66 @@
+#include "cache/backlog.hpp"
+
+#include <runlock/internal/text.hpp>
+
+#include "cache/storing.hpp"
+
+namespace runlock {
+namespace {
+
+constexpr std::size_t most_waiting = 32;
+
+}  // namespace
+
+void Backlog::add(const Measurement& measurement, const Value& value, std::string why) {
+  const std::lock_guard locked(guard_);
+  items_.emplace_back(measurement, value);
+  why_ = std::move(why);
+}
+
+std::optional<Value> Backlog::find(const Measurement& measurement) {
+  const auto coordinates = [](const Measurement& m) {
+    return std::tie(m.payload, m.step, m.model, m.replicate, m.instrument);
+  };
+  const std::lock_guard locked(guard_);
+  for (const auto& [waiting, value] : items_) {
+    if (coordinates(waiting) == coordinates(measurement)) return value;
+  }
+  return std::nullopt;
+}
+
+void Backlog::flush(RunState& run) noexcept {
+  std::unique_lock locked(guard_);
+  Cache::Items taken = std::exchange(items_, {});
+  locked.unlock();
+  bool is_busy = false;
+  for (auto& item : taken) {
+    try {
+      if (!is_busy) {
+        store(run, item.first, item.second);
+        continue;
+      }
+    } catch (const Error& error) {
+      is_busy = error.code() == ErrorCode::ledger_busy;  // Each further try would wait as long.
+    } catch (const std::exception&) {
+      is_busy = true;
+    }
+    const std::lock_guard again(guard_);
+    items_.push_back(std::move(item));
+  }
+}
+
+void Backlog::require_room(RunState& run) {
+  const auto is_full = [this] {
+    const std::lock_guard locked(guard_);
+    return items_.size() >= most_waiting;
+  };
+  if (!is_full()) return;
+  flush(run);
+  if (!is_full()) return;
+  const std::lock_guard locked(guard_);
+  fail(ErrorCode::run_state,
+       "nothing more is paid for, because {} answers are waiting to be stored: {}", items_.size(),
+       why_);
+}
+
+}  // namespace runlock

@@ -1,0 +1,55 @@
+#include "cache/storing.hpp"
+
+#include <cmath>
+#include <runlock/internal/limits.hpp>
+#include <runlock/internal/text.hpp>
+
+#include "cache/lookup.hpp"
+#include "events/clock.hpp"
+
+namespace runlock {
+
+CacheEntry entry_for(const RunState& run, const Measurement& measurement, const Value& value) {
+  if (value.bytes.size() > limits::value_bytes) fail_too_large("the value", limits::value_bytes);
+  if (value.cost && !(std::isfinite(*value.cost) && *value.cost >= 0)) {
+    fail(ErrorCode::bad_input, "a cost must be a number, at least 0");
+  }
+  return {.run = run.id,
+          .slot = run.place(measurement).second,
+          .step = measurement.step,
+          .model = measurement.model,
+          .format = value.is_json ? "json" : "bytes",
+          .cost = value.cost ? std::optional(std::abs(*value.cost)) : std::nullopt,
+          .time = time_text(now()),
+          .value_digest = Digest::of(value.bytes),
+          .value = value.bytes};
+}
+
+std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
+  std::vector<CacheEntry> entries;
+  entries.reserve(items.size());
+  for (const auto& [measurement, value] : items)
+    entries.push_back(entry_for(run, measurement, value));
+  return entries;
+}
+
+bool store(Connection& c, RunState& run, CacheEntry& entry) {
+  const Lookup found = look_up(c, run, entry.slot);
+  if (found.run_is_closed) run.fail_closed();
+  if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
+  entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
+  insert_entry(c, entry, false);
+  if (run.preflight.cache == CacheMode::require && !c.is_outdated) {
+    run.record_refusal(c, {"require", "it paid for an answer under --cache require"});
+  }
+  return true;
+}
+
+bool store(RunState& run, const Measurement& measurement, const Value& value) {
+  CacheEntry entry = entry_for(run, measurement, value);
+  bool stored = false;
+  run.database->write(Durability::kill, [&](Connection& c) { stored = store(c, run, entry); });
+  return stored;
+}
+
+}  // namespace runlock

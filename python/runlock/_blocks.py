@@ -1,0 +1,66 @@
+"""The runs that are open in this process, and which of them a thread or a child is in."""
+
+import os
+import threading
+import weakref
+from contextvars import ContextVar
+from typing import Generic, Protocol, TypeVar
+
+
+class Joinable(Protocol):
+    def _environment(self) -> dict[str, str]: ...
+
+
+Run = TypeVar("Run", bound=Joinable)
+
+
+class OpenBlocks(Generic[Run]):
+    """The blocks that are open in this process, and the variables that its children inherit."""
+
+    NAMES = ("RUNLOCK_RUN", "RUNLOCK_LEDGER", "RUNLOCK_ROOT")
+
+    def __init__(self) -> None:
+        self.here: ContextVar[tuple[Run, ...]] = ContextVar("runlock", default=())
+        self.chains: dict[Run, tuple[Run, ...]] = {}
+        # The threads that were already there when each block was entered.
+        self.earlier_threads: dict[Run, weakref.WeakSet[threading.Thread]] = {}
+        self.outside: list[str | None] = []
+        self.renew_lock()
+        os.register_at_fork(after_in_child=self.renew_lock)
+
+    def renew_lock(self) -> None:
+        self.lock = threading.RLock()
+
+    def enclosing(self) -> Run | None:
+        return next((run for run in reversed(self.here.get()) if run in self.chains), None)
+
+    def predates(self, run: Run) -> bool:
+        """Whether this thread was started before the block, and did not enter it."""
+        return threading.current_thread() in self.earlier_threads.get(run, ())
+
+    def innermost(self) -> Run | None:
+        """Nothing when blocks are open side by side: a guess could use another lock's cache."""
+        with self.lock:
+            holds_all = (r for r, chain in self.chains.items() if set(self.chains) <= set(chain))
+            return next(holds_all, None)
+
+    def change(self, run: Run, entering: bool) -> None:
+        chain = tuple(other for other in self.here.get() if other is not run)
+        self.here.set((*chain, run) if entering else chain)
+        with self.lock:
+            if not self.chains:
+                self.outside = [os.environ.get(name) for name in self.NAMES]
+            if entering:
+                self.chains[run] = self.here.get()
+                others = set(threading.enumerate()) - {threading.current_thread()}
+                self.earlier_threads[run] = weakref.WeakSet(others)
+            else:
+                del self.chains[run], self.earlier_threads[run]
+            values = [None, *self.outside[1:]] if self.chains else self.outside
+            if inner := self.innermost():
+                values = [*map(inner._environment().get, self.NAMES)]
+            for name, value in zip(self.NAMES, values):
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
+                    os.environ[name] = value

@@ -1,0 +1,132 @@
+"""Answers that arrive item by item, such as generators and the SDKs' streams."""
+
+import contextlib
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any, Self
+
+from ._errors import warn
+from ._typed import pack
+
+#: Takes the items, and the same as JSON data.
+Keep = Callable[[list[Any], list[Any]], None]
+
+
+def is_stream(value: object) -> bool:
+    return isinstance(value, (Iterator, AsyncIterator))
+
+
+class Replayed:
+    """The items of a stored stream, for `for` and `async for`, with or without `with`."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self._items = iter(items)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._items)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        for item in self._items:
+            return item
+        raise StopAsyncIteration
+
+    def close(self) -> None:
+        self._items = iter(())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        self.close()
+
+
+class Recording:
+    """Passes a stream on as it comes, and has it kept once its end has been read."""
+
+    def __init__(self, stream: Any, keep: Keep, lose: Callable[[Exception], None]) -> None:
+        self._stream, self._keep, self._lose = stream, keep, lose
+        self._items: list[Any] = []
+        self._packed: list[Any] = []
+        self._is_whole = True
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def _note(self, item: object) -> Any:
+        if self._is_whole:
+            try:
+                self._packed.append(pack(item))  # At once, since the reader may change it.
+                self._items.append(item)
+            except (TypeError, RecursionError) as error:
+                self._is_whole = False
+                self._lose(error)
+        return item
+
+    def _end(self, error: BaseException) -> None:
+        was_whole, self._is_whole = self._is_whole, False
+        if was_whole and isinstance(error, (StopIteration, StopAsyncIteration)):
+            self._keep(self._items, self._packed)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        try:
+            item = next(self._stream)
+        except BaseException as error:
+            self._end(error)
+            raise
+        return self._note(item)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        try:
+            item = await anext(self._stream)
+        except BaseException as error:
+            self._end(error)
+            raise
+        return self._note(item)
+
+    def _abandon(self) -> None:
+        if self._is_whole:
+            self._is_whole = False
+            warn("a stream was not read to its end, so it is not stored")
+
+    def __del__(self) -> None:
+        with contextlib.suppress(Exception):  # The interpreter may be going.
+            self._abandon()
+
+    def close(self) -> Any:
+        self._abandon()
+        return getattr(self._stream, "close", lambda: None)()
+
+    def aclose(self) -> Any:
+        self._abandon()
+        return self._stream.aclose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        if inspect.isawaitable(closing := self.close()):
+            await closing

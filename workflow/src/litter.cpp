@@ -1,0 +1,74 @@
+#include "litter.hpp"
+
+#include <algorithm>
+#include <runlock/internal/git.hpp>
+#include <runlock/internal/lock_files.hpp>
+#include <runlock/internal/text.hpp>
+
+namespace runlock {
+namespace {
+
+std::vector<std::string> paths_of(const Lock& lock) {
+  std::vector<std::string> paths;
+  std::ranges::transform(lock.entries, std::back_inserter(paths), &Entry::path);
+  return paths;
+}
+
+/// A directory that git ignores as a whole, as a large dataset's often is, was meant to be locked.
+std::set<std::string> ignored_among_others(const std::vector<std::string>& paths,
+                                           const fs::path& root) {
+  std::set<std::string> ignored;
+  try {
+    ignored = ignored_by_git(root, paths);
+  } catch (const Error&) {
+    return {};  // A freeze does not need git.
+  }
+  std::set<fs::path> with_others;
+  for (const std::string& path : paths) {
+    if (!ignored.contains(path)) with_others.insert(fs::path(path).parent_path());
+  }
+  std::erase_if(ignored,
+                [&](const fs::path& path) { return !with_others.contains(path.parent_path()); });
+  return ignored;
+}
+
+void warn_of_files(const std::set<std::string>& paths, std::string_view why,
+                   std::string_view pattern, const Notify& notify) {
+  if (paths.empty()) return;
+  notify.warn(printable(fmt::format(
+      "{}{} is locked, but {}. To leave it out, add `exclude: [\"{}\"]` to its item in the spec, "
+      "or `ignore` if that is sealed",
+      *paths.begin(), paths.size() > 1 ? fmt::format(" (and {} more)", paths.size() - 1) : "", why,
+      pattern)));
+}
+
+}  // namespace
+
+void warn_of_litter(const Lock& lock, const fs::path& root, const Notify& notify) {
+  std::map<std::string_view, std::set<std::string>> litter;
+  std::vector<std::string> others;
+  for (const Entry& entry : lock.entries) {
+    const std::string_view pattern = litter_pattern_for(entry.path);
+    if (pattern.empty()) {
+      others.push_back(entry.path);
+    } else {
+      litter[pattern].insert(entry.path);
+    }
+  }
+  for (const auto& [pattern, paths] : litter) {
+    warn_of_files(paths, "tools change it by themselves", pattern, notify);
+  }
+  const std::set<std::string> ignored = ignored_among_others(others, root);
+  if (ignored.empty()) return;
+  warn_of_files(ignored, "git ignores it, so no clone will have it",
+                fs::path(*ignored.begin()).filename().native(), notify);
+}
+
+std::vector<std::string> not_in_git(const Lock& lock, const fs::path& root) {
+  const std::set<std::string> untracked = untracked_by_git(root);
+  std::vector<std::string> paths = paths_of(lock);
+  std::erase_if(paths, [&](const std::string& path) { return !untracked.contains(path); });
+  return paths;
+}
+
+}  // namespace runlock
