@@ -119,14 +119,64 @@ CREATE TABLE prune_log (
   entries TEXT NOT NULL                    -- the blob that lists them
 );
 
--- The tables from here on came with format 2, and hold nothing that events of format 1 would give.
+-- The tables from here on came with format 2, and hold nothing that reading format 1 needs.
 -- So a ledger of format 1 is read with empty temporary tables in their place.
 
 -- A run of the first release has no row here.
 CREATE TABLE run_settings (
-  run      TEXT PRIMARY KEY,
-  trial    INTEGER NOT NULL,
-  inside   TEXT                            -- the run whose cache mode it inherited
+  run        TEXT PRIMARY KEY,
+  trial      INTEGER NOT NULL,
+  inside     TEXT,                         -- the run whose cache mode it inherited
+  user       TEXT,
+  git_commit TEXT,
+  git_dirty  INTEGER,
+  worktree   TEXT
+) WITHOUT ROWID;
+
+-- What a run spent: by its postflight on entries, and by each tally of its gateway besides.
+CREATE TABLE run_spending (
+  run    TEXT NOT NULL,
+  source TEXT NOT NULL,                    -- the kind of the event
+  amount REAL NOT NULL,
+  PRIMARY KEY (run, source)
+) WITHOUT ROWID;
+
+-- Entries that a check listed without vouching for them. The rule of reuse may still serve them.
+CREATE TABLE entry_doubts (
+  entry INTEGER PRIMARY KEY,
+  event INTEGER NOT NULL                   -- seq of the first such check
+);
+
+CREATE TABLE vouch_log (
+  event  INTEGER PRIMARY KEY,
+  run    TEXT NOT NULL,
+  time   TEXT NOT NULL,
+  user   TEXT,
+  reason TEXT NOT NULL
+);
+
+-- `run` was served an entry of `source` that a person had released, or by the rule of reuse.
+CREATE TABLE run_grounds (
+  run    TEXT NOT NULL,
+  source TEXT NOT NULL,
+  ground TEXT NOT NULL,                    -- 'vouch' or 'reuse'
+  PRIMARY KEY (run, source, ground)
+) WITHOUT ROWID;
+
+CREATE TABLE run_outputs (
+  digest      TEXT NOT NULL,
+  run         TEXT NOT NULL,
+  path        TEXT NOT NULL,
+  size_bytes  INTEGER NOT NULL,
+  appended_to TEXT,
+  PRIMARY KEY (digest, run, path)
+) WITHOUT ROWID;
+
+CREATE TABLE run_metrics (
+  run   TEXT NOT NULL,
+  name  TEXT NOT NULL,
+  value REAL NOT NULL,
+  PRIMARY KEY (run, name)
 ) WITHOUT ROWID;
 
 -- The run, or one inside it, was refused a call or paid where it must not.

@@ -32,3 +32,28 @@ SELECT 'sha256:' || lower(hex(e.key)) AS key,
        e.format, length(e.value) AS size_bytes, e.value
 FROM entries e
 JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope));
+
+CREATE VIEW outputs AS
+SELECT run, path, digest, size_bytes, appended_to FROM run_outputs;
+
+CREATE VIEW metrics AS
+SELECT run, name, value FROM run_metrics;
+
+CREATE VIEW run_origins AS
+SELECT run, user, git_commit, git_dirty, trial FROM run_settings;
+
+CREATE VIEW run_costs AS
+SELECT id AS run,
+       (SELECT total(amount) FROM run_spending WHERE run = id) AS spent,
+       (SELECT total(saved) FROM run_usage WHERE run = id) AS saved
+FROM run_states;
+
+CREATE VIEW refusals AS
+SELECT run, cause, detail FROM run_refusals;
+
+CREATE VIEW vouches AS
+SELECT run, time, user, reason FROM vouch_log;
+
+CREATE VIEW cache_requests AS
+SELECT 'sha256:' || lower(hex(digest)) AS payload_digest, CAST(bytes AS TEXT) AS request
+FROM requests;

@@ -1,8 +1,10 @@
+import functools
 import os
 import sys
 
 import pytest
 
+from gateway import Gateway
 from lab import BUILD, Lab
 from provider import Provider
 
@@ -52,3 +54,9 @@ def provider():
     made = Provider()
     yield made
     made.close()
+
+
+@pytest.fixture
+def gateway(frozen, provider):
+    """Begins a run with a gateway in front of `provider`, with further options of `run`."""
+    return functools.partial(Gateway, frozen, provider)

@@ -52,7 +52,7 @@ std::vector<Command> all_commands() {
   return {init_command(),          import_command(),       freeze_command(),
           verify_command(),        diff_command(),         stamp_command(),
           run_command(),           preflight_command(),    checkpoint_command(),
-          postflight_command(),    recover_command(),      revoke_command(),
+          postflight_command(),    recover_command(),      revoke_command(), vouch_command(),
           runs_command(),          show_command(),         compare_command(),
           log_command(),           report_command(),       cache_key_command(),
           cache_get_command(),     cache_put_command(),    cache_exec_command(),

@@ -40,7 +40,8 @@ struct Option {
   /// What its value is called; empty for a flag or a positional argument.
   std::string value;
   std::string help;
-  enum Count { once, required, many } count = once;
+  /// `bare` may be given with a value or without.
+  enum Count { once, required, many, bare } count = once;
 
   [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
   /// The long name, by which Arguments knows it.
@@ -78,6 +79,7 @@ struct Command {
   Options options;
   int (*run)(const Arguments&) = nullptr;
   bool takes_command = false;
+  bool needs_command = true;
 };
 
 /// In the order of the help.
@@ -99,6 +101,7 @@ Command checkpoint_command();
 Command postflight_command();
 Command recover_command();
 Command revoke_command();
+Command vouch_command();
 Command runs_command();
 Command show_command();
 Command compare_command();

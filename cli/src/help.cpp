@@ -29,7 +29,7 @@ std::string usage(const Command& command) {
     }
   }
   return line + (has_more ? " [OPTIONS]" : "") + named +
-         (command.takes_command ? " -- COMMAND..." : "");
+         (!command.takes_command ? "" : command.needs_command ? " -- COMMAND..." : " [-- COMMAND...]");
 }
 
 std::string label_of(const Option& option) {

@@ -90,7 +90,9 @@ Options begin_options() {
          Options{
              {"--label", "NAME=VALUE", "a label to find the run by", Option::many},
              {"--strict", "", "fail on a file that was touched, even if its bytes are as frozen"},
-             {"--cache", "MODE", "use (default), refresh, off, or require: a miss is an error"}} +
+             {"--cache", "MODE", "use (default), refresh, off, or require: a miss is an error"},
+ {"--trial", "N", "an independent repeat, which shares no answer with other trials"},
+ {"--replay", "RUN", "serve exactly the answers of that run, and refuse any other call"}} +
          ledger_option();
 }
 
@@ -102,7 +104,10 @@ RunRequest read_run_request(const Arguments& arguments) {
            .labels = arguments.pairs("--label"),
            .command = arguments.command,
            .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
-           .custody = arguments.has("--custody")},
+           .custody = arguments.has("--custody"),
+ .trial = arguments.count("--trial").value_or(0),
+ .replay = arguments.text("--replay"),
+ .resume = arguments.text("--resume")},
           ledger_path(arguments),
           run_in_environment(),
           !arguments.has("--cache")};
@@ -156,24 +161,23 @@ Measurement read_measurement(const Arguments& arguments) {
     fail(ErrorCode::bad_input, "to read the payload from a file, write --payload @{}",
          printable(payload));
   }
-  return {arguments.text("--step"), arguments.text("--model"),
-          arguments.has("--raw") ? raw_payload_digest(payload)
-                                 : payload_digest(Json::parse(payload, source)),
+  std::string request = arguments.has("--raw") ? raw_payload_text(payload) : payload_text(Json::parse(payload, source));
+  return {arguments.text("--step"), arguments.text("--model"), Digest::of(request),
           arguments.count("--replicate").value_or(replicate_of_unit()),
-          arguments.text("--instrument")};
+          arguments.text("--instrument"), std::move(request)};
 }
 
 Options cost_option() {
   return {{"--cost", "NUMBER", "what the answer cost; each hit counts it as saved"}};
 }
 
-std::optional<double> read_cost(const Arguments& arguments) {
-  if (!arguments.has("--cost")) return std::nullopt;
-  const std::string text = arguments.text("--cost");
+std::optional<double> read_cost(const Arguments& arguments, std::string_view key) {
+  if (!arguments.has(key)) return std::nullopt;
+  const std::string text = arguments.text(key);
   const char* end = text.data() + text.size();
   double cost = -1;
   if (std::from_chars(text.data(), end, cost).ptr != end || !std::isfinite(cost) || cost < 0) {
-    fail(ErrorCode::bad_input, "--cost needs a number from 0 up, such as 0.02, not '{}'",
+    fail(ErrorCode::bad_input, "{} needs a number from 0 up, such as 0.02, not '{}'", key,
          printable(text));
   }
   return cost;

@@ -42,7 +42,7 @@ Run join_run(const Arguments& arguments);
 Options measurement_options();
 Measurement read_measurement(const Arguments& arguments);
 Options cost_option();
-std::optional<double> read_cost(const Arguments& arguments);
+std::optional<double> read_cost(const Arguments& arguments, std::string_view key = "--cost");
 
 Options entry_filter_options();
 EntryFilter read_entry_filter(const Arguments& arguments);

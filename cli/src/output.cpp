@@ -6,12 +6,15 @@
 #include <chrono>
 #include <cstdlib>
 #include <utility>
+#include <sys/ioctl.h>
+#include <atomic>
+#include <thread>
 
 namespace runlock::cli {
 namespace {
 
 constexpr std::string_view erase_line = "\r\033[K";
-bool bar_is_showing = false;
+std::atomic<bool> bar_is_showing = false;
 
 bool is_terminal(std::FILE* stream) {
   const char* term = std::getenv("TERM");
@@ -19,8 +22,19 @@ bool is_terminal(std::FILE* stream) {
 }
 
 void erase_bar() {
-  if (std::exchange(bar_is_showing, false))
+  if (bar_is_showing.exchange(false))
     std::fwrite(erase_line.data(), 1, erase_line.size(), stderr);
+}
+
+/// The command shares the terminal. So the text goes at the right end of the cursor's line, and the
+/// cursor goes back to where the command left it.
+void show_progress(const std::string& text) {
+  static std::size_t last_width = 0;
+  winsize size{};
+  if (!is_terminal(stderr) || ::tcgetpgrp(2) != ::getpgrp() || ::ioctl(2, TIOCGWINSZ, &size) != 0) return;
+  const std::size_t width = std::max(text.size(), std::exchange(last_width, text.size()));
+  if (width == 0 || width + 20 > size.ws_col) return;
+  say("\0337\033[{}G\033[2m{:>{}}\033[0m\0338", size.ws_col - width, text, width);
 }
 
 /// JSON lets DEL and the C1 controls stand as they are, and terminals obey some of them.
@@ -61,6 +75,7 @@ void flush_output() {
 
 Notify to_terminal() {
   return Notify([](const Notice& notice) {
+    if (notice.tone == Notice::Tone::progress) return show_progress(notice.text);
     say("runlock: {}{}\n", notice.tone == Notice::Tone::warning ? "warning: " : "",
         trim(notice.text));
   });
@@ -119,8 +134,10 @@ std::string columns(const Table& table, std::string_view indent) {
 Progress progress_bar() {
   if (!is_terminal(stderr)) return {};
   using Clock = std::chrono::steady_clock;
-  return [next = Clock::now() + std::chrono::milliseconds(300)](std::uint64_t done,
+  // A checkpoint in the background must not draw over the command's output.
+  return [thread = std::this_thread::get_id(), next = Clock::now() + std::chrono::milliseconds(300)](std::uint64_t done,
                                                                 std::uint64_t total) mutable {
+    if (thread != std::this_thread::get_id()) return;
     if (done >= total) return erase_bar();
     if (Clock::now() < next) return;
     next = Clock::now() + std::chrono::milliseconds(100);

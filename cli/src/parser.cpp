@@ -15,6 +15,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
     return app.add_flag(option.name)->disable_flag_override();
   }
   CLI::Option* declared = app.add_option(option.name)->required(option.count == Option::required);
+  if (option.count == Option::bare) return declared->expected(0, 1);
   if (option.count != Option::many) return declared;
   return option.is_positional() ? declared->expected(1, -1)->allow_extra_args()
                                 : declared->take_all();
@@ -73,7 +74,7 @@ std::optional<Arguments> parse(const Command& command, std::vector<std::string> 
     }
     if (!given.empty()) arguments.values[option.key()] = given;
   }
-  if (command.takes_command && arguments.command.empty()) {
+  if (command.takes_command && command.needs_command && arguments.command.empty()) {
     fail_usage(command, "give the command to run, after --");
   }
   return arguments;

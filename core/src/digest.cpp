@@ -38,6 +38,12 @@ Digest Sha256::finish() {
   return Digest::from_bytes({reinterpret_cast<const char*>(out.data()), out.size()}).value();
 }
 
+Digest Sha256::so_far() const {
+  Sha256 copy;
+  require(EVP_MD_CTX_copy_ex(copy.context_.get(), context_.get()) == 1);
+  return copy.finish();
+}
+
 std::string random_bytes(std::size_t count) {
   std::string bytes(count, '\0');
   if (getentropy(bytes.data(), count) != 0) fail(ErrorCode::io, "cannot get random bytes");

@@ -9,6 +9,8 @@ namespace runlock {
 std::string by_bytes(const ExtractorInput& input);
 
 std::string extract_yaml(const ExtractorInput& input);
+/// toml++ bounds nested values but not dotted keys, and recurses once for each dot.
+void refuse_long_dotted_keys(const ExtractorInput& input);
 std::string extract_toml(const ExtractorInput& input);
 
 }  // namespace runlock

@@ -15,18 +15,6 @@ namespace {
        limits::nesting);
 }
 
-/// toml++ bounds nested values but not dotted keys, and recurses once for each dot.
-void refuse_long_dotted_keys(const ExtractorInput& input) {
-  static const RE2 long_key(
-      fmt::format(R"((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){{{}}}[=\]])",
-                  limits::nesting),
-      RE2::Latin1);
-  for (const std::string_view line : split(input.bytes, '\n')) {
-    if (std::cmp_less(std::count(line.begin(), line.end(), '.'), limits::nesting)) continue;
-    if (RE2::PartialMatch(line, long_key)) refuse_depth(input.path);
-  }
-}
-
 std::string text_of(const toml::date& date) {
   return fmt::format("{:04}-{:02}-{:02}", date.year, date.month, date.day);
 }
@@ -73,6 +61,17 @@ Json convert(const toml::node& node, std::size_t depth, std::string_view path) {
 }
 
 }  // namespace
+
+void refuse_long_dotted_keys(const ExtractorInput& input) {
+  static const RE2 long_key(
+      fmt::format(R"((?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){{{}}}[=\]])",
+                  limits::nesting),
+      RE2::Latin1);
+  for (const std::string_view line : split(input.bytes, '\n')) {
+    if (std::cmp_less(std::count(line.begin(), line.end(), '.'), limits::nesting)) continue;
+    if (RE2::PartialMatch(line, long_key)) refuse_depth(input.path);
+  }
+}
 
 std::string extract_toml(const ExtractorInput& input) {
   const Pointer pointer(input.argument, input.path);

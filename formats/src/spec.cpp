@@ -33,13 +33,13 @@ void read_rule(const yaml::Node& node, const Reporter& reporter, Spec& spec) {
 
 void read_observe(const Form& top, const Reporter& reporter, Spec& spec) {
   for (const auto& [name, value] : top.members("observe")) {
-    const Form form(*value, reporter, "an 'observe' rule", {"env", "file", "match"});
-    const ObserveRule rule{form.text("env"), form.text("file"), form.text("match")};
+    const Form form(*value, reporter, "an 'observe' rule", {"env", "file", "match", "served", "package"});
+    const ObserveRule rule{form.text("env"), form.text("file"), form.text("match"), form.text("served"), form.text("package")};
     if (!spec.dimensions.contains(name->text)) {
       reporter.complain(*name, fmt::format("'{}' is not under 'dimensions'", name->text));
     }
-    if (rule.env.empty() == rule.file.empty() || rule.file.empty() != rule.match.empty()) {
-      form.complain("", "give either 'env', or 'file' and 'match'");
+    if (!observe_rule_problem(rule).empty()) {
+      form.complain("", observe_rule_problem(rule));
     } else if (!rule.file.empty()) {
       const std::string problem = observe_pattern_problem(rule.match);
       if (!problem.empty()) form.complain("match", problem);
@@ -64,7 +64,7 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   }
   const Form top(
       *root, reporter, "the spec",
-      {"instrument", "version", "provisional", "files", "dimensions", "observe", "follow_links"});
+      {"instrument", "version", "provisional", "files", "dimensions", "observe", "follow_links", "reuse"});
   Spec spec{top.required_text("instrument"), top.required_text("version"),
             std::string(trim(top.text("provisional")))};
   const yaml::Node* files = top.find("files");
@@ -75,6 +75,15 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   spec.dimensions = top.text_map("dimensions");
   read_observe(top, reporter, spec);
   spec.follow_links = top.flag("follow_links", false);
+  const Form steps = top.form("reuse", {});
+  for (const auto& [step, value] : top.members("reuse")) {
+    // An empty basis is a strong claim, which a line left unfinished must not make.
+    if (steps.find(step->text) == nullptr) {
+      reporter.complain(*step, fmt::format("list the files that '{}' depends on, or write []", step->text));
+    }
+    std::vector<std::string>& patterns = spec.reuse[step->text] = steps.texts(step->text);
+    std::ranges::sort(patterns);
+  }
   return spec;
 }
 

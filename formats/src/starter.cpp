@@ -65,6 +65,32 @@ std::string members_for(const fs::path& path, bool sealed) {
                      patterns_for(path, sealed));
 }
 
+std::string spec_with_rules(const fs::path& directory, const std::string& rules) {
+  const std::string name = as_utf8(real_path(directory).filename().native());
+  return fmt::format(
+      R"(# The apparatus of an experiment. Review it, run `runlock freeze`, and commit all three files.
+instrument: {}
+version: v1                           # `runlock freeze --bump` sets a new one
+# provisional: rubric under review    # any text here blocks every run
+
+# A path is a file, a directory or a glob. Roles: harness-source, prompt-asset, dataset,
+# dependency-pin, configuration. `sealed: true` also refuses files that are added later.
+# `extractor: "yaml:/judge"` locks the meaning of a part of a file instead of its bytes.
+files:
+{}
+# What is not in a file, and how a check finds its value.
+# dimensions:
+#   judge_model: judge-2026-01
+# observe:
+#   judge_model: {{env: JUDGE_MODEL}}
+
+# Lets a new version be served what an earlier one paid for through the gateway.
+# reuse:
+#   gateway: []
+)",
+      yaml_scalar(name.empty() ? "experiment" : name), rules);
+}
+
 }  // namespace
 
 std::string starter_spec(const fs::path& directory) {
@@ -91,25 +117,15 @@ std::string starter_spec(const fs::path& directory) {
   if (rules.empty()) rules = "  # - {role: harness-source, path: \"harness/**/*.py\"}\n";
   if (!unsure.empty()) rules += "  # Also here; add those that can change a result:\n" + unsure;
 
-  const std::string name = as_utf8(real_path(directory).filename().native());
-  return fmt::format(
-      R"(# The apparatus of an experiment. Review it, run `runlock freeze`, and commit all three files.
-instrument: {}
-version: v1                           # set a new one whenever a locked file changes
-# provisional: rubric under review    # any text here blocks every run
+  return spec_with_rules(directory, rules);
+}
 
-# A path is a file, a directory or a glob. Roles: harness-source, prompt-asset, dataset,
-# dependency-pin, configuration. `sealed: true` also refuses files that are added later.
-# `extractor: "yaml:/judge"` locks the meaning of a part of a file instead of its bytes.
-files:
-{}
-# What is not in a file, and how a check finds its value.
-# dimensions:
-#   judge_model: judge-2026-01
-# observe:
-#   judge_model: {{env: JUDGE_MODEL}}
-)",
-      yaml_scalar(name.empty() ? "experiment" : name), rules);
+std::string spec_for_files(const fs::path& directory, const std::vector<std::string>& files) {
+  std::string rules;
+  for (const std::string& file : files) {
+    rules += file_rule_line(role_from_name(file).value_or(Role::configuration), file);
+  }
+  return spec_with_rules(directory, rules);
 }
 
 }  // namespace runlock

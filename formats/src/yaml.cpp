@@ -152,6 +152,8 @@ class Parser {
       const auto& scalar = event_.data.scalar;
       take_properties(scalar);
       made->text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
+      made->last_line = event_.end_mark.line + 1;
+      made->end_column = event_.end_mark.column;
       made->plain = scalar.style == YAML_PLAIN_SCALAR_STYLE;
     } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
       take_properties(event_.data.sequence_start);

@@ -18,6 +18,9 @@ struct Node {
 
   Kind kind = Kind::scalar;
   std::size_t line = 1;
+  /// For a scalar: the line on which it ends, and the characters before its end there.
+  std::size_t last_line = 1;
+  std::size_t end_column = 0;
   std::string tag;
   std::string text;
   /// A scalar without quotes, whose type a reader takes from its spelling.

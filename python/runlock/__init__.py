@@ -4,6 +4,7 @@
         verdict = run.cache.get_or_compute("judge", model, {"prompt": prompt}, call)
 """
 
+from ._block import run
 from ._cache import Cache, key
 from ._checks import Frozen, Report, freeze, verify
 from ._decorator import cached
@@ -13,7 +14,7 @@ from ._findings import Finding, Verdict
 from ._ledger import Ledger
 from ._native import version as __version__
 from ._notebook import finish, start
-from ._run import Run, current, run
+from ._run import Run, current
 
 __all__ = [
     "Cache", "CacheMiss", "CacheWarning", "Error", "Exact", "Finding", "Frozen", "Invalid",

@@ -70,6 +70,9 @@ class Cache:
             return default
         if stored is None:
             self._native.require_storage()
+            wanted = _native.Measurement(step, model, data, replicate, instrument)
+            if advice := self._native.advice_on_miss(wanted):
+                warn(advice)
             return default
         return decode(stored, self._unpacker)
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -62,6 +63,7 @@ def check_options(
     if release and binary is None:
         raise ValueError("release judges a build; name it with binary")
     options.binary = "" if binary is None else os.fspath(binary)
+    options.python = sys.executable or ""
     options.release = release
     options.strict = strict
     return options
@@ -121,13 +123,18 @@ def freeze(
     keep_version: str | None = None,
     ledger: StrPath | None = None,
     force: bool = False,
+    bump: bool | str = False,
 ) -> Frozen:
     """Turns a spec or a plan into a lock, beside it or in the directory `output`.
 
+    `bump` first writes that version, or the next number, into the spec.
     `force` lets a plan replace a different one that was anchored.
     """
     os.stat(spec)  # A spec that is not there raises as it would for open().
     options, path = check_options(extractors), ledger_path(ledger)
+    version = "" if bump is True else bump or None
     with notices() as told:
-        frozen = _native.freeze(spec, output, root or "", options, keep_version, path, force, told)
+        frozen = _native.freeze(
+            spec, output, root or "", options, keep_version, path, force, version, told
+        )
     return Frozen(*frozen)

@@ -64,6 +64,11 @@ class Computer:
     def claims(self) -> list[int]:
         return [a.claim for owner, a in inside.get() if owner is self and a.must_compute]
 
+    def note_miss(self, question: Question) -> None:
+        question.was_paid = True
+        if advice := self.cache.advice_on_miss(question.measurement):
+            warn(advice)
+
     def lose(self, step: str, why: object) -> None:
         self.unstorable.setdefault(step, []).append(str(why))
         warn(f"{UNSTORED}: {why}")
@@ -116,7 +121,7 @@ class Computer:
             time.sleep(next(waits))
         if not attempt.must_compute:
             return decode(attempt.value(), question.unpacker)
-        question.was_paid = True
+        self.note_miss(question)
         outside = inside.set((*inside.get(), (self, attempt)))
         try:
             self.require_storable(question.step)
@@ -150,7 +155,7 @@ class Computer:
             await asyncio.sleep(next(waits))
         if not attempt.must_compute:
             return decode(attempt.value(), question.unpacker)
-        question.was_paid = True
+        self.note_miss(question)
 
         def end(_: object) -> None:
             attempt.release()

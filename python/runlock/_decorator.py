@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import typing
 from collections.abc import Callable, Collection
 from typing import Any, Literal, TypeVar, cast
@@ -23,6 +24,11 @@ def is_async(function: Callable[..., Any]) -> bool:
     """Also for an object with an async __call__."""
     forms = function, type(function).__call__
     return any(inspect.iscoroutinefunction(form) for form in forms)
+
+
+def is_called_straight(outside_run: str) -> bool:
+    """Also under `runlock init --trace`, which is there to find out what a run would lock."""
+    return not is_in_a_run() and (outside_run == "call" or "RUNLOCK_INIT" in os.environ)
 
 
 class Call:
@@ -158,7 +164,7 @@ def cached(
         call = Call(function, step, model, instrument, validate, cost, ignored)
 
         def plain(*args: Any, **kwargs: Any) -> Any:
-            if outside_run == "call" and not is_in_a_run():
+            if is_called_straight(outside_run):
                 return function(*args, **kwargs)
             cache = current().cache
             question, payload = call.question(cache, args, kwargs)
@@ -168,7 +174,7 @@ def cached(
             return call.as_annotated(answer)
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
-            if outside_run == "call" and not is_in_a_run():
+            if is_called_straight(outside_run):
                 return await function(*args, **kwargs)
             cache = current().cache
             question, payload = call.question(cache, args, kwargs)

@@ -87,6 +87,10 @@ class Ledger:
         """Makes a run invalid, with all that its entries reached, and returns their ids."""
         return self._native.revoke(run, reason)
 
+    def vouch(self, run: str, reason: str) -> int:
+        """Releases a closed run's quarantined entries on your word, and returns how many."""
+        return self._native.vouch(run, reason)
+
     def backup(self, target: StrPath, *, force: bool = False) -> None:
         """`force` replaces an earlier backup, in one step."""
         (self._native.replace_backup if force else self._native.backup)(target)

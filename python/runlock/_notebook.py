@@ -4,9 +4,10 @@ import atexit
 from collections.abc import Callable
 from typing import ParamSpec
 
+from ._block import Block, run
 from ._errors import Error, Invalid, warn
 from ._findings import Verdict
-from ._run import Block, Run, run
+from ._run import Run
 
 Options = ParamSpec("Options")
 started: list[Block] = []

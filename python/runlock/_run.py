@@ -1,37 +1,26 @@
-"""Runs: the block that brackets one, and finding the current one."""
+"""A run, and finding the current one."""
 
-import asyncio
-import contextvars
 import functools
 import json
-import multiprocessing
 import os
-import signal
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from . import _native
-from ._blocks import OpenBlocks
 from ._cache import Cache, warn_or_raise
 from ._checks import (
     Extractors,
-    Locks,
     Observe,
     StrPath,
     check_options,
-    ledger_path,
-    lock_paths,
-    notices,
 )
-from ._errors import Error, Invalid, Refused, warn
+from ._errors import Error, Invalid, warn
 from ._findings import Finding, Verdict, findings_in, verdict_in
 from ._map import Campaign
-from ._modules import stale_modules
-from ._tasks import checkers
+from ._open_runs import OpenBlocks
 from ._values import Cost, Validator
 from ._worker import Job, WorkerCheck
 
@@ -50,6 +39,8 @@ class Run:
     ) -> None:
         self._native, self._outer = native, outer
         self._remarked: set[Finding] = set()
+        self._gateway = ""
+        self._upstreams: list[str] = []
         self._callbacks = extractors, observe
         self.id: str = native.id
         self.cache = Cache(native)
@@ -57,10 +48,21 @@ class Run:
         self.verdict: Verdict | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return join, (self._environment()["RUNLOCK_LEDGER"], self.id)
+        return join, (self._environment()["RUNLOCK_LEDGER"], self.id, self._gateway)
 
     def _environment(self) -> dict[str, str]:
-        return {name: os.fsdecode(value) for name, value in self._native.environment().items()}
+        variables = {name: os.fsdecode(v) for name, v in self._native.environment().items()}
+        return variables | ({"RUNLOCK_GATEWAY": self._gateway} if self._gateway else {})
+
+    def gateway_url(self, upstream: str = "openai") -> str:
+        """The base URL to give that provider's client. It holds a secret of the run."""
+        gateway = self._gateway or os.environ.get("RUNLOCK_GATEWAY")
+        if not gateway:
+            raise Error("the run has no gateway; begin it with gateway=True", "run-state")
+        if self._upstreams and upstream not in self._upstreams:
+            known = ", ".join(self._upstreams)
+            raise Error(f"there is no upstream {upstream!r}, only {known}", "bad-input")
+        return f"{gateway}/{upstream}"
 
     @property
     def root(self) -> Path:
@@ -110,8 +112,10 @@ class Run:
 
 
 @functools.lru_cache(maxsize=8)
-def join(ledger: StrPath, run_id: str) -> Run:
-    return Run(_native.Ledger.open(ledger).join(run_id, check_options()))
+def join(ledger: StrPath, run_id: str, gateway: str = "") -> Run:
+    run = Run(_native.Ledger.open(ledger).join(run_id, check_options()))
+    run._gateway = gateway
+    return run
 
 
 blocks: OpenBlocks[Run] = OpenBlocks()
@@ -157,104 +161,3 @@ def outer_run() -> _native.Run | None:
     return next(iter([*blocks.chains]))._outer
 
 
-def outcome_of(error: BaseException | None) -> tuple[int | None, int | None, str]:
-    """The exit code, signal and exception, as they would be if `error` ended the process."""
-    if error is None:
-        return 0, None, ""
-    name = type(error).__qualname__
-    if isinstance(error, KeyboardInterrupt):
-        return None, signal.SIGINT.value, name
-    if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
-        return (error.code or 0) % 256 or int(bool(error.code)), None, name
-    return 1, None, name
-
-
-class Block:
-    """What `run` returns: a context manager, plain or async."""
-
-    def __init__(self, begin: Callable[[_native.Run | None], Run]) -> None:
-        self._begin = begin
-        self._pid = os.getpid()
-
-    def _close(self, error: BaseException | None) -> None:
-        if os.getpid() != self._pid:  # A forked child may leave the block too.
-            return
-        run = self._run
-        try:
-            run.cache._computer.under_way.wait()
-        finally:
-            run._outer = None
-            run.verdict = verdict_in(run._native.finish(*outcome_of(error)))
-        run._require_sound(run.verdict, error)
-
-    def _enter(self, run: Run) -> Run:
-        self._run, self._pid = run, os.getpid()
-        if "RUNLOCK_RUN" in os.environ and multiprocessing.active_children():
-            warn(
-                "worker processes were started under an outer run, and `current()` and `cached` "
-                "there use its cache; pass them this run, or start them inside its block"
-            )
-        blocks.change(run, entering=True)
-        return run
-
-    def __enter__(self) -> Run:
-        return self._enter(self._begin(outer_run()))
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        try:
-            self._close(error)
-        finally:
-            blocks.change(self._run, entering=False)
-
-    async def __aenter__(self) -> Run:
-        begin = functools.partial(contextvars.copy_context().run, self._begin, outer_run())
-        return self._enter(await asyncio.wrap_future(checkers.submit(begin)))
-
-    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        close = functools.partial(contextvars.copy_context().run, self._close, error)
-        closing = asyncio.wrap_future(checkers.submit(close))
-        try:
-            await asyncio.shield(closing)
-        except asyncio.CancelledError:
-            self._run.cache._computer.under_way.must_hurry = True
-            await asyncio.shield(closing)
-            raise
-        finally:
-            blocks.change(self._run, entering=False)
-
-
-def run(
-    *locks: Locks,
-    labels: Mapping[str, object] | None = None,
-    root: StrPath | None = None,
-    observe: Observe | None = None,
-    extractors: Extractors | None = None,
-    binary: StrPath | None = None,
-    release: bool = False,
-    strict: bool = False,
-    cache: Literal["use", "refresh", "off", "require"] | None = None,
-    ledger: StrPath | None = None,
-) -> Block:
-    """Brackets a block with two checks of the locks, by default the one here, and records it.
-
-    Entering raises Refused if the preflight fails. Leaving records the postflight and how the block
-    ended, and raises Invalid if the run cannot be attributed. The options are those of `verify`
-    and of `runlock run`. Inside another run, `cache` is that run's mode by default, and always if
-    that must not spend.
-    """
-
-    def begin(outer: _native.Run | None) -> Run:
-        options = check_options(extractors, observe, binary, release, strict)
-        texts = {name: str(value) for name, value in (labels or {}).items()}
-        command = [os.fsencode(word) for word in sys.argv]
-        with notices() as told:
-            native = _native.begin(
-                lock_paths(locks), root or "", options, texts, command,
-                None if cache is None else str(cache), ledger_path(ledger), outer, stale_modules(),
-                told,
-            )
-        if native.refused:
-            raise Refused(native.refusal().rstrip(), native.id, findings_in(native.preflight()))
-        return Run(native, extractors, observe, outer)
-
-    return Block(begin)

@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
+#include <runlock/ledger/run.hpp>
 
 #include "runlock/core/digest.hpp"
 #include "runlock/core/json.hpp"
@@ -40,13 +41,17 @@ struct Notices {
 };
 
 py::object to_python(const Json& value);
-/// The digest of strict JSON data, or of bytes taken raw.
-Digest digest_of_payload(py::handle payload);
+/// What is hashed of strict JSON data, or of bytes taken raw.
+std::string text_of_payload(py::handle payload);
 /// Throws TypeError unless a value would come back from JSON as it went in, tuples apart.
 void check_value(py::handle value);
 
+/// As JSON, which is how reports cross.
+std::string text_of(const Verdict& verdict);
+
 void bind_checks(py::module_& module);
 void bind_cache(py::module_& module);
+void bind_runs(py::module_& module);
 void bind_ledger(py::module_& module);
 
 }  // namespace runlock::python

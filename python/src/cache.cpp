@@ -35,8 +35,9 @@ py::object stored(const Value& value) {
 Measurement measurement_of(std::string step, std::string model, py::handle payload,
                            std::optional<std::int64_t> replicate,
                            const std::optional<std::string>& instrument) {
-  return {std::move(step), std::move(model), digest_of_payload(payload),
-          replicate ? *replicate : replicate_of_unit(), instrument.value_or("")};
+  std::string request = text_of_payload(payload);
+  return {std::move(step), std::move(model), Digest::of(request),
+          replicate ? *replicate : replicate_of_unit(), instrument.value_or(""), std::move(request)};
 }
 
 std::vector<bool> put_batch(const Cache& cache, const std::string& host, const std::string& before,
@@ -93,6 +94,7 @@ void bind_cache(py::module_& module) {
           },
           Unlocked())
       .def("attempt", &Cache::attempt_within, Unlocked())
+      .def("advice_on_miss", &Cache::advice_on_miss, Unlocked())
       .def("holds", &Cache::holds, Unlocked())
       .def("require_storage", &Cache::require_storage, Unlocked())
       .def("put_batch", put_batch, Unlocked());

@@ -104,6 +104,7 @@ void bind_checks(py::module_& module) {
       .def_property(
           "binary", [](const CheckOptions& options) { return options.binary.native(); },
           [](CheckOptions& options, const std::string& path) { options.binary = path; })
+      .def_readwrite("python", &CheckOptions::python)
       .def_readwrite("release", &CheckOptions::release)
       .def_readwrite("strict", &CheckOptions::strict);
 

@@ -121,9 +121,9 @@ py::object to_python(const Json& value) {
   return py::module_::import("json").attr("loads")(value.dump());
 }
 
-Digest digest_of_payload(py::handle payload) {
-  if (PyBytes_Check(payload.ptr())) return raw_payload_digest(payload.cast<std::string_view>());
-  return payload_digest(Walk(true).from_top(payload));
+std::string text_of_payload(py::handle payload) {
+  if (PyBytes_Check(payload.ptr())) return raw_payload_text(payload.cast<std::string_view>());
+  return payload_text(Walk(true).from_top(payload));
 }
 
 void check_value(py::handle value) { Walk(false).from_top(value); }

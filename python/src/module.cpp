@@ -27,5 +27,6 @@ PYBIND11_MODULE(_native, module) {
   pybind11::register_local_exception_translator(runlock::python::translate);
   runlock::python::bind_checks(module);
   runlock::python::bind_cache(module);
+  runlock::python::bind_runs(module);
   runlock::python::bind_ledger(module);
 }

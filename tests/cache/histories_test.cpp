@@ -1,5 +1,9 @@
 // Random histories, against a model that keeps lists and works everything out afresh.
 #include <random>
+#include <runlock/formats/spec.hpp>
+#include <runlock/ledger/reports.hpp>
+#include <runlock/internal/text.hpp>
+#include <array>
 
 #include "lab.hpp"
 
@@ -7,55 +11,87 @@ namespace runlock::test {
 
 BOOST_AUTO_TEST_SUITE(histories_test)
 
+/// Each lock has two files and two steps. The step "generate" depends on the prompt alone.
+struct ModelLock {
+  const char* instrument;
+  const char* prompt;
+};
+constexpr std::array<ModelLock, 4> model_locks{{{"a", "one"}, {"a", "one"}, {"a", "two"}, {"b", "one"}}};
+enum File { prompt_file, plot_file };
+
 struct ModelRun {
   std::string id;
+  std::size_t lock = 0;
+  int trial = 0;
+  std::optional<std::size_t> replays;
   bool refused = false;
-  bool failed = false;
+  bool check_failed = false;
+  bool replayed_wrongly = false;
   bool proven = false;
   bool closed = false;
   bool revoked = false;
-  bool touched = false;
+  /// Whether a check has found something that counts against the basis.
+  bool basis_in_doubt = false;
+  std::array<bool, 2> touched{};
   int began = 0;
   std::set<std::size_t> sources;
+  /// The entries that it wrote or was served.
+  std::set<std::size_t> answers;
   /// Empty once its owner is gone.
   std::optional<Run> handle;
 };
 
 struct ModelEntry {
+  /// Odd keys are of the step "generate".
   int key;
   std::size_t run;
   std::string value;
+  bool held = false;
+  bool listed = false;
+  /// When a check or a person vouched for it, and when a check cleared its basis.
   std::optional<int> vouched;
+  std::optional<int> cleared;
 };
 
 class History {
  public:
-  explicit History(unsigned seed) : random_(seed) {}
+  explicit History(unsigned seed) : random_(seed) {
+    for (std::size_t i = 0; i < model_locks.size(); ++i) {
+      for (const File file : {prompt_file, plot_file}) write_file(i, file);
+      const fs::path spec = lab_ / fmt::format("{}/instrument.yaml", i);
+      lab_.write(spec, fmt::format("{{instrument: {}, version: v{}, files: [{{role: dataset, path: '*.txt'}}],"
+                                   " reuse: {{generate: [0.txt]}}}}", model_locks.at(i).instrument, i));
+      FreezeOptions options;
+      Draft draft = draft_spec(spec, options);
+      locks_.push_back(load_lock(ledger_.freeze(std::move(draft), options).path));
+    }
+  }
 
   void step() {
     ++clock_;
     const std::size_t choice = random_() % 100;
     if (choice < 14 || runs_.empty()) return begin();
-    if (choice < (drifted_ ? 40U : 17U)) return toggle_drift();
     const std::size_t run = runs_.size() - 1 - random_() % std::min<std::size_t>(runs_.size(), 4);
-    // The keys move on, or soon every one would have an entry and no put would store anything.
-    const int key = clock_ / 12 + static_cast<int>(random_() % 4);
     ModelRun& r = runs_[run];
+    if (choice < (is_drifted(r.lock) ? 30U : 20U)) return toggle_drift(r.lock);
+    // The keys move on, or soon every one would have an entry and no put would store anything.
+    const int key = clock_ / 30 + static_cast<int>(random_() % 4);
     if (r.refused) return;
-    if (choice >= 97) return revoke(random_() % runs_.size());
+    if (choice >= 98) return revoke(random_() % runs_.size());
     if (!r.closed && !r.handle) return recover(run, ledger_.recover(r.id).attribution);
+    if (r.closed && choice >= 88 && !tainted(run)) return vouch(run);
     if (!r.handle) return;
     const Run handle = *r.handle;
     if (r.closed) {
-      CHECK_HAS(error_of([&] { handle.cache().put(item(key), {"late"}); }), "run-state");
-    } else if (choice < 50) {
-      put(handle, run, key);
+      CHECK_HAS(error_of([&] { handle.cache().put(measurement(key), {"late"}); }), "run-state");
+    } else if (choice < 50 && !r.replays) {
+      put(handle, run, key, choice % 8 == 0);
     } else if (choice < 76) {
       get(handle, run, key);
     } else if (choice < 83) {
       handle.checkpoint();
       check(run, false);
-    } else if (choice < 92) {
+    } else if (choice < 93) {
       handle.finish();
       r.proven = check(run, false);
       r.closed = true;
@@ -65,22 +101,31 @@ class History {
   }
 
   void require_agreement() const {
-    const Json listed = ledger_.runs();
-    BOOST_REQUIRE_EQUAL(listed.array().size(), runs_.size());
+    const std::vector<RunRecord> listed = Reports(ledger_).runs();
+    BOOST_REQUIRE_EQUAL(listed.size(), runs_.size());
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      const Json& record = listed.array()[runs_.size() - 1 - i];
+      const RunRecord& record = listed[runs_.size() - 1 - i];
       const ModelRun& r = runs_[i];
-      BOOST_REQUIRE_EQUAL(record["attribution"].string(), attribution(i));
-      BOOST_REQUIRE_EQUAL(record["state"].string(), r.closed   ? "closed"
-                                                    : r.handle ? "running"
-                                                               : "abandoned");
+      BOOST_REQUIRE_EQUAL(name_of(record.attribution), attribution(i));
+      BOOST_REQUIRE_EQUAL(name_of(record.state), r.closed ? "closed" : r.handle ? "running" : "abandoned");
     }
   }
 
   [[nodiscard]] bool audits() const { return ledger_.audit()["pass"].boolean(); }
-  int shared_hits = 0;
+
+  /// How often each kind of hit was met, so that a history that misses one is noticed.
+  std::map<std::string, int> hits;
 
  private:
+  static Measurement measurement(int key) {
+    Measurement wanted = item(key / 4);
+    wanted.step = key % 2 == 1 ? "generate" : "judge";
+    wanted.replicate = key % 4 < 2 ? 0 : 9;
+    return wanted;
+  }
+
+  [[nodiscard]] bool is_drifted(std::size_t lock) const { return drifted_.at(lock)[0] || drifted_.at(lock)[1]; }
+
   [[nodiscard]] bool tainted(std::size_t run, std::set<std::size_t> seen = {}) const {
     if (!seen.insert(run).second) return false;
     return runs_[run].revoked ||
@@ -90,33 +135,51 @@ class History {
   [[nodiscard]] std::string attribution(std::size_t run) const {
     const ModelRun& r = runs_[run];
     if (r.refused) return "refused";
-    if (r.failed || tainted(run)) return "invalid";
+    if (r.check_failed || r.replayed_wrongly || tainted(run)) return "invalid";
     return r.proven ? "valid" : "unproven";
   }
 
-  [[nodiscard]] const ModelEntry* served(std::size_t reader, int key) const {
-    const ModelEntry* best = nullptr;
-    const auto since = [&](const ModelEntry& e) {
-      return std::max(e.vouched.value_or(0), runs_[reader].began);
-    };
-    for (const ModelEntry& entry : entries_) {
-      if (entry.key != key) continue;
-      if (entry.run == reader) return &entry;
-      if (!entry.vouched || tainted(entry.run)) continue;
-      if (best == nullptr || since(entry) < since(*best)) best = &entry;
+  /// An entry's place among those that a run may be served; nothing if it may not be.
+  [[nodiscard]] std::optional<std::pair<int, bool>> rank(std::size_t reader, const ModelEntry& entry) const {
+    const ModelRun& r = runs_[reader];
+    const ModelRun& w = runs_[entry.run];
+    if (entry.held) return std::nullopt;
+    if (entry.run == reader) return {{0, false}};
+    if (tainted(entry.run) || w.trial != r.trial) return std::nullopt;
+    const ModelLock& a = model_locks.at(r.lock);
+    const ModelLock& b = model_locks.at(w.lock);
+    const bool has_equal_basis = entry.key % 2 == 1 && *a.instrument == *b.instrument && *a.prompt == *b.prompt;
+    std::set<std::pair<int, bool>> ways;
+    if (entry.vouched && w.lock == r.lock) ways.emplace(std::max(*entry.vouched, r.began), false);
+    const std::optional<int> since = entry.cleared ? entry.cleared : entry.vouched;
+    if (since && has_equal_basis) ways.emplace(std::max(*since, r.began), true);
+    return ways.empty() ? std::nullopt : std::optional(*ways.begin());
+  }
+
+  [[nodiscard]] std::optional<std::size_t> served(std::size_t reader, int key) const {
+    const std::optional<std::size_t> replays = runs_[reader].replays;
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      if (entries_[i].key != key) continue;
+      if (replays && runs_[*replays].answers.contains(i)) best = i;
+      const auto its_rank = rank(reader, entries_[i]);
+      if (!replays && its_rank && (!best || its_rank < rank(reader, entries_[*best]))) best = i;
     }
     return best;
   }
 
   bool check(std::size_t run, bool late) {
     ModelRun& r = runs_[run];
-    r.failed = r.failed || drifted_;
-    if (r.failed || (late && r.touched)) return false;
+    r.check_failed = r.check_failed || is_drifted(r.lock);
+    r.basis_in_doubt = r.basis_in_doubt || drifted_.at(r.lock)[prompt_file] || (late && r.touched[prompt_file]);
+    const bool vouches = !r.check_failed && !(late && (r.touched[0] || r.touched[1]));
     ++clock_;
     for (ModelEntry& entry : entries_) {
-      if (entry.run == run && !entry.vouched) entry.vouched = clock_;
+      if (entry.run != run || std::exchange(entry.listed, true)) continue;
+      if (vouches) entry.vouched = clock_;
+      if (!r.basis_in_doubt) entry.cleared = clock_;
     }
-    return true;
+    return vouches;
   }
 
   void recover(std::size_t run, Attribution answer) {
@@ -126,22 +189,46 @@ class History {
   }
 
   void begin() {
-    const Run run = ledger_.begin({lock_});
-    BOOST_REQUIRE_EQUAL(run.refused(), drifted_);
-    const int began = clock_;
-    for (std::size_t i = 0; i < runs_.size() && !drifted_; ++i) {
-      if (!runs_[i].closed && !runs_[i].handle) recover(i, run.recovered().at(runs_[i].id));
+    ModelRun r{.lock = random_() % 7 / 2, .trial = random_() % 8 == 0 ? 1 : 0, .began = clock_};
+    RunOptions options;
+    if (const std::size_t back = 1 + random_() % 16; back <= std::min<std::size_t>(runs_.size(), 6)) {
+      const ModelRun& original = runs_[runs_.size() - back];
+      if (original.closed && !original.refused && (original.lock == 3) == (r.lock == 3)) {
+        r.replays = runs_.size() - back;
+        r.trial = original.trial;
+        options.replay = original.id;
+      }
     }
-    runs_.push_back(
-        {.id = run.id(), .refused = drifted_, .closed = drifted_, .began = began, .handle = run});
+    options.trial = r.trial;
+    const Run run = ledger_.begin({locks_[r.lock]}, options);
+    r.refused = r.closed = is_drifted(r.lock);
+    BOOST_REQUIRE_EQUAL(run.refused(), r.refused);
+    // They are recovered in the order in which they began.
+    for (std::size_t i = 0; i < runs_.size() && !r.refused; ++i) {
+      if (runs_[i].lock != r.lock || runs_[i].closed || runs_[i].handle) continue;
+      recover(i, run.recovered().at(runs_[i].id));
+    }
+    r.id = run.id();
+    r.handle = run;
+    runs_.push_back(std::move(r));
   }
 
-  void toggle_drift() {
-    drifted_ = !drifted_;
-    lab_.write("prompt.txt", drifted_ ? "edited" : "frozen");
+  void write_file(std::size_t lock, File file) const {
+    const fs::path path = lab_ / fmt::format("{}/{}.txt", lock, static_cast<int>(file));
+    const std::string frozen = file == prompt_file ? model_locks.at(lock).prompt : std::to_string(lock);
+    lab_.write(path, drifted_.at(lock).at(file) ? "edited" : frozen);
     // Two writes within one tick of the kernel's clock would leave one time.
-    fs::last_write_time(lab_ / "prompt.txt", fs::file_time_type() + std::chrono::seconds(clock_));
-    for (ModelRun& run : runs_) run.touched = true;
+    fs::last_write_time(path, fs::file_time_type() + std::chrono::seconds(clock_));
+  }
+
+  void toggle_drift(std::size_t lock) {
+    std::array<bool, 2>& drifted = drifted_.at(lock);
+    const File file = drifted[prompt_file] || (!drifted[plot_file] && random_() % 3 == 0) ? prompt_file : plot_file;
+    drifted.at(file) = !drifted.at(file);
+    write_file(lock, file);
+    for (ModelRun& run : runs_) {
+      if (run.lock == lock) run.touched.at(file) = true;
+    }
   }
 
   void revoke(std::size_t run) {
@@ -150,45 +237,69 @@ class History {
     runs_[run].revoked = true;
   }
 
-  void put(const Run& handle, std::size_t run, int key) {
-    const std::string value = std::to_string(clock_);
-    const bool fresh = served(run, key) == nullptr;
-    BOOST_REQUIRE_EQUAL(handle.cache().put(item(key), {value}), fresh);
-    if (fresh) entries_.push_back({key, run, value});
+  void vouch(std::size_t run) {
+    std::size_t released = 0;
+    for (ModelEntry& entry : entries_) {
+      if (entry.run != run || entry.held || entry.vouched) continue;
+      entry.vouched = clock_;
+      ++released;
+    }
+    BOOST_REQUIRE_EQUAL(ledger_.vouch(runs_[run].id, "my word"), released);
+  }
+
+  void put(const Run& handle, std::size_t run, int key, bool held) {
+    const Value value{std::to_string(clock_)};
+    const bool fresh = held || !served(run, key);
+    const bool stored = held ? handle.cache().put_batch({"worker"}, {{measurement(key), value}}).at(0)
+                             : handle.cache().put(measurement(key), value);
+    BOOST_REQUIRE_EQUAL(stored, fresh);
+    if (fresh && !held) runs_[run].answers.insert(entries_.size());
+    if (fresh) entries_.push_back({key, run, value.bytes, held});
   }
 
   void get(const Run& handle, std::size_t run, int key) {
-    const ModelEntry* expected = served(run, key);
-    BOOST_REQUIRE_EQUAL(handle.cache().get(item(key)).value_or(Value{"miss"}).bytes,
-                        expected == nullptr ? "miss" : expected->value);
-    if (expected == nullptr || expected->run == run) return;
-    runs_[run].sources.insert(expected->run);
-    ++shared_hits;
+    ModelRun& r = runs_[run];
+    const std::optional<std::size_t> expected = served(run, key);
+    if (r.replays && !expected) {
+      CHECK_HAS(error_of([&] { static_cast<void>(handle.cache().get(measurement(key))); }), "cache-miss");
+      return;
+    }
+    BOOST_REQUIRE_EQUAL(handle.cache().get(measurement(key)).value_or(Value{"miss"}).bytes,
+                        expected ? entries_[*expected].value : "miss");
+    if (!expected || entries_[*expected].run == run) return;
+    const ModelEntry& entry = entries_[*expected];
+    const auto its_rank = rank(run, entry);
+    r.replayed_wrongly = r.replayed_wrongly || !its_rank;
+    r.sources.insert(entry.run);
+    r.answers.insert(*expected);
+    ++hits[!its_rank ? "against the rules" : r.replays ? "replayed" : !its_rank->second ? "plain"
+           : entry.vouched ? "reused" : "reused from a failed check"];
   }
 
   Lab lab_;
-  FrozenLock lock_ = lab_.freeze();
   Ledger ledger_ = lab_.ledger();
+  std::vector<FrozenLock> locks_;
   std::mt19937 random_;
   std::vector<ModelRun> runs_;
   std::vector<ModelEntry> entries_;
   int clock_ = 0;
-  bool drifted_ = false;
+  std::array<std::array<bool, 2>, model_locks.size()> drifted_{};
 };
 
 BOOST_AUTO_TEST_CASE(verdicts_and_served_values_agree_with_the_model) {
-  int shared_hits = 0;
-  for (int seed = 0; seed < rounds(60, 2000); ++seed) {
+  std::map<std::string, int> hits;
+  for (int seed = 0; seed < rounds(100, 2000); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     History history(seed);
-    for (int step = 0; step < 150; ++step) {
+    for (int step = 0; step < 200; ++step) {
       history.step();
       history.require_agreement();
     }
     BOOST_REQUIRE(history.audits());
-    shared_hits += history.shared_hits;
+    for (const auto& [kind, count] : history.hits) hits[kind] += count;
   }
-  BOOST_CHECK_GT(shared_hits, 100);
+  for (const auto& [kind, count] : hits) BOOST_TEST_MESSAGE(kind << ": " << count);
+  BOOST_CHECK_EQUAL(hits.size(), 5);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

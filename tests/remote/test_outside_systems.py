@@ -15,6 +15,7 @@ GOOD, BAD = ({"auth": base64.b64encode(login.encode()).decode()} for login in (L
 def test_podmans_pins_run_and_are_those_of_the_registry(lab, layout):
     storage = f'[storage]\ndriver="vfs"\nrunroot="{lab / "run"}"\ngraphroot="{lab / "graph"}"\n'
     env = {"CONTAINERS_STORAGE_CONF": str(lab.write("storage.conf", storage))}
+    env["DOCKER_CONFIG"] = str(lab.write("config.json", "{}").parent)
     lab.write("files.tar", tar_of({MANIFEST: declaring("local")}))
     if lab.sh("podman", "import", "files.tar", "local_pack:1", env=env, status=None).returncode:
         pytest.skip("podman cannot keep images on this machine")

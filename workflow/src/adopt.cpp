@@ -1,20 +1,78 @@
-// The two ways to a first spec: from what is in a directory, and from recorded digests.
+// The ways to a first spec: from what is in a directory or was read, and from recorded digests.
 #include <runlock/internal/ledger_internals.hpp>
+#include <runlock/workflow/run.hpp>
 
 #include "runlock/formats/extractors.hpp"
 #include "runlock/internal/adoption.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/freeze.hpp"
+#include "reads.hpp"
+#include "supervisor.hpp"
 
 namespace runlock {
 
+namespace {
+
+void refuse_to_replace(const fs::path& file) {
+  if (!path_exists(file)) return;
+  fail(ErrorCode::bad_input, "{} exists and was left as it is; edit it{}", shown_path(file),
+       file == project_file_name ? "" : ", or name another spec");
+}
+
+}  // namespace
+
 void write_starter_spec(const fs::path& spec) {
-  if (path_exists(spec)) {
-    fail(ErrorCode::bad_input, "{} exists and was left as it is; edit it, or name another spec",
-         shown_path(spec));
-  }
+  refuse_to_replace(spec);
   StagedFile(spec, starter_spec(real_path(spec.parent_path()))).commit();
+}
+
+std::size_t write_traced_spec(const fs::path& spec, const std::vector<std::string>& command,
+                              const Notify& notify) {
+  refuse_to_replace(spec);
+  const fs::path root = real_path(spec.parent_path());
+  Tracer tracer;
+  const std::set<std::string> earlier = lockable_files(root);
+  // The variable lets functions under Python's `cached` be called, although there is no run.
+  const int status = shell_status(
+      Supervisor(notify, &tracer).run({.argv = command, .environment = {{"RUNLOCK_INIT", "1"}}}));
+  if (status != 0) {
+    fail(ErrorCode::bad_input, "the command ended with status {}, and may not have read all that it needs; no spec was written", status);
+  }
+  const Tracer::Opens opens = tracer.opens();
+  if (opens.unseen > 0) notify.warn(count_of(opens.unseen, "open") + " could not be looked into");
+  std::vector<std::string> files;
+  for (const std::string& path : read_under(root, opens.read)) {
+    if (!is_among(earlier, path)) continue;
+    if (is_utf8(path) && is_within(real_path(root / path), root)) {
+      files.push_back(path);
+    } else {
+      notify.warn(fmt::format("{} was read, and is left out: a link leads out of the root, or its name is not UTF-8", printable(path)));
+    }
+  }
+  if (files.empty()) fail(ErrorCode::bad_input, "the command read no file under {}; no spec was written", shown_path(root));
+  StagedFile(spec, spec_for_files(root, files)).commit();
+  return files.size();
+}
+
+fs::path write_project_file() {
+  refuse_to_replace(project_file_name);
+  StagedFile(project_file_name, R"(# Commit this file. The ledger is kept beside it, and all git worktrees share that one.
+store = ["files"]                  # add "requests" to keep each prompt beside its answer
+# sync = "/shared/team/runlock"
+
+[run]                              # defaults for `runlock run`
+# gateway = true
+# prices = "prices.json"
+# max_cost = 20
+# outputs = ["results/*.json"]
+# metrics = "results/summary.json"
+
+# [upstreams.openai]
+# url = "http://127.0.0.1:8000/v1"
+# id = "support-8b, step 4000"
+)").commit();
+  return project_file_name;
 }
 
 ImportReport import_lock(const ImportRequest& request) {

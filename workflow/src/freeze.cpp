@@ -8,6 +8,11 @@
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/anchor.hpp"
+#include <runlock/formats/project.hpp>
+#include <runlock/internal/adoption.hpp>
+#include <runlock/internal/git.hpp>
+#include <runlock/ledger/reports.hpp>
+#include <runlock/internal/ledger_internals.hpp>
 
 namespace runlock {
 namespace {
@@ -48,14 +53,56 @@ PlanDraft plan_draft(const FreezeRequest& request, const Notify& notify) {
   return draft;
 }
 
+/// What `store = ["files"]` keeps: nothing large, and nothing that is likely to hold a secret.
+std::vector<std::string> files_to_store(const Lock& lock, const fs::path& root, const Notify& notify) {
+  std::vector<std::string> paths;
+  for (const Entry& entry : lock.entries) {
+    std::error_code gone;
+    if (entry.role == Role::dataset || ('/' + entry.path).find("/.env") != std::string::npos) continue;
+    if (fs::file_size(root / entry.path, gone) <= limits::mebibyte) paths.push_back(entry.path);
+  }
+  try {
+    const std::set<std::string> ignored = ignored_by_git(root, paths);
+    std::erase_if(paths, [&](const std::string& path) { return ignored.contains(path); });
+  } catch (const Error& error) {
+    notify.warn("no file is stored, since git cannot say which it ignores: " + printable(error.what()));
+    paths.clear();
+  }
+  return paths;
+}
+
 FreezeReport freeze_spec(const FreezeRequest& request, const Notify& notify) {
   FreezeOptions options = options_for(request);
   Draft draft = spec_draft(request, options, notify);
   const Lock& lock = draft.lock;
+  if (load_project().stores_files) options.stored_files = files_to_store(lock, root_of(options), notify);
   const std::string summary = fmt::format(
       "{} {} ({}{})", lock.instrument, lock.version, count_of(lock.entries.size(), "file"),
       lock.provisional.empty() ? "" : "; provisional, so no run can start");
   return {Ledger::create(request.ledger).freeze(std::move(draft), options), summary};
+}
+
+/// The spec may be among the locked files, so it is written first, and put back if the freeze fails.
+FreezeReport bump_and_freeze(const FreezeRequest& request, const std::string& given, const Notify& notify) {
+  const std::string name = shown_path(request.spec);
+  const std::string before = read_file(request.spec, limits::extractor_bytes);
+  const Spec spec = parse_spec(before, name);
+  std::string version = given.empty() ? next_version(spec.version) : given;
+  // Another branch, or a colleague, may have taken the next number.
+  const Ledger ledger = Ledger::create(request.ledger);
+  while (given.empty() && LedgerInternals::has_version(ledger, spec.instrument, version)) version = next_version(version);
+  const auto write = [&, permissions = fs::status(request.spec).permissions()](std::string_view text) {
+    StagedFile(request.spec, text).commit();
+    std::error_code not_ours;
+    fs::permissions(request.spec, permissions, not_ours);
+  };
+  write(with_version(before, name, version));
+  try {
+    return freeze_spec(request, notify);
+  } catch (...) {
+    write(before);
+    throw;
+  }
 }
 
 FreezeReport freeze_plan(const FreezeRequest& request, const Notify& notify) {
@@ -87,7 +134,7 @@ bool is_plan_file(const fs::path& path) {
 FreezeReport freeze(const FreezeRequest& request, const Notify& notify) {
   if (request.anchor) check_timestamp_request(*request.anchor);
   FreezeReport report =
-      is_plan_file(request.spec) ? freeze_plan(request, notify) : freeze_spec(request, notify);
+      is_plan_file(request.spec) ? freeze_plan(request, notify) : request.bump ? bump_and_freeze(request, *request.bump, notify) : freeze_spec(request, notify);
   if (request.anchor) report.anchors = anchor_lock(report.path, *request.anchor, request.ledger);
   return report;
 }

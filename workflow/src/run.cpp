@@ -1,99 +1,15 @@
-#include "runlock/workflow/run.hpp"
-
-#include <fcntl.h>
-
-#include <algorithm>
+// Beginning runs, and recovering those that were abandoned.
+#include <future>
+#include <runlock/internal/git.hpp>
 #include <runlock/internal/linux.hpp>
+#include <runlock/internal/lock_files.hpp>
+#include <runlock/ledger/reports.hpp>
+#include <runlock/workflow/check.hpp>
 
-#include "runlock/internal/text.hpp"
-#include "runlock/ledger/reports.hpp"
-#include "supervisor.hpp"
+#include "managed_run.hpp"
 
 namespace runlock {
 namespace {
-
-const PlanLock& only_plan(const std::vector<FrozenLock>& locks) {
-  const auto is_plan = [](const FrozenLock& lock) { return lock.plan.has_value(); };
-  const auto found = std::ranges::find_if(locks, is_plan);
-  if (std::ranges::count_if(locks, is_plan) != 1 || !found->plan) {
-    fail(ErrorCode::bad_input, "--each-unit needs exactly one plan; name it with --lock");
-  }
-  return *found->plan;
-}
-
-/// For work on the ledger that is worth less than what is still to be done.
-void try_or_warn(const Notify& notify, std::string_view loss, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    notify.warn(fmt::format("{}: {}", loss, printable(error.what())));
-  }
-}
-
-/// Returns the outcome of the first unit that failed, if any did.
-Outcome run_units(const Run& run, Supervisor& supervisor, Launch launch, const Notify& notify) {
-  const PlanLock& plan = only_plan(run.locks());
-  Outcome whole{.exit_code = 0};
-  for (const Pack& pack : plan.packs) {
-    for (std::size_t replicate = 0; replicate < pack.seeds.size(); ++replicate) {
-      if (const auto signal = supervisor.interruption()) return {.signal = signal};
-      launch.environment["RUNLOCK_PACK"] = pack.id;
-      launch.environment["RUNLOCK_REPLICATE"] = std::to_string(replicate);
-      launch.environment["RUNLOCK_SEED"] = std::to_string(pack.seeds[replicate]);
-      launch.environment["RUNLOCK_IMAGE"] = pack.image;
-      launch.environment["RUNLOCK_UNIT"] = unit_json(plan, pack, replicate).dump();
-      try_or_warn(notify, "a unit's event was not recorded",
-                  [&] { run.start_unit(pack, replicate); });
-      const Outcome outcome = supervisor.run(launch);
-      try_or_warn(notify, "a unit's event was not recorded",
-                  [&] { run.end_unit(pack, replicate, outcome); });
-      if (shell_status(outcome) == 0) continue;
-      notify.remark(fmt::format("unit {} replicate {} failed with status {}", pack.id, replicate,
-                                shell_status(outcome)));
-      if (shell_status(whole) == 0) whole = outcome;
-    }
-  }
-  return whole;
-}
-
-Outcome supervise(const CommandRequest& request, const Run& run, Supervisor& supervisor,
-                  const Notify& notify) {
-  Launch launch{.argv = request.run.options.command, .environment = run.environment()};
-  if (request.run.options.custody) {
-    launch.environment["PWD"] = launch.directory = run.root();
-    const fs::path program = launch.argv.at(0);
-    if (program.has_parent_path() && path_exists(program) && !path_exists(run.root() / program)) {
-      notify.remark(fmt::format(
-          "under --custody the command starts in a copy of the locked files, and {} is not among "
-          "them; name it as {}",
-          printable(program.native()),
-          printable(fs::absolute(program).lexically_normal().native())));
-    }
-  }
-  // The command holds the lease too, so the run is live while it is, even if we are killed. The
-  // number is high because scripts take the low ones for their own redirections.
-  const Descriptor moved(::fcntl(run.lease_descriptor(), F_DUPFD_CLOEXEC, 100));
-  const int lease = moved ? moved.get() : run.lease_descriptor();
-  launch.descriptors[lease] = lease;
-  if (request.each_unit) return run_units(run, supervisor, launch, notify);
-  if (const auto signal = supervisor.interruption()) return {.signal = signal};
-  return supervisor.run(launch);
-}
-
-Verdict close_run(const Run& run, const Outcome& outcome) {
-  try {
-    return run.finish(outcome);
-  } catch (const Error& error) {
-    fail(error.code(),
-         "the command ended with status {}, but the postflight was not recorded: {}\n"
-         "Run {} is unproven until `runlock recover` checks it.",
-         shell_status(outcome), error.what(), brief_id(run.id()));
-  }
-}
-
-std::vector<FrozenLock> locks_for(const RunRequest& request, const Notify& notify) {
-  return load_apparatus({request.locks, request.root}, notify).locks;
-}
 
 void warn_of_lingering(const Ledger& ledger, const Notify& notify) {
   for (const auto& [run, processes] : ledger.lingering()) {
@@ -104,9 +20,43 @@ void warn_of_lingering(const Ledger& ledger, const Notify& notify) {
   }
 }
 
-Run begin_with(std::vector<FrozenLock> locks, const RunRequest& request, const Notify& notify) {
+/// From the wrong place, everything would be paid for again without a word.
+void warn_of_other_ledger(const Ledger& ledger, const Notify& notify) {
+  const std::optional<fs::path> project = project_directory();
+  for (fs::path above = real_path("."); project; above = above.parent_path()) {
+    const fs::path other = above / ".runlock/ledger.db";
+    if (path_exists(other) && other != ledger.path() && ledger.path() == in_main_worktree(*project) / ".runlock/ledger.db") {
+      notify.warn(fmt::format("the project's ledger is {0}, so {1} is not used. Take its answers with "
+                              "`runlock merge {1}`, and then delete it",
+                              shown_path(ledger.path()), shown_path(other)));
+    }
+    if (above == *project) break;
+  }
+}
+
+/// One call of git says both, and runs while the files are read.
+Origin find_origin(const fs::path& root, std::optional<std::string> worktree) {
+  Origin origin{user_name(), std::nullopt, std::move(worktree)};
+  if (!top_of_repository(root)) return origin;
+  try {
+    const Captured status = run_git(root, {"status", "--porcelain=v2", "--branch", "--untracked-files=no"});
+    GitState git;
+    for (const std::string_view line : split(status.output, '\n')) {
+      if (line.starts_with("# branch.oid ")) git.commit = line.substr(13);
+      if (!line.empty() && line[0] != '#') git.dirty = true;
+    }
+    if (status.status == 0 && from_hex(git.commit)) origin.git = git;
+  } catch (const Error&) {
+    return origin;  // It decides nothing.
+  }
+  return origin;
+}
+
+}  // namespace
+
+Ledger ledger_for(const RunRequest& request, const Notify& notify) {
   const bool is_new = !path_exists(request.ledger);
-  const Ledger ledger = Ledger::create(request.ledger);
+  Ledger ledger = Ledger::create(request.ledger);
   // From the wrong directory, everything would be paid for again without a word.
   if (is_new) {
     notify.remark("started a new ledger, with an empty cache, at " + shown_path(request.ledger));
@@ -117,18 +67,30 @@ Run begin_with(std::vector<FrozenLock> locks, const RunRequest& request, const N
         "machines use it, as a host and its guest do; RUNLOCK_LEDGER can name a local disk",
         shown_path(ledger.path()), type));
   }
+  warn_of_other_ledger(ledger, notify);
+  return ledger;
+}
+
+Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunRequest& request,
+             const Project& project, const Notify& notify) {
   RunOptions options = request.options;
   const CacheMode outer_mode = request.outer ? request.outer->cache_mode() : CacheMode::use;
   if (outer_mode == CacheMode::require || (request.inherits_mode && outer_mode != CacheMode::use)) {
     options.cache = outer_mode;
     options.inside = request.outer.value().id();
   }
+  if (request.outer && options.trial == 0) options.trial = request.outer->trial();
+  options.stores_requests = options.stores_requests || project.stores_requests;
+  const fs::path& root = locks.front().root;
+  const auto origin = std::async(top_of_repository(root) ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                                 find_origin, root,
+                                 project.directory.empty() ? std::nullopt : std::optional(project.directory.native()))
+                          .share();
+  options.origin = [origin] { return origin.get(); };
   Run run = ledger.begin(std::move(locks), std::move(options));
   if (!run.refused()) warn_of_lingering(ledger, notify);
   return run;
 }
-
-}  // namespace
 
 std::optional<Run> run_in_environment() {
   const char* id = std::getenv("RUNLOCK_RUN");
@@ -150,7 +112,9 @@ std::int64_t replicate_of_unit() {
 }
 
 Run begin_run(const RunRequest& request, const Notify& notify) {
-  return begin_with(locks_for(request, notify), request, notify);
+  const Project project = load_project();
+  std::vector<FrozenLock> locks = load_apparatus({request.locks, request.root}, notify).locks;
+  return begin_in(ledger_for(request, notify), std::move(locks), request, project, notify);
 }
 
 std::string describe_refusal(const Run& run) {
@@ -171,24 +135,6 @@ void tell_preflight(const Run& run, const Notify& notify) {
         ? notify.news(text)
         : notify.remark(text + "; what no checkpoint vouched for will be paid for again");
   }
-}
-
-CommandReport run_command(const CommandRequest& request, const Notify& notify) {
-  std::vector<FrozenLock> locks = locks_for(request.run, notify);
-  const bool all_read = std::ranges::none_of(locks, &std::string::empty, &FrozenLock::document);
-  if (request.each_unit && all_read) only_plan(locks);
-  const Run run = begin_with(std::move(locks), request.run, notify);
-  Supervisor supervisor(notify);
-  if (request.on_preflight) request.on_preflight(run);
-  if (run.refused()) {
-    return {run, {}, {run.preflight(), Attribution::refused, "the preflight failed; nothing ran"}};
-  }
-  const Outcome outcome = supervise(request, run, supervisor, notify);
-  CommandReport report{run, outcome};
-  try_or_warn(notify, "the run's refusals could not be read",
-              [&] { report.refusals = run.refusals(); });
-  report.verdict = close_run(run, outcome);
-  return report;
 }
 
 Recovery recover_abandoned(const Ledger& ledger, const CheckOptions& check, const Notify& notify) {

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <thread>
+#include <algorithm>
 
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
@@ -23,7 +24,7 @@ bool is_ignored(int signal) {
 
 }  // namespace
 
-Supervisor::Supervisor(Notify notify) : notify_(std::move(notify)) {
+Supervisor::Supervisor(Notify notify, Tracer* tracer) : notify_(std::move(notify)), tracer_(tracer) {
   ::sigemptyset(&awaited_);
   for (const int signal : stopping_signals) ::sigaddset(&awaited_, signal);
   for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD})
@@ -91,7 +92,7 @@ void Supervisor::pass_on(const siginfo_t& received, pid_t command) {
 
 Outcome Supervisor::run(Launch launch) {
   launch.blocked = original_;
-  const Spawned command = spawn(launch);
+  const Spawned command = tracer_ == nullptr ? spawn(launch) : tracer_->spawn(launch);
   if (command.error != 0) {
     notify_.remark(
         fmt::format("cannot run {}: {}", printable(launch.argv[0]), error_text(command.error)));
@@ -118,6 +119,14 @@ std::optional<int> Supervisor::interruption() {
     if (::sigismember(&pending, signal) == 1 && !is_ignored(signal)) interruption_ = signal;
   }
   return interruption_;
+}
+
+bool Supervisor::is_interrupted_again() {
+  sigset_t pending;
+  ::sigpending(&pending);
+  return std::ranges::any_of(stopping_signals, [&](int signal) {
+    return ::sigismember(&pending, signal) == 1 && !is_ignored(signal);
+  });
 }
 
 int shell_status(const Outcome& outcome) {

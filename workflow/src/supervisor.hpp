@@ -3,6 +3,7 @@
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/process.hpp"
 #include "runlock/workflow/run.hpp"
+#include <runlock/internal/tracer.hpp>
 
 namespace runlock {
 
@@ -13,7 +14,8 @@ namespace runlock {
 /// only if the command did not get them too.
 class Supervisor {
  public:
-  explicit Supervisor(Notify notify);
+  /// With a tracer, commands are started under it.
+  explicit Supervisor(Notify notify, Tracer* tracer = nullptr);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();
@@ -21,6 +23,8 @@ class Supervisor {
   Outcome run(Launch launch);
   /// The signal by which somebody has asked the work to stop, if any.
   std::optional<int> interruption();
+  /// Whether such a signal has come that no command was there to take.
+  [[nodiscard]] static bool is_interrupted_again();
 
  private:
   void start_witness();
@@ -28,6 +32,7 @@ class Supervisor {
   void pass_on(const siginfo_t& received, pid_t command);
 
   Notify notify_;
+  Tracer* tracer_;
   sigset_t awaited_{};
   sigset_t original_{};
   std::optional<int> interruption_;

@@ -15,6 +15,7 @@ int cache_explain(const Arguments& arguments) {
         "{}: {}\n{}", answer.hit ? "hit" : "miss", printable(answer.reason),
         columns({{"key", answer.key}, {"scope", answer.scope}, {"payload", answer.payload_digest}},
                 "  "));
+    if (answer.similar) print("{}\n", printable(*answer.similar));
     if (answer.nearest.size() > 1) {
       print("Entries with this payload:\n");
       for (const NearEntry& entry : answer.nearest) {

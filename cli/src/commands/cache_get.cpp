@@ -6,7 +6,9 @@ namespace {
 
 int cache_get(const Arguments& arguments) {
   const Measurement wanted = read_measurement(arguments);
-  const std::optional<Value> value = join_run(arguments).cache().get(wanted);
+  const Cache cache = join_run(arguments).cache();
+  const std::optional<Value> value = cache.get(wanted);
+  if (const std::string advice = value ? "" : cache.advice_on_miss(wanted); !advice.empty()) to_terminal().warn(advice);
   if (!arguments.has("--json")) {
     if (value) write_to(stdout, value->bytes);
   } else if (!value) {

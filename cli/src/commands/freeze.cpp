@@ -61,8 +61,14 @@ int print_frozen(const Arguments& arguments, const FreezeReport& frozen) {
   return status::could_not_act;
 }
 
+/// In `--bump judge.yaml`, the word is the spec and not a version.
+bool names_spec(const std::string& word) {
+  return word.ends_with(".yaml") || word.ends_with(".yml") || word.ends_with(".json");
+}
+
 fs::path read_spec_path(const Arguments& arguments) {
   if (arguments.has("SPEC")) return arguments.text("SPEC");
+  if (names_spec(arguments.text("--bump"))) return arguments.text("--bump");
   const std::string reason = arguments.text("--keep-version");
   if (reason.ends_with(".yaml") && is_there(reason)) {
     fail(ErrorCode::bad_input, "--keep-version needs a reason, and {} is a spec",
@@ -89,12 +95,16 @@ FreezeRequest read_freeze_request(const Arguments& arguments) {
                         .images = {.platform = arguments.text("--platform"),
                                    .engine = arguments.text("--engine"),
                                    .plain_http = arguments.all("--plain-http")}};
+  if (arguments.has("--bump")) {
+    refuse_options(arguments, {"--check", "--keep-version"}, "does not go with --bump");
+    request.bump = names_spec(arguments.text("--bump")) ? "" : arguments.text("--bump");
+  }
   request.force = arguments.has("--force");
   request.must_be_in_git = arguments.has("--tracked");
   if (!arguments.has("--check")) refuse_options(arguments, {"--tracked"}, "goes with --check");
   if (arguments.has("--anchor")) request.anchor = read_timestamp_request(arguments);
   if (is_plan_file(request.spec)) {
-    refuse_options(arguments, {"--root", "--extractor", "--keep-version"},
+    refuse_options(arguments, {"--root", "--extractor", "--keep-version", "--bump"},
                    "is for specs, and this is a plan");
   } else {
     refuse_options(arguments, {"--platform", "--engine", "--plain-http", "--force"},
@@ -117,11 +127,12 @@ Command freeze_command() {
       "Turn a spec or a plan into a lock",
       "NAME.yaml gives NAME.lock.json and NAME.lock.sha256; a plan gives plan.lock.json and\n"
       "PLAN.sha256. Changed content under an unchanged version is refused.",
-      "runlock freeze\nrunlock freeze judge.yaml --keep-version 'fixed a comment'\n"
+      "runlock freeze\nrunlock freeze --bump\nrunlock freeze judge.yaml --keep-version 'fixed a comment'\n"
       "runlock freeze --check\nrunlock freeze plan.yaml -o run-004 --anchor",
       Options{{"SPEC", "", "a spec or a plan; default: instrument.yaml"},
               {"-o,--output", "DIR", "where the lock goes; default: beside the spec"},
               {"--root", "DIR", "what paths are relative to; default: the lock's directory"},
+              {"--bump", "[VERSION]", "first write this version, or the next number, into the spec", Option::bare},
               {"--check", "", "write nothing; exit 1 if the lock is not what the spec freezes to"},
               {"--tracked", "", "with --check, also fail if a locked file was never added to git"},
               {"--keep-version", "REASON",

@@ -24,7 +24,7 @@ std::string summary_of(const Json& event) {
     parts.push_back(lock_name_in(body) + ' ' + brief_id(cell(body["digest"])));
   if (body["source"].is_string()) parts.push_back("by run " + brief_id(cell(body["source"])));
   for (const char* key : {"keep_version", "reason", "method", "status", "worker", "pack",
-                          "replicate", "count", "exit_code", "signal"}) {
+                          "replicate", "count", "cause", "paid", "exit_code", "signal"}) {
     if (!body[key].is_null()) parts.push_back(fmt::format("{}={}", key, cell(body[key])));
   }
   if (body["findings"].is_array() && !body["findings"].array().empty()) {

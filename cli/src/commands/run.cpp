@@ -1,30 +1,96 @@
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
+#include <array>
 
 namespace runlock::cli {
 namespace {
 
+/// The settings of the project file that a flag --no-NAME turns off.
+constexpr std::array<std::pair<const char*, const char*>, 10> switches{{
+    {"--no-gateway", "gateway"}, {"--no-prices", "prices"}, {"--no-max-cost", "max_cost"},
+    {"--no-max-calls", "max_calls"}, {"--no-ignore-field", "ignore_fields"},
+    {"--no-cache-outside-state", "cache_outside_state"}, {"--no-output", "outputs"},
+    {"--no-metrics", "metrics"}, {"--no-sync", "sync"}, {"--no-trace", "trace"}}};
+
+Options service_options() {
+  Options options{
+      {"--gateway", "", "cache the command's calls to providers, through a server on loopback"},
+      {"--upstream", "NAME=URL", "where openai, anthropic, google or any other provider is", Option::many},
+      {"--upstream-id", "NAME=TEXT", "what it serves; needed for a local or private address", Option::many},
+      {"--prices", "FILE", "prices by the token, in LiteLLM's format"},
+      {"--max-cost", "NUMBER", "refuse calls once this much is spent"},
+      {"--max-calls", "N", "refuse calls once this many are paid for"},
+      {"--resume", "RUN", "for a harness that asks only for the samples that run did not deliver"},
+      {"--ignore-field", "NAME", "leave this member of a body, or this header, out of keys", Option::many},
+      {"--cache-outside-state", "", "also cache requests with hosted tools, URLs or earlier turns"},
+      {"--listen", "ADDRESS", "let other machines reach the gateway, unencrypted, at this address"},
+      {"--checkpoint-every", "TIME", "such as 5m, or never; default: 60s with a gateway or a sync"},
+      {"--trace", "", "report the files that the command reads and that no lock covers"},
+      {"--output", "PATTERN", "record the digest of each matching file that it writes", Option::many},
+      {"--metrics", "FILE", "record the numbers in this JSON file; a glob will do"},
+      {"--sync", "DIR", "exchange runs and answers with this directory, before, during and after"}};
+  for (const auto& [flag, setting] : switches) {
+    options.push_back({flag, "", fmt::format("do without `{}` of runlock.toml", setting)});
+  }
+  return options;
+}
+
+RunServices read_services(const Arguments& arguments) {
+  const std::vector<std::string> ignored = arguments.all("--ignore-field");
+  RunServices services{.gateway_options = {.prices = arguments.text("--prices"),
+                                           .max_cost = read_cost(arguments, "--max-cost"),
+                                           .max_calls = arguments.count("--max-calls"),
+                                           .ignored_fields = {ignored.begin(), ignored.end()},
+                                           .caches_outside_state = arguments.has("--cache-outside-state")},
+                       .checkpoint_every = arguments.text("--checkpoint-every"),
+                       .outputs = arguments.all("--output"),
+                       .metrics = arguments.text("--metrics"),
+                       .sync = arguments.text("--sync")};
+  GatewayOptions& gateway = services.gateway_options;
+  for (const auto& [name, url] : arguments.pairs("--upstream")) gateway.upstreams[name].url = url;
+  for (const auto& [name, id] : arguments.pairs("--upstream-id")) gateway.upstreams[name].id = id;
+  gateway.address = arguments.get("--listen").value_or(gateway.address);
+  if (arguments.has("--gateway")) services.gateway = true;
+  if (arguments.has("--trace")) services.trace = true;
+  for (const auto& [flag, setting] : switches) {
+    if (arguments.has(flag)) services.without.insert(setting);
+  }
+  return services;
+}
+
 void tell_verdict(const Arguments& arguments, const CommandReport& report) {
   Verdict verdict = report.verdict;
-  if (arguments.has("--json")) return say("{}\n", to_json(report.run.id(), verdict).dump());
+  if (arguments.has("--json")) {
+    Json line = to_json(report.run.id(), verdict);
+    if (report.gateway) line.object()["gateway"] = runlock::to_json(*report.gateway);
+    return say("{}\n", line.dump());
+  }
   if (report.run.refused()) return;
   if (const int status = shell_status(report.outcome); status != 0) {
     verdict.reason += fmt::format("; the command ended with status {}", status);
   }
   say("{}", describe_verdict(report.run.id(), verdict, stderr));
-  for (const Refusal& refusal : report.refusals) say("runlock: {}\n", printable(refusal.detail));
+  for (const Refusal& refusal : verdict.refusals) say("runlock: {}\n", printable(refusal.detail));
   if (arguments.has("--custody")) say("It worked in {}\n", shown_path(report.run.root()));
+  if (!report.gateway) return;
+  const bool is_stale = report.gateway->paid == 0 && report.gateway->served > 0;
+  say("runlock: {}{}\n", describe(*report.gateway), is_stale ? "; no answer was fresh" : "");
 }
 
 int run(const Arguments& arguments) {
-  CommandRequest request{read_run_request(arguments), arguments.has("--each-unit")};
+  CommandRequest request{read_run_request(arguments)};
+  request.run.services = read_services(arguments);
+  request.unit = arguments.count("--unit");
+  request.remaining_units = arguments.has("--remaining");
+  request.each_unit = arguments.has("--each-unit") || request.unit || request.remaining_units;
   if (!arguments.has("--json")) request.on_preflight = say_preflight;
   const CommandReport report = runlock::run_command(request, to_terminal());
   tell_verdict(arguments, report);
   if (report.run.refused()) return status::refused;
   if (report.verdict.attribution != Attribution::valid) return status::invalid;
-  return report.refusals.empty() ? shell_status(report.outcome) : status::call_refused;
+  const bool had_refusal = !report.verdict.refusals.empty() || (report.gateway && report.gateway->refused > 0);
+  return had_refusal ? status::call_refused : shell_status(report.outcome);
 }
 
 }  // namespace
@@ -34,14 +100,17 @@ Command run_command() {
       "run",
       "Run a command between two checks, and record it",
       "The command keeps standard input and output, and gets RUNLOCK_RUN, RUNLOCK_LEDGER and\n"
-      "RUNLOCK_ROOT. The status is the command's, except 121 refused, 122 invalid, 123 a call\n"
-      "was refused or paid for against the rules, and 125 runlock failed.",
+      "RUNLOCK_ROOT. In COMMAND, {gateway} stands for the gateway's address. The status is the\n"
+      "command's, except 121 refused, 122 invalid, 123 a call was refused, and 125 runlock failed.",
       "runlock run -- python3 harness.py\n"
+      "runlock run --gateway --max-cost 20 --prices prices.json -- inspect eval task.py\n"
       "runlock run --lock generator.lock.json --lock judge.lock.json --label arm=a -- ./evaluate\n"
       "runlock run --lock run-004 --each-unit -- ./run-unit.sh",
-      begin_options() +
+      begin_options() + service_options() +
           Options{{"--custody", "", "start the command in a read-only copy of the locked files"},
                   {"--each-unit", "", "run it once for each pack and replicate of the plan"},
+                  {"--unit", "N", "run only the plan's unit of this number, from 0"},
+                  {"--remaining", "", "run only the units that no valid run has finished"},
                   {"--json", "", "give the verdict as a line of JSON, on standard error"}},
       run,
       true};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "inputs.hpp"
 #include "output.hpp"
@@ -34,30 +35,53 @@ std::string csv_field(const std::string& printable_text) {
   return field + '"';
 }
 
-void print_csv(const std::vector<RunRecord>& runs) {
+/// Those that were asked for, or else the few with the fewest parts to their names.
+std::vector<std::string> metrics_to_show(const Arguments& arguments, const std::vector<RunRecord>& runs) {
+  if (arguments.has("--metric") || arguments.has("--csv")) return arguments.all("--metric");
+  std::set<std::tuple<bool, std::ptrdiff_t, std::string>> known;
+  for (const RunRecord& run : runs) {
+    // Harnesses that write their settings into the same file put the scores under "results".
+    for (const auto& [name, value] : run.metrics) known.emplace(!name.starts_with("results."), std::ranges::count(name, '.'), name);
+  }
+  std::vector<std::string> names;
+  for (auto next = known.begin(); next != known.end() && names.size() < 3; ++next) names.push_back(std::get<2>(*next));
+  return names;
+}
+
+std::string metric_of(const RunRecord& run, const std::string& name, const char* absent) {
+  return run.metrics.contains(name) ? cell(run.metrics.at(name)) : absent;
+}
+
+void print_csv(const std::vector<RunRecord>& runs, const std::vector<std::string>& metrics) {
   const auto number = [](std::optional<int> value) { return value ? std::to_string(*value) : ""; };
   const auto text = [](std::string_view value) { return csv_field(printable(value)); };
-  print("id,attribution,state,exit_code,signal,started,ended,host,locks,digests,labels\r\n");
+  print("id,attribution,state,exit_code,signal,started,ended,host,locks,digests,labels");
+  for (const std::string& name : metrics) print(",{}", text(name));
+  print("\r\n");
   for (const RunRecord& run : runs) {
     std::vector<std::string> digests;
     digests.reserve(run.locks.size());
     for (const LockRecord& lock : run.locks) digests.push_back(lock.digest.value_or("-"));
-    print("{}\r\n",
+    print("{}",
           join({text(run.id), text(name_of(run.attribution)), text(name_of(run.state)),
                 number(run.exit_code), number(run.signal), text(run.started),
                 run.ended ? text(*run.ended) : "", text(run.host), text(names_of(run.locks)),
                 text(join(digests, ", ")), text(labels_of(run))},
                ","));
+    for (const std::string& name : metrics) print(",{}", metric_of(run, name, ""));
+    print("\r\n");
   }
 }
 
-void print_table(const std::vector<RunRecord>& runs) {
+void print_table(const std::vector<RunRecord>& runs, const std::vector<std::string>& metrics) {
   if (runs.empty()) return print("no runs match\n");
   Table table{{"RUN", "ATTRIBUTION", "STATE", "EXIT", "STARTED (UTC)", "LOCKS", "LABELS"}};
+  for (const std::string& name : metrics) table[0].push_back(printable(name));
   for (const RunRecord& run : runs) {
     table.push_back({brief_id(run.id), painted(name_of(run.attribution)),
                      std::string(name_of(run.state)), ending_of(run.exit_code, run.signal),
                      printable(run.started.substr(0, 19)), names_of(run.locks), labels_of(run)});
+    for (const std::string& name : metrics) table.back().push_back(metric_of(run, name, "-"));
   }
   print("{}", columns(table));
 }
@@ -73,8 +97,8 @@ int runs(const Arguments& arguments) {
   auto found = ledger ? Reports(*ledger).runs(filter) : std::vector<RunRecord>();
   const bool has_more = capped && found.size() > rows_of_a_table;
   if (has_more) found.pop_back();
-  as_table                 ? print_table(found)
-  : arguments.has("--csv") ? print_csv(found)
+  as_table                 ? print_table(found, metrics_to_show(arguments, found))
+  : arguments.has("--csv") ? print_csv(found, metrics_to_show(arguments, found))
                            : print_json(to_json(found));
   if (has_more) print("These are the newest {}; --limit shows more.\n", rows_of_a_table);
 
@@ -115,6 +139,7 @@ Command runs_command() {
               {"--finding", "KIND", "with a finding of this kind"},
               {"--path", "PATH", "with this file or directory in a finding or a lock"},
               {"--limit", "N", "at most this many; default: 50 in a table, else all"},
+              {"--metric", "NAME", "show this metric; default: up to three in a table", Option::many},
               {"--csv", "", "print CSV"}} +
           json_option() + ledger_option(),
       runs};

@@ -1,6 +1,7 @@
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
+#include <ranges>
 
 namespace runlock::cli {
 namespace {
@@ -22,6 +23,11 @@ void print_facts(const RunReport& run) {
   };
   add("state", name_of(run.state));
   add("host", run.host);
+  add("user", run.user.value_or(""));
+  if (run.git) add("git", run.git->commit + (run.git->dirty ? ", with uncommitted changes" : ""));
+  if (run.trial != 0) add("trial", std::to_string(run.trial));
+  add("replay of", brief_id(run.replay.value_or("")));
+  add("resumes", brief_id(run.resume.value_or("")));
   add("exit", ending_of(run.exit_code, run.signal));
   if (run.postflight) add("exception", run.postflight->exception.value_or(""));
   std::vector<std::string> words = run.command;
@@ -39,11 +45,30 @@ void print_facts(const RunReport& run) {
   for (const Refusal& refusal : run.refusals) add("refused", refusal.detail);
   if (run.custody) add("custody", *run.custody + "  (its copy, and what it wrote there)");
   const CacheUse& cache = run.cache;
-  add("cache", fmt::format("{}: {} hit, {} missed, {} written, {} vouched for; cost saved {}",
+  add("cache", fmt::format("{}: {} hit, {} missed, {} written, {} vouched for; cost saved {}, spent {}",
                            name_of(cache.mode), cache.hits, cache.misses, cache.written,
-                           cache.vouched, cell(cache.saved)));
+                           cache.vouched, cell(cache.saved), cell(cache.spent)));
   add("served by", ids_of(cache.served_by));
   add("served to", ids_of(cache.served_to));
+  if (!cache.shares_with.empty()) add("shares with", ids_of(cache.shares_with) + "  (so these are not independent samples)");
+  for (const VouchRecord& vouch : run.rests_on) {
+    add("rests on", fmt::format("the word of {} for run {}: {}", vouch.user.value_or("someone"), brief_id(vouch.run), vouch.reason));
+  }
+  if (run.gateway) {
+    add("gateway", describe(*run.gateway));
+    for (const auto& [asked, answered] : run.gateway->models) add("model", fmt::format("{} was answered by {}", asked, join(answered, ", ")));
+  }
+  const auto add_some = [&](const char* name, const std::vector<std::string>& lines) {
+    constexpr std::size_t most = 20;
+    for (const std::string& line : lines | std::views::take(most)) add(name, line);
+    if (lines.size() > most) add(name, fmt::format("and {} more; --json lists them all", lines.size() - most));
+  };
+  std::vector<std::string> lines;
+  for (const Output& output : run.outputs) lines.push_back(fmt::format("{}  {}", output.path, brief_id(output.digest)));
+  add_some("output", std::exchange(lines, {}));
+  for (const auto& [name, value] : run.metrics) lines.push_back(fmt::format("{} = {}", name, cell(value)));
+  add_some("metric", lines);
+  add_some("never opened", run.unread.value_or(std::vector<std::string>()));
   print("{}\n", columns(facts, "  "));
 }
 
@@ -65,8 +90,12 @@ void print_events(const RunReport& run) {
           unit.replicate,
           unit.ended ? "exit " + ending_of(unit.exit_code, unit.signal) : "no end recorded");
   }
+  if (!run.findings.empty()) print("between checks\n{}", describe(run.findings));
   if (run.postflight)
     print_check(run.postflight->late ? "recovered" : "postflight", *run.postflight);
+  for (const VouchRecord& vouch : run.vouches) {
+    print("{:10}  {}  {}\n", "vouched", printable(vouch.time), printable(vouch.reason));
+  }
   for (const RevocationRecord& revocation : run.revocations) {
     print("{:10}  {}  {}\n", "revoked", printable(revocation.time), printable(revocation.reason));
   }

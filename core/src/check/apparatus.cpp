@@ -13,7 +13,7 @@ namespace runlock {
 constexpr std::string_view apparatus_layout = "apparatus/1";
 void serialize(auto& archive, CheckOptions& o) {
   archive(o.extractor_commands, o.observed, o.observe_commands, o.command_directory,
-          o.directories_of_commands, o.binary, o.other_binaries, o.release, o.strict);
+          o.directories_of_commands, o.binary, o.other_binaries, o.release, o.strict, o.python);
 }
 
 fs::path directory_of_command(const CheckOptions& options, const std::string& command) {

@@ -28,6 +28,11 @@ Dimensions run_resolver(const std::string& command, const fs::path& directory) {
   return values;
 }
 
+Captured ask_version(const std::string& python, const std::string& package) {
+  const char* script = "import importlib.metadata as m, sys; print(m.version(sys.argv[1]))";
+  return capture({.argv = {python, "-c", script, package}, .directory = "/"}, {}, limits::mebibyte);
+}
+
 /// Every distinct value that the rule's group takes in its file. Taking only the first would pass
 /// a file in which a later line overrides it.
 std::set<std::string> values_in_file(const ObserveRule& rule, Tree& tree, Note& note) {
@@ -62,7 +67,8 @@ std::string observe_pattern_problem(const std::string& pattern) {
   return "the pattern needs exactly one (group), around the value";
 }
 
-DimensionCheck::DimensionCheck(const CheckOptions& options) {
+DimensionCheck::DimensionCheck(const CheckOptions& options)
+    : python_(options.python.empty() ? "python3" : options.python) {
   const auto ask = [&](const std::string& source, const std::function<Dimensions()>& resolve) {
     try {
       for (auto& [name, value] : resolve()) observe(name, std::move(value), source);
@@ -97,7 +103,14 @@ Findings DimensionCheck::against(const Lock& lock, Tree tree, std::map<std::stri
                                           "`observe` rule in the spec",
                                           name)};
     const auto rule = lock.observe.find(name);
-    if (rule != lock.observe.end() && rule->second.env.empty()) {
+    if (rule != lock.observe.end() && !rule->second.served.empty()) {
+      if (seen.empty()) continue;  // The gateway checks it at each answer.
+    } else if (rule != lock.observe.end() && !rule->second.package.empty()) {
+      const std::string& package = rule->second.package;
+      const Captured asked = ask_version(python_, package);
+      if (asked.status == 0) seen.push_back({std::string(trim(asked.output)), python_, true});
+      finding.detail = fmt::format("not observed: {} has no package {}", python_, package);
+    } else if (rule != lock.observe.end() && rule->second.env.empty()) {
       const std::string& file = rule->second.file;
       try {
         for (const std::string& value : values_in_file(rule->second, tree, notes[file])) {

@@ -28,6 +28,7 @@ class DimensionCheck {
     bool is_from_environment = false;
   };
 
+  std::string python_;
   std::map<std::string, std::vector<Observation>> observed_;
   std::set<std::string> declared_;
   Findings failures_;

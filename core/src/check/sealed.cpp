@@ -5,7 +5,7 @@
 #include <runlock/internal/lock_files.hpp>
 #include <unordered_set>
 
-#include "lock/glob.hpp"
+#include <runlock/internal/glob.hpp>
 #include "runlock/internal/text.hpp"
 
 namespace runlock {

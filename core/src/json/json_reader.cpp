@@ -11,7 +11,7 @@
 namespace runlock {
 namespace {
 
-using Code = boost::json::error_code;
+using Code = boost::system::error_code;
 using View = boost::json::string_view;
 
 /// Builds a Json from the parser's events.

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <runlock/internal/basis.hpp>
 
 #include "check/hints.hpp"
 #include "check/reading.hpp"
 #include "check/sealed.hpp"
-#include "lock/glob.hpp"
+#include <runlock/internal/glob.hpp>
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/internal/text.hpp"
@@ -180,7 +181,8 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
                .provisional = spec.provisional,
                .dimensions = spec.dimensions,
                .observe = spec.observe,
-               .follow_links = spec.follow_links}};
+               .follow_links = spec.follow_links,
+               .reuse = spec.reuse}};
   Lock& lock = draft.lock;
   const Tree tree(real_path(options.root.empty() ? options.lock_path.parent_path() : options.root),
                   spec.follow_links, options.lock_path);
@@ -217,6 +219,12 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
   }
   problems.throw_if_any();
 
+  for (const auto& [step, patterns] : lock.reuse) {
+    for (const std::string& pattern : patterns) {
+      if (!Basis({pattern}).entries_in(lock).empty()) continue;
+      problems.add("reuse", fmt::format("'{}' of step {} matches no locked file", pattern, step));
+    }
+  }
   std::map<std::string, Note> notes;
   for (const Finding& finding : check_sealed_roots(lock, tree, notes)) {
     if (finding.advisory) continue;

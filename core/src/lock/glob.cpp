@@ -1,4 +1,4 @@
-#include "lock/glob.hpp"
+#include <runlock/internal/glob.hpp>
 
 #include <fnmatch.h>
 

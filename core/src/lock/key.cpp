@@ -7,23 +7,23 @@
 
 namespace runlock {
 
-Digest payload_digest(const Json& payload) {
-  const std::string canonical = payload.dump(JsonStyle::go);
+std::string payload_text(const Json& payload) {
+  std::string canonical = payload.dump(JsonStyle::go);
   if (canonical.size() > limits::payload_bytes) {
     fail_too_large("the payload", limits::payload_bytes);
   }
-  return Digest::of(canonical);
+  return canonical;
 }
 
-Digest raw_payload_digest(std::string_view bytes) {
+std::string raw_payload_text(std::string_view bytes) {
   if (bytes.size() > limits::payload_bytes) fail_too_large("the payload", limits::payload_bytes);
   // No JSON text starts so. Without the prefix, raw bytes that happen to be in canonical order
   // would be served the answer to a JSON payload that was sent in some other order.
-  Sha256 hash;
-  hash.update("raw:");
-  hash.update(bytes);
-  return hash.finish();
+  return std::string("raw:").append(bytes);
 }
+
+Digest payload_digest(const Json& payload) { return Digest::of(payload_text(payload)); }
+Digest raw_payload_digest(std::string_view bytes) { return Digest::of(raw_payload_text(bytes)); }
 
 Digest population_key(std::string_view step, std::string_view instrument_version,
                       std::string_view model, const Digest& payload) {

@@ -16,12 +16,17 @@ namespace {
 
 constexpr std::string_view v1 = "instrument-lock/v1";
 constexpr std::string_view v2 = "instrument-lock/v2";
+constexpr std::string_view v3 = "instrument-lock/v3";
 constexpr std::array<std::string_view, 5> names_of_roles{
     "harness-source", "prompt-asset", "dataset", "dependency-pin", "configuration"};
 
-bool needs_v2(const Lock& lock) {
-  return lock.population || !lock.sealed_ignore.empty() || !lock.observe.empty() ||
-         lock.follow_links;
+/// The earliest that has all of the lock's fields.
+std::string_view api_version_for(const Lock& lock) {
+  const auto is_new = [](const auto& item) { return item.second.env.empty() && item.second.file.empty(); };
+  if (!lock.reuse.empty() || std::ranges::any_of(lock.observe, is_new)) return v3;
+  const bool needs_v2 =
+      lock.population || !lock.sealed_ignore.empty() || !lock.observe.empty() || lock.follow_links;
+  return needs_v2 ? v2 : v1;
 }
 
 Digest digest_in(const JsonFields& fields, std::string_view key) {
@@ -53,10 +58,11 @@ Entry read_entry(const JsonFields& fields) {
 }
 
 ObserveRule read_rule(const JsonFields& fields) {
-  fields.allow({"env", "file", "match"});
-  ObserveRule rule{fields.text("env"), fields.text("file"), fields.text("match")};
-  if (rule.env.empty() == rule.file.empty() || rule.file.empty() != rule.match.empty()) {
-    fields.refuse("", "give either 'env', or 'file' and 'match'");
+  fields.allow({"env", "file", "match", "served", "package"});
+  ObserveRule rule{fields.text("env"), fields.text("file"), fields.text("match"),
+                   fields.text("served"), fields.text("package")};
+  if (const std::string_view problem = observe_rule_problem(rule); !problem.empty()) {
+    fields.refuse("", problem);
   }
   refuse_nul(fields, "file", rule.file);
   const std::string problem = rule.file.empty() ? "" : observe_pattern_problem(rule.match);
@@ -64,7 +70,7 @@ ObserveRule read_rule(const JsonFields& fields) {
   return rule;
 }
 
-void read_v2_fields(const JsonFields& top, Lock& lock) {
+void read_later_fields(const JsonFields& top, Lock& lock) {
   if (!top["population"].is_null()) lock.population = digest_in(top, "population");
   const JsonFields ignored = top.object("sealed_ignore");
   for (const std::string& root : ignored.keys()) {
@@ -80,6 +86,8 @@ void read_v2_fields(const JsonFields& top, Lock& lock) {
     }
     lock.observe[name] = read_rule(rules.object(name));
   }
+  const JsonFields steps = top.object("reuse");
+  for (const std::string& step : steps.keys()) lock.reuse[step] = steps.texts(step);
   lock.follow_links = !top["follow_links"].is_null() &&
                       top.need("follow_links", &Json::is_bool, "true or false").boolean();
 }
@@ -104,6 +112,13 @@ std::optional<Role> parse_role(std::string_view name) {
   const auto* found = std::find(names_of_roles.begin(), names_of_roles.end(), name);
   if (found == names_of_roles.end()) return std::nullopt;
   return static_cast<Role>(found - names_of_roles.begin());
+}
+
+std::string_view observe_rule_problem(const ObserveRule& rule) {
+  const std::array sources{&rule.env, &rule.file, &rule.served, &rule.package};
+  const auto given = std::ranges::count(sources, false, &std::string::empty);
+  if (given == 1 && rule.file.empty() == rule.match.empty()) return {};
+  return "give either 'env', or 'file' and 'match', or 'served', or 'package'";
 }
 
 std::vector<std::string> role_names() { return {names_of_roles.begin(), names_of_roles.end()}; }
@@ -132,13 +147,13 @@ Lock parse_lock(std::string_view text, std::string_view source) {
 
   const JsonFields top(file, document, {});
   const std::string& api_version = top.required_text("api_version");
-  if (api_version != v1 && api_version != v2) {
+  if (api_version != v1 && api_version != v2 && api_version != v3) {
     top.refuse("api_version",
                fmt::format("unknown api_version '{}'; a newer runlock may read it", api_version));
   }
   if (bad_entry) throw Error(*bad_entry);
   top.allow({"api_version", "instrument", "version", "provisional", "entries", "sealed_roots",
-             "dimensions", "population", "sealed_ignore", "observe", "follow_links"});
+             "dimensions", "population", "sealed_ignore", "observe", "follow_links", "reuse"});
   lock.instrument = top.required_text("instrument");
   lock.version = top.required_text("version");
   lock.provisional = top.text("provisional");
@@ -149,16 +164,16 @@ Lock parse_lock(std::string_view text, std::string_view source) {
     top.refuse("sealed_roots", "the sealed roots are out of order");
   }
   lock.dimensions = top.text_map("dimensions");
-  read_v2_fields(top, lock);
-  if (needs_v2(lock) != (api_version == v2)) {
+  read_later_fields(top, lock);
+  if (api_version != api_version_for(lock)) {
     top.refuse("api_version",
-               fmt::format("the fields of this lock call for {}", needs_v2(lock) ? v2 : v1));
+               fmt::format("the fields of this lock call for {}", api_version_for(lock)));
   }
   return lock;
 }
 
 std::string lock_document(const Lock& lock) {
-  std::string out = fmt::format(R"({{"api_version":"{}")", needs_v2(lock) ? v2 : v1);
+  std::string out = fmt::format(R"({{"api_version":"{}")", api_version_for(lock));
   out.reserve(lock.entries.size() * 176);
   const auto field = [&out](std::string_view name, const Json& value) {
     out += fmt::format(R"(,"{}":)", name);
@@ -181,11 +196,14 @@ std::string lock_document(const Lock& lock) {
   }
   Json::Object rules;
   for (const auto& [name, rule] : lock.observe) {
-    rules[name] = rule.env.empty() ? Json::Object{{"file", rule.file}, {"match", rule.match}}
-                                   : Json::Object{{"env", rule.env}};
+    Json::Object members{{"env", rule.env},       {"file", rule.file},      {"match", rule.match},
+                         {"served", rule.served}, {"package", rule.package}};
+    std::erase_if(members, [](const auto& member) { return member.second.string().empty(); });
+    rules[name] = std::move(members);
   }
   if (!rules.empty()) field("observe", rules);
   if (lock.follow_links) field("follow_links", true);
+  if (!lock.reuse.empty()) field("reuse", Json::Object(lock.reuse.begin(), lock.reuse.end()));
   out += '}';
   return out;
 }

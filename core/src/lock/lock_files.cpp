@@ -129,6 +129,13 @@ fs::path nearest_lock_directory() {
   return here;
 }
 
+std::optional<fs::path> project_directory() {
+  for (fs::path directory = real_path(".");; directory = directory.parent_path()) {
+    if (path_exists(directory / project_file_name)) return directory;
+    if (!directory.has_relative_path()) return std::nullopt;
+  }
+}
+
 const Entry* entry_for_file(const FrozenLock& frozen, const fs::path& file) {
   if (!frozen.lock) return nullptr;
   const std::vector<Entry>& entries = frozen.lock->entries;

@@ -11,7 +11,7 @@ namespace {
 bool same_content(const Lock& a, const Lock& b) {
   const auto rest = [](const Lock& lock) {
     return std::tie(lock.sealed_roots, lock.dimensions, lock.sealed_ignore, lock.observe,
-                    lock.follow_links);
+                    lock.follow_links, lock.reuse);
   };
   // Sizes follow from digests, except in an imported lock, which may not know them.
   const auto entry = [](const Entry& e) { return std::tie(e.role, e.path, e.digest, e.extractor); };
@@ -28,7 +28,7 @@ Lock again(Lock known, const Lock& draft) {
   draft.population = prior.population;
   fail(ErrorCode::version_conflict,
        "{} {} is already frozen with other content ({}):\n{}"
-       "Set a new version in the spec; or, if no measurement can be affected, keep the version and "
+       "Set a new version in the spec, as `runlock freeze --bump` does; or, if no measurement can be affected, keep the version and "
        "its cache with --keep-version REASON.",
        printable(draft.instrument), printable(draft.version), place,
        describe(diff_locks(prior, draft), 40));

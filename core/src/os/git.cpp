@@ -23,6 +23,20 @@ std::optional<fs::path> top_of_repository(const fs::path& directory) {
   }
 }
 
+// A linked worktree's .git is a file that names a directory, whose `commondir` leads to the main .git.
+fs::path in_main_worktree(const fs::path& directory) {
+  const std::optional<fs::path> top = top_of_repository(directory);
+  if (!top || names_directory(*top / ".git")) return directory;
+  const std::string link = read_file_if_present(*top / ".git", limits::mebibyte).value_or("");
+  const fs::path own = *top / trim(std::string_view(link).substr(link.find(':') + 1));
+  const auto common = read_file_if_present(own / "commondir", limits::mebibyte);
+  if (!common) return directory;
+  const fs::path shared = real_path(own / trim(*common));
+  // A bare repository has no main worktree, so its own directory stands in.
+  const fs::path main = shared.filename() == ".git" ? shared.parent_path() : shared;
+  return real_path(main / directory.lexically_relative(*top));
+}
+
 Captured run_git(const fs::path& directory, std::vector<std::string> arguments,
                  std::string_view input) {
   arguments.insert(arguments.begin(), {"git", "--no-optional-locks"});

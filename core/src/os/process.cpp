@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <pwd.h>
 
 #include "runlock/core/extractor.hpp"
 #include "runlock/internal/file.hpp"
@@ -77,6 +78,25 @@ Spawned spawn(const Launch& launch) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return spawned;
+}
+
+std::optional<std::string> user_name() {
+  // The variable goes first, since looking a user up may load modules and ask a server.
+  if (const char* name = std::getenv("USER"); name != nullptr && *name != '\0') return name;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  ::getpwuid_r(::geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found == nullptr ? std::nullopt : std::optional<std::string>(found->pw_name);
+}
+
+std::thread quiet_thread(std::function<void()> work) {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, &before);
+  const std::shared_ptr<void> afterwards(nullptr, [&](void*) { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  return std::thread(std::move(work));
 }
 
 int wait_for(pid_t pid) {

@@ -11,47 +11,23 @@
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 #include "runs/attribution.hpp"
+#include "cache/serving.hpp"
 
 namespace runlock {
 namespace {
-
-Lookup look_up_open(Connection& c, const RunState& run, const Slot& slot) {
-  Lookup found = look_up(c, run, slot);
-  if (found.run_is_closed) run.fail_closed();
-  return found;
-}
-
-bool depends_on(Connection& c, RunState& run, const std::string& source) {
-  const std::lock_guard locked(run.sources_mutex);
-  if (source == run.id || run.sources.contains(source)) return true;
-  return c.run("SELECT 1 FROM run_sources WHERE source = ? AND run = ?", source, run.id) &&
-         run.sources.insert(source).second;
-}
-
-/// The value to serve. The dependency on its writer is on the disk before it is returned, so that
-/// revoking the writer reaches this run whatever happens next.
-std::optional<Value> serve(RunState& run, const Slot& slot) {
-  std::optional<Served> served;
-  bool is_recorded = false;
-  const auto try_lookup = [&](Connection& c) {
-    served = look_up_open(c, run, slot).served;
-    is_recorded = !served || depends_on(c, run, served->source);
-  };
-  run.database->peek(std::ref(try_lookup));
-  if (!is_recorded) {
-    run.database->write(Durability::power_loss, [&](Connection& c) {
-      try_lookup(c);
-      if (!is_recorded) append_event(c, run.id, ServedEvent{.source = served->source});
-    });
-  }
-  return served ? std::optional(std::move(served->value)) : std::nullopt;
-}
 
 void count(RunState& run, std::size_t lock, const std::optional<Value>& value,
            const Measurement& measurement) {
   if (value) return run.lease->count_hit(lock, value->cost.value_or(0));
   run.lease->count_miss(lock);
   if (run.preflight.cache != CacheMode::require) return;
+  if (run.preflight.replay) {
+    const Refusal refusal{"replay", fmt::format("it asked for an answer that run {} did not have",
+                                                brief_id(*run.preflight.replay))};
+    run.database->write(Durability::power_loss, [&](Connection& c) { run.record_refusal(c, refusal); });
+    fail(ErrorCode::cache_miss, "{} (step '{}', model '{}')", refusal.detail,
+         printable(measurement.step), printable(measurement.model));
+  }
   fail(ErrorCode::cache_miss,
        "the cache has no entry for step '{}', model '{}' and this payload, and the run must not "
        "spend (--cache require); `runlock cache explain` says why it missed",
@@ -78,7 +54,7 @@ std::optional<Value> Cache::get(const Measurement& measurement) const {
   const auto [lock, slot] = run_->place(measurement);
   std::optional<Value> value;
   try {
-    value = serve(*run_, slot);
+    value = serve(*run_, {slot, measurement.step, measurement.model});
   } catch (const Error& error) {
     if (run_->preflight.cache != CacheMode::require || !is_ledger_trouble(error)) throw;
     fail(ErrorCode::cache_miss, "the run must not spend, and its cache cannot be read: {}",
@@ -124,10 +100,22 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
   return stored;
 }
 
+std::optional<Value> Cache::get_at_once(const Measurement& measurement, bool& must_wait) const {
+  const auto [lock, slot] = run_->place(measurement);
+  std::optional<Value> value = serve(*run_, {slot, measurement.step, measurement.model}, &must_wait);
+  if (value) count(*run_, lock, value, measurement);
+  return value;
+}
+
+void Cache::note_delivery(const Measurement& measurement) const {
+  bool must_wait = false;
+  serve(*run_, {run_->place(measurement).second, measurement.step, measurement.model}, &must_wait);
+}
+
 bool Cache::holds(const Measurement& measurement) const {
   const Slot slot = run_->place(measurement).second;
   bool found = false;
-  run_->database->peek([&](Connection& c) { found = look_up(c, *run_, slot).served.has_value(); });
+  run_->database->peek([&](Connection& c) { found = look_up(c, *run_, {slot, measurement.step, measurement.model}).served.has_value(); });
   return found;
 }
 
@@ -157,7 +145,7 @@ Attempt Cache::attempt_within(const Measurement& measurement,
   std::optional<Value> value;
   const auto try_lookup = [&] {
     try {
-      value = serve(run, placed.second);
+      value = serve(run, {placed.second, measurement.step, measurement.model});
     } catch (const Error& error) {
       if (run.preflight.cache == CacheMode::require || !is_ledger_trouble(error)) throw;
       attempt.warning_ =
@@ -202,24 +190,30 @@ void Attempt::fulfil(Value value) {
   const std::shared_ptr<RunState> run = std::exchange(run_, nullptr);
   value_ = std::move(value);
   try {
-    if (run->preflight.cache != CacheMode::off && !store(*run, measurement_, value_)) {
+    if (run->preflight.cache != CacheMode::off && !store(*run, measurement_, value_, is_held_)) {
       // Another write came first. The run must see one value for the key, so that is the answer.
-      if (auto first = serve(*run, run->place(measurement_).second)) value_ = std::move(*first);
+      const Wanted wanted{run->place(measurement_).second, measurement_.step, measurement_.model};
+      if (auto first = serve(*run, wanted)) value_ = std::move(*first);
     }
     run->backlog.flush(*run);
     run->database->peek([&](Connection& c) {
       if (attribution_of(c, run->id) != Attribution::invalid) return;
-      warning_ = fmt::format("run {} is already invalid, so what it pays for now is quarantined",
-                             brief_id(run->id));
+      warning_ = fmt::format("run {} is already invalid, so what it pays for now {} quarantined",
+                             brief_id(run->id), run->preflight.locks[0].reuse ? "may be" : "is");
     });
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
-    const bool may_pass = ours != nullptr && is_ledger_trouble(*ours);
+    const bool may_pass = !is_held_ && ours != nullptr && is_ledger_trouble(*ours);
     if (may_pass) run->backlog.add(measurement_, value_, error.what());
     warning_ = fmt::format("the answer was not stored, and will be paid for again{}: {}",
                            may_pass ? " unless a later try succeeds" : "", error.what());
   }
   claim_.reset();
+}
+
+void Attempt::hold(Value value) {
+  is_held_ = true;
+  fulfil(std::move(value));
 }
 
 Attempt Cache::get_or_compute(const Measurement& measurement,

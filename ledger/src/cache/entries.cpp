@@ -90,6 +90,11 @@ std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t loca
   return row.next() ? std::optional(row.integer(0)) : std::nullopt;
 }
 
+double cost_of_entries(Connection& connection, const std::string& run) {
+  Query sum = connection.query("SELECT min(total(cost), 1e300) FROM entries WHERE run = ?", run);
+  return sum.next() ? sum.real(0) : 0;
+}
+
 std::size_t MissingEntries::in(std::string_view list) {
   std::size_t missing = 0;
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {

@@ -32,6 +32,8 @@ struct CacheEntry {
   std::string time;
   Digest value_digest;
   std::string_view value;
+  /// Its payload, for the table `requests`. It is no part of the row or of its hash.
+  std::string_view request;
 
   [[nodiscard]] Digest hash() const;
 };
@@ -49,6 +51,8 @@ constexpr std::size_t listed_entry_bytes = 8 + Digest::size;
 void add_to_list(std::string& list, std::int64_t locator, std::string_view hash);
 void for_each_listed(std::string_view list, const std::function<void(std::int64_t, Blob)>& visit);
 std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t locator, Blob hash);
+
+double cost_of_entries(Connection& connection, const std::string& run);
 
 /// Counts the entries of lists that the ledger neither holds nor has pruned.
 class MissingEntries {

@@ -19,7 +19,7 @@ struct Candidate {
 MaybeText why_withheld(Connection& c, const Candidate& candidate) {
   const std::string& writer = candidate.entry.run;
   if (candidate.standing == Standing::held) {
-    return fmt::format("quarantined: it came from a batch of run {} that failed a check",
+    return fmt::format("quarantined: in run {}, it came from a batch that failed a check, or from the wrong model",
                        brief_id(writer));
   }
   if (candidate.standing == Standing::quarantined) {
@@ -36,6 +36,10 @@ MaybeText why_withheld(Connection& c, const Candidate& candidate) {
 std::string sentence_on(const NearEntry& entry) {
   std::vector<std::string> parts;
   for (const auto& [name, values] : entry.differs) {
+    if (name == "basis") {
+      parts.push_back("its basis differs in " + values.stored.string());
+      continue;
+    }
     parts.push_back(fmt::format("another {}: {} is stored, {} was asked for", name,
                                 values.stored.dump(), values.asked.dump()));
   }
@@ -43,20 +47,22 @@ std::string sentence_on(const NearEntry& entry) {
   return join(parts, "; ");
 }
 
-std::vector<NearEntry> nearest_entries(Connection& c, const RunState& run,
-                                       const Measurement& wanted) {
+std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measurement& wanted) {
   constexpr std::size_t most = 10;
   const auto [lock, slot] = run.place(wanted);
   const Population& population = run.populations[lock];
   const std::int64_t first = slot.locator() & ~std::int64_t{0xffffffff};
-  enum Column { id, writer, held, vouched_at, step, model, replicate, instrument, version, scope };
+  enum Column { id, writer, held, vouched_at, step, model, replicate, instrument, version, scope, lock_digest, trial };
   Query row = c.query(
       with_served_rule(
           "SELECT e.id, e.run, e.held, {vouched_at}, e.step, e.model, e.replicate, l.instrument,"
-          "       l.version, l.scope FROM entries e"
+          "       l.version, l.scope, l.digest,"
+ "       coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) FROM entries e"
           " JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
           " WHERE e.locator BETWEEN ? AND ? AND e.payload = ? ORDER BY e.id DESC"),
       first, first + 0xffffffff, slot.payload);
+  const std::lock_guard remembering(run.memory.mutex);
+  ReuseRule* rule = reuse_rule_for(c, run, lock, wanted.step);
   std::multimap<std::size_t, Candidate> by_distance;
   while (row.next()) {
     NearEntry entry{row.text(writer)};
@@ -67,9 +73,15 @@ std::vector<NearEntry> nearest_entries(Connection& c, const RunState& run,
     agrees("step", wanted.step, row.bytes(step));
     agrees("model", wanted.model, row.bytes(model));
     agrees("replicate", slot.replicate, row.integer(replicate));
+    agrees("trial", run.preflight.trial.value_or(0), row.integer(trial));
+    const bool is_of_instrument = row.bytes(instrument) == population.instrument;
+    const MaybeText basis = rule != nullptr && is_of_instrument
+                                ? rule->difference_from(c, row.text(lock_digest))
+                                : MaybeText();
+    if (basis) entry.differs["basis"] = {*basis, *basis};
     // Another instrument has other versions, and another version another scope, as a matter of
     // course.
-    if (agrees("instrument", population.instrument, row.bytes(instrument)) &&
+    if (agrees("instrument", population.instrument, row.bytes(instrument)) && (rule == nullptr || basis) &&
         agrees("version", population.version, row.bytes(version))) {
       agrees("scope", population.scope.str(), row.bytes(scope));
     }
@@ -86,6 +98,31 @@ std::vector<NearEntry> nearest_entries(Connection& c, const RunState& run,
   return nearest;
 }
 
+/// Of the latest stored requests of the step, where the one with most in common with this differs.
+MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
+  const std::string_view asked = wanted.request;
+  if (asked.empty() || c.is_outdated) return std::nullopt;
+  Query rows = c.query(
+      "SELECT bytes FROM (SELECT payload, step FROM entries ORDER BY id DESC LIMIT 20000)"
+      " JOIN requests ON digest = payload WHERE step = ?",
+      wanted.step);
+  MaybeText best;
+  std::size_t most = 0;
+  while (rows.next()) {
+    const std::string_view stored = rows.bytes(0);
+    const std::size_t start = std::ranges::mismatch(asked, stored).in1 - asked.begin();
+    const auto ends = std::mismatch(asked.rbegin(), asked.rend() - static_cast<long>(start),
+                                    stored.rbegin(), stored.rend() - static_cast<long>(start));
+    const std::size_t common = start + (ends.first - asked.rbegin());
+    if (best && common <= most) continue;
+    most = common;
+    const std::size_t from = start - std::min<std::size_t>(start, 30);
+    best = as_utf8(fmt::format("the most similar stored request has `{}` where this has `{}`",
+                               stored.substr(from, 70), asked.substr(from, 70)));
+  }
+  return best;
+}
+
 }  // namespace
 
 Explanation Reports::explain(std::string_view run, const Measurement& measurement) const {
@@ -95,10 +132,11 @@ Explanation Reports::explain(std::string_view run, const Measurement& measuremen
   Explanation answer{
       .key = slot.key.str(), .scope = slot.scope.str(), .payload_digest = slot.payload.str()};
   database_->read([&](Connection& c) {
-    if (const auto served = look_up(c, *state, slot).served) {
+    if (const auto served = look_up(c, *state, {slot, measurement.step, measurement.model}).served) {
       answer.source = served->source;
     } else {
       answer.nearest = nearest_entries(c, *state, measurement);
+      if (answer.nearest.empty()) answer.similar = most_similar_request(c, measurement);
     }
   });
   answer.hit = answer.source.has_value();

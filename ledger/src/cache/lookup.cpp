@@ -1,16 +1,170 @@
 #include "cache/lookup.hpp"
 
 #include <utility>
+#include <runlock/internal/text.hpp>
 
 namespace runlock {
 namespace {
 
-/// Asked apart, since ties are rare and each column read costs every lookup.
-bool is_earlier(Connection& connection, std::int64_t entry, std::int64_t other) {
-  return connection.run(
-      "SELECT 1 FROM entries a, entries b"
-      " WHERE a.id = ? AND b.id = ? AND (a.time, a.hash) < (b.time, b.hash)",
-      entry, other);
+/// The least goes first: when it became servable, whether it is of another population, and its
+/// generation, negated.
+using Rank = std::tuple<std::int64_t, bool, std::int64_t>;
+
+/// The best of the entries that are offered to it. Among those that may be served, the order is:
+///   1. the run's own;
+///   2. those that a check had covered before the run began: the reader's own population, then the
+///      latest refresh, then the earliest written;
+///   3. those that one has covered since, in the order in which that happened in this ledger.
+/// Nothing that arrives later can get ahead of an entry, so a run keeps being served the same one.
+class Choice {
+ public:
+  /// Each query starts with these.
+  static constexpr std::string_view columns =
+      "e.id, e.run, e.generation, e.locator, e.hash, e.format = 'json', e.cost, e.value_digest,"
+      " e.value";
+  enum Column { id, writer, generation, locator, hash, is_json, cost, digest, value, more };
+
+  Choice(Connection& connection, const RunState& run) : connection_(connection), run_(run) {}
+
+  /// `since` is the seq of the check that covers the row, and 0 for the run's own.
+  void offer(const Query& row, std::int64_t since, std::int64_t vouched_at, bool is_reused) {
+    const Rank rank{since == 0 ? 0 : std::max(since, run_.preflight_seq), is_reused,
+                    -row.integer(generation)};
+    if (found.served && (best_ < rank || (best_ == rank && is_earlier(best_id_, row.integer(id)))))
+      return;
+    const std::string_view bytes = row.bytes(value);
+    if (Digest::of(bytes) != row.digest(digest)) return;
+    best_ = rank;
+    best_id_ = row.integer(id);
+    found.served = {{std::string(bytes), row.flag(is_json),
+                     row.is_null(cost) ? std::nullopt : std::optional(row.real(cost))},
+                    row.text(writer), row.integer(locator), row.digest(hash), vouched_at, is_reused};
+  }
+
+  [[nodiscard]] bool is_unbeatable() const {
+    return found.served && std::get<0>(best_) <= run_.preflight_seq;
+  }
+
+  Lookup found{.run_is_closed = true};
+
+ private:
+  /// Asked apart, since ties are rare and each column read costs every lookup.
+  bool is_earlier(std::int64_t entry, std::int64_t other) {
+    return connection_.run(
+        "SELECT 1 FROM entries a, entries b"
+        " WHERE a.id = ? AND b.id = ? AND (a.time, a.hash) < (b.time, b.hash)",
+        entry, other);
+  }
+
+  Connection& connection_;
+  const RunState& run_;
+  Rank best_;
+  std::int64_t best_id_ = 0;
+};
+
+/// With `only`, no entry but that one is considered; likewise below.
+void offer_own_population(Connection& c, const RunState& run, const Slot& slot, Choice& choice,
+                          std::optional<std::int64_t> only) {
+  enum Column { closed = Choice::more, held, vouched };
+  static const std::string sql = with_served_rule(
+      "SELECT " + std::string(Choice::columns) +
+      ", reader.closed, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END"
+      " FROM run_states reader LEFT JOIN entries e"
+      "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
+      " WHERE reader.id = ?1");
+  Query rows = c.query(sql, run.id, slot.locator(), Blob{slot.key.bytes()},
+                       Blob{slot.scope.bytes()}, slot.replicate);
+  while (rows.next()) {
+    choice.found.run_is_closed = rows.flag(closed);
+    const std::string_view writer = rows.bytes(Choice::writer);
+    if (writer.empty()) break;
+    choice.found.generation = std::max(choice.found.generation, rows.integer(Choice::generation));
+    const std::int64_t vouched_at = rows.integer(vouched);
+    if (standing_of(run, writer, rows.flag(held), vouched_at) != Standing::servable) continue;
+    if (!only || only == rows.integer(Choice::id)) choice.offer(rows, vouched_at, vouched_at, false);
+  }
+}
+
+/// Where in the index other versions have a measurement. One range holds all entries of a payload,
+/// but for a request with more replicates than there are versions, each is quicker to ask.
+std::vector<std::pair<std::int64_t, std::int64_t>> places_in_other_versions(
+    Connection& c, const RunState& run, const Wanted& wanted, ReuseRule& rule) {
+  Slot slot = wanted.slot;
+  if (slot.replicate < 8 || slot.replicate < std::ssize(rule.populations(c))) {
+    return {{slot.locator() & ~std::int64_t{0xffffffff}, slot.locator() | 0xffffffff}};
+  }
+  std::vector<std::pair<std::int64_t, std::int64_t>> places;
+  for (const auto& [version, scope] : rule.populations(c)) {
+    slot.key = run.key_for(wanted.step, version, wanted.model, slot.payload);
+    slot.scope = scope;
+    places.emplace_back(slot.locator(), slot.locator());
+  }
+  return places;
+}
+
+/// The rule of reuse. Its three conditions are marked.
+void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& choice,
+                    std::optional<std::int64_t> only) {
+  const std::size_t lock = run.position_of(wanted.slot.scope);
+  if (!run.preflight.locks[lock].reuse) return;
+  const std::lock_guard remembering(run.memory.mutex);
+  ReuseRule* rule = reuse_rule_for(c, run, lock, wanted.step);
+  if (rule == nullptr) return;
+  enum Column { lock_digest = Choice::more, vouched, doubted };
+  static const std::string sql = with_served_rule(
+      "SELECT " + std::string(Choice::columns) +
+      ", l.digest, {vouched_at}, (SELECT event FROM entry_doubts WHERE entry = e.id)"
+      " FROM entries e CROSS JOIN run_states w ON w.id = e.run"
+      " CROSS JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+      " WHERE e.locator BETWEEN ? AND ? AND e.replicate = ? AND e.payload = ? AND e.step = ?"
+      "   AND e.model = ?"
+      // 1. The same instrument and trial,
+      "   AND l.instrument = ? AND coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) = ?"
+      // 3. Neither revoked nor held.
+      "   AND NOT w.revoked AND NOT e.held");
+  for (const auto& [first, last] : places_in_other_versions(c, run, wanted, *rule)) {
+    Query rows = c.query(sql, first, last, wanted.slot.replicate, Blob{wanted.slot.payload.bytes()},
+                         wanted.step, wanted.model, run.populations[lock].instrument,
+                         run.preflight.trial.value_or(0));
+    while (rows.next()) {
+      if (rule->difference_from(c, rows.text(lock_digest))) continue;  // and an equal basis.
+      choice.found.generation = std::max(choice.found.generation, rows.integer(Choice::generation));
+      const std::string writer = rows.text(Choice::writer);
+      // 2. A check lists it, and has no finding that counts. One that vouches has none.
+      const bool is_trusted = !rows.is_null(doubted) && rule->trusts(c, writer, rows.integer(doubted));
+      const std::int64_t since = rows.integer(is_trusted ? doubted : vouched);
+      if (writer == run.id || standing_of(run, writer, false, since) != Standing::servable) continue;
+      if (!only || only == rows.integer(Choice::id)) choice.offer(rows, since, is_trusted ? 0 : since, true);
+    }
+  }
+}
+
+Digest replay_place(std::string_view instrument, const Wanted& wanted) {
+  const Json place = Json::Array{instrument, wanted.step, wanted.model, wanted.slot.payload.hex(),
+                                 wanted.slot.replicate};
+  return Digest::of(place.dump());
+}
+
+/// The entry that the replayed run had for a measurement; 0 if it had none.
+std::int64_t replayed_entry(Connection& c, RunState& run, const Wanted& wanted) {
+  const std::lock_guard remembering(run.memory.mutex);
+  if (!run.memory.replayed) {
+    std::map<Digest, std::int64_t> places;
+    // Of two for one place, the later is the run's own, which it had once the other was revoked.
+    for (const std::int64_t id : answers_of(c, run.preflight.replay.value())) {
+      Query row = c.query(
+          "SELECT l.instrument, step, model, payload, replicate FROM entries e JOIN run_locks l"
+          " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope)) WHERE e.id = ?",
+          id);
+      if (!row.next()) continue;
+      const Slot slot{.payload = row.digest(3), .replicate = row.integer(4)};
+      places[replay_place(row.bytes(0), {slot, row.bytes(1), row.bytes(2)})] = id;
+    }
+    run.memory.replayed = std::move(places);
+  }
+  const std::string& instrument = run.populations[run.position_of(wanted.slot.scope)].instrument;
+  const auto found = run.memory.replayed->find(replay_place(instrument, wanted));
+  return found == run.memory.replayed->end() ? 0 : found->second;
 }
 
 }  // namespace
@@ -25,49 +179,28 @@ Standing standing_of(const RunState& reader, std::string_view writer, bool held,
   return passed_over ? Standing::passed_over_by_mode : Standing::servable;
 }
 
-// Among the entries that may be served, the order is:
-//   1. the run's own;
-//   2. those vouched for before the run began: the latest refresh, then the earliest written;
-//   3. those vouched for since, in the order in which that happened in this ledger.
-// Nothing that arrives later can get ahead of an entry, so a run keeps being served the same one
-// without having to record each key that it read.
-Lookup look_up(Connection& connection, const RunState& run, const Slot& slot) {
-  enum Column { closed, source, held, vouched, generation, id, is_json, cost, digest, value };
-  static const std::string sql = with_served_rule(
-      "SELECT reader.closed, e.run, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END,"
-      "       e.generation, e.id, e.format = 'json', e.cost, e.value_digest, e.value"
-      " FROM run_states reader LEFT JOIN entries e"
-      "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
-      " WHERE reader.id = ?1");
-  Query rows = connection.query(sql, run.id, slot.locator(), Blob{slot.key.bytes()},
-                                Blob{slot.scope.bytes()}, slot.replicate);
+ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t lock,
+                          std::string_view step) {
+  const CheckedLock& checked = run.preflight.locks[lock];
+  const std::pair<std::size_t, std::string> key(lock, step);
+  if (!checked.reuse || !checked.reuse->contains(key.second)) return nullptr;
+  return &run.memory.reuse.try_emplace(key, connection, checked, checked.reuse->at(key.second))
+              .first->second;
+}
 
-  Lookup found{.run_is_closed = true};
-  std::pair<std::int64_t, std::int64_t> best;
-  std::int64_t best_id = 0;
-  while (rows.next()) {
-    found.run_is_closed = rows.flag(closed);
-    const std::string_view writer = rows.bytes(source);
-    if (writer.empty()) break;
-    const std::int64_t its_generation = rows.integer(generation);
-    found.generation = std::max(found.generation, its_generation);
-    const bool own = writer == run.id;
-    const std::int64_t vouched_at = own ? 0 : rows.integer(vouched);
-    if (standing_of(run, writer, rows.flag(held), vouched_at) != Standing::servable) continue;
-
-    const decltype(best) rank{own ? 0 : std::max(vouched_at, run.preflight_seq), -its_generation};
-    if (found.served &&
-        (best < rank || (best == rank && is_earlier(connection, best_id, rows.integer(id)))))
-      continue;
-    const std::string_view bytes = rows.bytes(value);
-    if (Digest::of(bytes) != rows.digest(digest)) continue;
-    best = rank;
-    best_id = rows.integer(id);
-    found.served = {{std::string(bytes), rows.flag(is_json),
-                     rows.is_null(cost) ? std::nullopt : std::optional(rows.real(cost))},
-                    std::string(writer)};
+Lookup look_up(Connection& connection, RunState& run, const Wanted& wanted) {
+  std::optional<std::int64_t> only;
+  if (run.preflight.replay) only = replayed_entry(connection, run, wanted);
+  Choice choice(connection, run);
+  offer_own_population(connection, run, wanted.slot, choice, only);
+  if (!choice.is_unbeatable()) offer_reusable(connection, run, wanted, choice, only);
+  if (only && !choice.found.served) {
+    Query row = connection.query(
+        fmt::format("SELECT {} FROM entries e WHERE id = ?", Choice::columns), *only);
+    if (row.next()) choice.offer(row, 0, 0, false);
+    if (choice.found.served) choice.found.served->is_against_rules = true;
   }
-  return found;
+  return std::move(choice.found);
 }
 
 }  // namespace runlock

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <runlock/ledger/cache.hpp>
+
+#include "cache/entries.hpp"
 #include "runs/run_state.hpp"
 
 namespace runlock {
@@ -11,22 +14,39 @@ enum class Standing { servable, held, quarantined, passed_over_by_mode };
 Standing standing_of(const RunState& reader, std::string_view writer, bool held,
                      std::int64_t vouched_at);
 
-/// The entry that a run would be served from a slot.
+/// What a lookup asks for.
+struct Wanted {
+  Slot slot;
+  std::string_view step;
+  std::string_view model;
+};
+
+/// The entry that a run would be served.
 struct Served {
   Value value;
   /// The run that wrote it.
   std::string source;
+  std::int64_t locator = 0;
+  Digest hash;
+  /// The seq of the event that vouched for it; 0 if none did, or it is the run's own.
+  std::int64_t vouched_at = 0;
+  bool is_reused = false;
+  /// Set when only a replay serves it.
+  bool is_against_rules = false;
 };
 
 struct Lookup {
   bool run_is_closed = false;
   std::optional<Served> served;
-  /// The highest generation among all of the slot's entries; -1 when it has none.
+  /// The highest generation among the entries that were looked at; -1 when there were none.
   std::int64_t generation = -1;
 };
 
-/// Chooses among the servable entries of a slot. It makes a single statement, so it needs no
-/// transaction around it.
-Lookup look_up(Connection& connection, const RunState& run, const Slot& slot);
+/// Chooses among the entries that the run may be served. It needs no transaction around it.
+Lookup look_up(Connection& connection, RunState& run, const Wanted& wanted);
+
+/// The rule for a step, or null if the lock says nothing of it. Hold the run's memory meanwhile.
+ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t lock,
+                          std::string_view step);
 
 }  // namespace runlock

@@ -70,9 +70,19 @@ void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const s
                     const EntryFilter& filter) {
   const std::vector<std::string> guard =
       c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").texts();
+  const bool has_requests = !c.is_outdated && c.run("SELECT 1 FROM requests");
   c.script("DROP TRIGGER IF EXISTS entries_no_delete");
   for (const std::int64_t id : ids) {
+    // A request goes with the last entry that has its payload.
+    if (has_requests) {
+      c.run(
+          "DELETE FROM requests WHERE digest = (SELECT payload FROM entries e WHERE id = ?1"
+          " AND NOT EXISTS (SELECT 1 FROM entries WHERE id != ?1 AND payload = e.payload"
+          "   AND locator BETWEEN e.locator & ~0xffffffff AND e.locator | 0xffffffff))",
+          id);
+    }
     c.run("DELETE FROM entries WHERE id = ?", id);
+    c.run("DELETE FROM entry_doubts WHERE entry = ?", id);
     c.run("DELETE FROM entry_checks WHERE entry = ?", id);
   }
   for (const std::string& trigger : guard) c.script(trigger);
@@ -166,6 +176,12 @@ void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
         if (damaged && !quarantined_too) continue;
         bytes += rows.bytes(1).size();
         page.push_back(exported(rows, damaged));
+        if (c.is_outdated) continue;
+        Query request = c.query("SELECT bytes FROM requests WHERE digest = ?", rows.digest(4));
+        if (!request.next()) continue;
+        bytes += request.bytes(0).size();
+        const std::string_view text = request.bytes(0);
+        page.back().object()["request"] = as_utf8(text.substr(text.starts_with("raw:") ? 4 : 0));
       }
     });
     for (const Json& entry : page) sink(entry);

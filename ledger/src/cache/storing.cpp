@@ -22,7 +22,8 @@ CacheEntry entry_for(const RunState& run, const Measurement& measurement, const 
           .cost = value.cost ? std::optional(std::abs(*value.cost)) : std::nullopt,
           .time = time_text(now()),
           .value_digest = Digest::of(value.bytes),
-          .value = value.bytes};
+          .value = value.bytes,
+          .request = run.preflight.stores_requests ? measurement.request : std::string_view()};
 }
 
 std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
@@ -34,19 +35,24 @@ std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& ite
 }
 
 bool store(Connection& c, RunState& run, CacheEntry& entry) {
-  const Lookup found = look_up(c, run, entry.slot);
+  const Lookup found = look_up(c, run, {entry.slot, entry.step, entry.model});
   if (found.run_is_closed) run.fail_closed();
   if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
   entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
   insert_entry(c, entry, false);
+  if (!entry.request.empty() && !c.is_outdated && Digest::of(entry.request) == entry.slot.payload) {
+    c.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", entry.slot.payload,
+          Blob{entry.request});
+  }
   if (run.preflight.cache == CacheMode::require && !c.is_outdated) {
     run.record_refusal(c, {"require", "it paid for an answer under --cache require"});
   }
   return true;
 }
 
-bool store(RunState& run, const Measurement& measurement, const Value& value) {
+bool store(RunState& run, const Measurement& measurement, const Value& value, bool held) {
   CacheEntry entry = entry_for(run, measurement, value);
+  entry.held = held;
   bool stored = false;
   run.database->write(Durability::kill, [&](Connection& c) { stored = store(c, run, entry); });
   return stored;

@@ -12,6 +12,6 @@ std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& ite
 /// Whether the entry was stored, in the caller's transaction. The first write wins.
 bool store(Connection& c, RunState& run, CacheEntry& entry);
 /// As above, in a transaction of its own.
-bool store(RunState& run, const Measurement& measurement, const Value& value);
+bool store(RunState& run, const Measurement& measurement, const Value& value, bool held = false);
 
 }  // namespace runlock

@@ -32,6 +32,12 @@ class Audit {
       if (c_.run("SELECT 1 FROM run_states WHERE id = ?", run) || !can_rebuild) return;
       report(fmt::format("cache entry {} is of run {}, which is missing", row.integer(0), run));
     });
+    if (has_table(c_, "requests")) {
+      each("SELECT digest, bytes FROM requests", [&](const Query& row) {
+        if (Digest::of(row.bytes(1)) == row.digest(0)) return;
+        report(fmt::format("request {} does not have its digest", row.digest(0).str()));
+      });
+    }
     MissingEntries missing(c_);
     each("SELECT seq, hash, json FROM events WHERE seq IN temp.lacking", [&](const Query& row) {
       const Event event = read_event(row);

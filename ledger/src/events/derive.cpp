@@ -57,8 +57,43 @@ void derive_kind(Connection& c, const Event& event, const PreflightEvent& prefli
   }
   add_findings(c, event, preflight.findings);
   if (!preflight.trial) return;
-  c.run("INSERT INTO run_settings VALUES (?, ?, ?)", event.run, *preflight.trial,
-        MaybeText(preflight.inside));
+  const auto [user, git, worktree] = preflight.origin.value_or(Origin());
+  c.run("INSERT INTO run_settings VALUES (?, ?, ?, ?, ?, ?, ?)", event.run, *preflight.trial,
+        MaybeText(preflight.inside), encode(user), git ? git->commit : MaybeText(),
+        git ? git->dirty : std::optional<bool>(), encode(worktree));
+}
+
+/// Amounts only grow in the course of a run, so the greatest is the last.
+void add_spending(Connection& c, const Event& event, double amount) {
+  c.run(
+      "INSERT INTO run_spending VALUES (?, ?, ?)"
+      " ON CONFLICT (run, source) DO UPDATE SET amount = max(amount, excluded.amount)",
+      event.run, event.kind(), amount);
+}
+
+void derive_kind(Connection& c, const Event& event, const GatewayEvent& tally) {
+  add_spending(c, event, tally.uncached);
+}
+
+void derive_kind(Connection& c, const Event& event, const FindingEvent& found) {
+  if (first_error(found.findings)) c.run("UPDATE run_states SET failed = 1 WHERE id = ?", event.run);
+  add_findings(c, event, found.findings);
+}
+
+void derive_kind(Connection& c, const Event& event, const VouchEvent& vouch) {
+  c.run("INSERT INTO vouch_log VALUES (?, ?, ?, ?, ?)", event.seq, event.run, event.time,
+        encode(vouch.user), as_utf8(vouch.reason));
+}
+
+void add_results(Connection& c, const Event& event, const PostflightEvent& postflight) {
+  if (postflight.spent) add_spending(c, event, *postflight.spent);
+  for (const Output& output : postflight.outputs.value_or(std::vector<Output>())) {
+    c.run("INSERT OR IGNORE INTO run_outputs VALUES (?, ?, ?, ?, ?)", output.digest, event.run,
+          as_utf8(output.path), output.size_bytes, output.appended_to);
+  }
+  for (const auto& [name, value] : postflight.metrics.value_or(std::map<std::string, double>())) {
+    c.run("INSERT OR IGNORE INTO run_metrics VALUES (?, ?, ?)", event.run, name, value);
+  }
 }
 
 void derive_kind(Connection& c, const Event& event, const RefusalEvent& refusal) {
@@ -82,6 +117,7 @@ void derive_kind(Connection& c, const Event& event, const CheckpointEvent& check
 // earliest gives the outcome, so that the order of merges does not matter.
 void derive_kind(Connection& c, const Event& event, const PostflightEvent& postflight) {
   derive_later_check(c, event, postflight);
+  add_results(c, event, postflight);
   if (postflight.vouches) c.run("UPDATE run_states SET proven = 1 WHERE id = ?", event.run);
   c.run(
       "UPDATE run_states SET closed = 1, closed_by = ?1, ended = ?2, exit_code = ?3, signal = ?4"
@@ -98,6 +134,10 @@ void derive_kind(Connection& c, const Event& event, const PostflightEvent& postf
 
 void derive_kind(Connection& c, const Event& event, const ServedEvent& served) {
   c.run("INSERT OR IGNORE INTO run_sources VALUES (?, ?)", served.source, event.run);
+  for (const auto& [holds, ground] : {std::pair(served.vouched, "vouch"), {served.reused, "reuse"}}) {
+    if (!holds.value_or(false)) continue;
+    c.run("INSERT OR IGNORE INTO run_grounds VALUES (?, ?, ?)", event.run, served.source, ground);
+  }
   if (c.integer("SELECT revoked FROM run_states WHERE id = ?", served.source) != 0) {
     spread_revocation(c, event.run.value_or(""));
   }
@@ -157,6 +197,7 @@ void derive_all(Connection& connection) {
 }
 
 std::string entries_listed_by(Connection& connection, const Event& event) {
+  if (const auto* vouch = event.as<VouchEvent>()) return read_blob(connection, vouch->entries);
   const auto* check = event.as<LaterCheck>();
   return check != nullptr && check->entries ? read_blob(connection, *check->entries) : "";
 }
@@ -165,7 +206,8 @@ bool mark_checked_entries(Connection& connection, const Event& event) {
   const std::string list = entries_listed_by(connection, event);
   if (list.empty()) return true;
   bool holds_all = true;
-  const auto vouched = event.as<LaterCheck>()->vouches ? std::optional(event.seq) : std::nullopt;
+  const auto* check = event.as<LaterCheck>();
+  const auto vouched = check == nullptr || check->vouches ? std::optional(event.seq) : std::nullopt;
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {
     const auto entry = find_entry(connection, locator, hash);
     holds_all = holds_all && entry;
@@ -174,6 +216,11 @@ bool mark_checked_entries(Connection& connection, const Event& event) {
         "INSERT INTO entry_checks VALUES (?1, ?2)"
         " ON CONFLICT (entry) DO UPDATE SET vouched = ?2 WHERE vouched IS NULL OR vouched > ?2",
         *entry, vouched);
+    if (vouched) return;
+    connection.run(
+        "INSERT INTO entry_doubts VALUES (?1, ?2)"
+        " ON CONFLICT (entry) DO UPDATE SET event = min(event, ?2)",
+        *entry, event.seq);
   });
   return holds_all;
 }

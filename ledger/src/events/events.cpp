@@ -53,6 +53,8 @@ std::string text_of(const Event& event) {
   Json stored = encode<Envelope>(event);
   stored.object()["format"] = envelope_format;
   stored.object()["kind"] = event.kind();
+  // No verdict, and nothing that is served, rests on a gateway's counts.
+  if (event.as<GatewayEvent>() != nullptr) stored.object()["ignorable"] = true;
   stored.object()["body"] = std::visit([](const auto& body) { return encode(body); }, event.body);
   return stored.dump();
 }

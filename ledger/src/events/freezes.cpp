@@ -6,6 +6,9 @@
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "sqlite/database.hpp"
+#include <runlock/internal/process.hpp>
+#include <runlock/internal/limits.hpp>
+#include <algorithm>
 
 namespace runlock {
 namespace {
@@ -21,6 +24,23 @@ std::vector<Lock> recorded_as_final(Connection& c, const std::string& instrument
     if (stored.lock) locks.push_back(std::move(*stored.lock));
   }
   return locks;
+}
+
+/// Attaches those of the files to be stored that the ledger lacks.
+void store_files(Connection& c, const Lock& lock, const std::map<std::string, Digest>& raw_digests,
+                 const FreezeOptions& options, Attachments& attachments) {
+  const fs::path root = options.root.empty() ? options.lock_path.parent_path() : options.root;
+  for (const std::string& path : options.stored_files) {
+    const auto entry = std::ranges::lower_bound(lock.entries, path, {}, &Entry::path);
+    if (entry == lock.entries.end() || entry->path != path) continue;
+    const Digest digest = raw_digests.contains(path) ? raw_digests.at(path) : entry->digest;
+    if (c.run("SELECT 1 FROM blobs WHERE digest = ?", digest.str())) continue;
+    const std::string bytes = read_file(root / path, limits::extractor_bytes);
+    if (Digest::of(bytes) != digest) {
+      fail(ErrorCode::io, "{} changed while it was being frozen; freeze again", printable(path));
+    }
+    attachments.add(c, bytes);
+  }
 }
 
 fs::path absolute_lock_path(const fs::path& path) {
@@ -52,6 +72,8 @@ FreezeResult Ledger::freeze(Draft draft, const FreezeOptions& options) const {
     Attachments attachments;
     FreezeEvent event{attach_lock(frozen, c, attachments), !lock.provisional.empty(),
                       options.keep_version, attach_raw_digests(draft.raw_digests, c, attachments)};
+    event.user = user_name();
+    store_files(c, lock, draft.raw_digests, options, attachments);
     append_event(c, {}, std::move(event), attachments);
   });
   staged->commit();
@@ -67,10 +89,20 @@ FreezeResult Ledger::freeze(const PlanDraft& draft, const fs::path& directory) c
     Attachments attachments;
     FreezeEvent event{attach_lock(frozen, c, attachments)};
     event.resolved = draft.resolved;
+    event.user = user_name();
     append_event(c, {}, std::move(event), attachments);
   });
   staged.commit();
   return {frozen.path, Digest::of(frozen.document), staged.changes_disk()};
+}
+
+bool LedgerInternals::has_version(const Ledger& ledger, const std::string& instrument,
+                                  const std::string& version) {
+  bool found = false;
+  ledger.database_->peek([&](Connection& c) {
+    found = c.run("SELECT 1 FROM known_locks WHERE instrument = ? AND version = ?", instrument, version);
+  });
+  return found;
 }
 
 void LedgerInternals::require_version_free(const Ledger& ledger, const Lock& lock) {

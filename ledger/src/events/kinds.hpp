@@ -36,8 +36,9 @@ struct FreezeEvent : NamedLock {
   MaybeText raw_digests;
   /// A plan's image names, and what they were pinned to.
   std::optional<std::map<std::string, std::string>> resolved;
+  MaybeText user;
 };
-RUNLOCK_JSON(FreezeEvent, (NamedLock), provisional, keep_version, raw_digests, resolved)
+RUNLOCK_JSON(FreezeEvent, (NamedLock), provisional, keep_version, raw_digests, resolved, user)
 
 struct AnchorEvent : NamedLock, Anchor {
   static constexpr std::string_view kind = "anchor";
@@ -61,8 +62,13 @@ struct CheckedLock : NamedLock {
   /// The root of its copy under custody.
   MaybeText copy;
   MaybeText raw_digests;
+  /// The lock's own, so that a process that joins the run need not read the lock for it.
+  Omittable<std::map<std::string, std::vector<std::string>>> reuse;
 };
-RUNLOCK_JSON(CheckedLock, (NamedLock), root, copy, raw_digests)
+RUNLOCK_JSON(CheckedLock, (NamedLock), root, copy, raw_digests, reuse)
+
+RUNLOCK_JSON(GitState, (), commit, dirty)
+RUNLOCK_JSON(Origin, (), user, git, worktree)
 
 struct PreflightEvent : OfRun {
   static constexpr std::string_view kind = "preflight";
@@ -81,9 +87,13 @@ struct PreflightEvent : OfRun {
   Omittable<std::int64_t> trial;
   /// The run whose cache mode this one inherited.
   Omittable<std::string> inside;
+  Omittable<std::string> replay;
+  Omittable<std::string> resume;
+  Omittable<bool> stores_requests;
+  Omittable<Origin> origin;
 };
 RUNLOCK_JSON(PreflightEvent, (), pass, findings, locks, labels, command, cache, strict, leased,
-             binary, custody, trial, inside)
+             binary, custody, trial, inside, replay, resume, stores_requests, origin)
 
 /// What a checkpoint and a postflight both record.
 struct LaterCheck : OfRun {
@@ -93,8 +103,13 @@ struct LaterCheck : OfRun {
   /// The list of the cache entries that were written since the last check.
   MaybeText entries;
   std::vector<MaybeText> raw_digests;
+  /// The list of those that the run was served since the last check.
+  Omittable<std::string> served;
+  /// How many this and the earlier lists hold. It is absent in a check of the first release, and
+  /// -1 if the lists are not complete.
+  Omittable<std::int64_t> served_count;
 };
-RUNLOCK_JSON(LaterCheck, (), pass, findings, vouches, entries, raw_digests)
+RUNLOCK_JSON(LaterCheck, (), pass, findings, vouches, entries, raw_digests, served, served_count)
 
 struct CheckpointEvent : LaterCheck {
   static constexpr std::string_view kind = "checkpoint";
@@ -109,6 +124,8 @@ struct ScopeUsage {
 };
 RUNLOCK_JSON(ScopeUsage, (), scope, hits, misses, saved)
 
+RUNLOCK_JSON(Output, (), path, digest, size_bytes, appended_to)
+
 struct PostflightEvent : LaterCheck {
   static constexpr std::string_view kind = "postflight";
   bool late = false;
@@ -116,15 +133,23 @@ struct PostflightEvent : LaterCheck {
   std::optional<int> signal;
   MaybeText exception;
   std::vector<ScopeUsage> usage;
+  /// The cost of the run's entries.
+  Omittable<double> spent;
+  Omittable<std::vector<Output>> outputs;
+  Omittable<std::map<std::string, double>> metrics;
+  Omittable<std::vector<std::string>> unread;
 };
-RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage)
+RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage, spent, outputs, metrics, unread)
 
 struct ServedEvent : OfRun {
   static constexpr std::string_view kind = "served";
   /// The run whose entry this run was served.
   std::string source;
+  /// Set when a person had released that entry, and when it was served by the rule of reuse.
+  Omittable<bool> vouched;
+  Omittable<bool> reused;
 };
-RUNLOCK_JSON(ServedEvent, (), source)
+RUNLOCK_JSON(ServedEvent, (), source, vouched, reused)
 
 struct RevokeEvent : OfRun {
   static constexpr std::string_view kind = "revoke";
@@ -170,6 +195,29 @@ struct RefusalEvent : SinceFormat2, Refusal {
 RUNLOCK_JSON(Refusal, (), cause, detail)
 RUNLOCK_JSON(RefusalEvent, (Refusal))
 
+struct FindingEvent : SinceFormat2 {
+  static constexpr std::string_view kind = "finding";
+  Findings findings;
+};
+RUNLOCK_JSON(FindingEvent, (), findings)
+
+/// Each has the totals so far, so the last one counts.
+struct GatewayEvent : SinceFormat2, GatewayTally {
+  static constexpr std::string_view kind = "gateway";
+};
+RUNLOCK_JSON(GatewayTally, (), paid, served, passed, refused, models, input_tokens, output_tokens,
+             spent, saved, estimated, uncached, unpriced)
+RUNLOCK_JSON(GatewayEvent, (GatewayTally))
+
+struct VouchEvent : SinceFormat2 {
+  static constexpr std::string_view kind = "vouch";
+  std::string reason;
+  MaybeText user;
+  /// The list of the entries that it releases.
+  std::string entries;
+};
+RUNLOCK_JSON(VouchEvent, (), reason, user, entries)
+
 /// An event of a later release, which says that it may be kept and ignored.
 struct IgnoredEvent {
   static constexpr std::string_view kind = "unknown";
@@ -179,6 +227,6 @@ RUNLOCK_JSON(IgnoredEvent, ())
 using EventBody =
     std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent, CheckpointEvent,
                  PostflightEvent, ServedEvent, RevokeEvent, BatchEvent, UnitStartEvent,
-                 UnitEndEvent, RefusalEvent, IgnoredEvent>;
+                 UnitEndEvent, RefusalEvent, FindingEvent, GatewayEvent, VouchEvent, IgnoredEvent>;
 
 }  // namespace runlock

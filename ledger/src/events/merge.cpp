@@ -24,6 +24,7 @@ class Merge {
     take_blobs();
     take_entries();
     take_events();
+    take_requests();
     recheck_returned_entries();
     // Missing entries are counted last, because the prune that accounts for one comes after the
     // check that lists it.
@@ -54,11 +55,23 @@ class Merge {
     }
   }
 
+  void take_requests() {
+    if (!has_table(source_, "requests") || target_.is_outdated) return;
+    for (Query rows = source_.query("SELECT digest, bytes FROM requests"); rows.next();) {
+      if (Digest::of(rows.bytes(1)) != rows.digest(0)) {
+        fail(ErrorCode::ledger_damaged, "request {} is damaged", rows.digest(0).str());
+      }
+      target_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", rows.digest(0),
+                  Blob{rows.bytes(1)});
+    }
+  }
+
   void take_events() {
     for (Query rows = source_.query("SELECT seq, hash, json FROM events ORDER BY seq");
          rows.next();) {
       if (target_.run("SELECT 1 FROM events WHERE hash = ?", rows.text(1))) continue;
       Event event = read_event(rows);
+      if (target_.is_outdated && event.as<SinceFormat2>() != nullptr) fail_outdated(target_);
       const std::vector<std::string> broken = broken_links(target_, event);
       if (!broken.empty()) fail(ErrorCode::ledger_damaged, "{}", printable(broken.front()));
       target_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash,

@@ -26,14 +26,19 @@ std::vector<Change> lock_changes(Connection& c, const LockRecord& a, const LockR
 Comparison Reports::compare(std::string_view a, std::string_view b) const {
   std::vector<RunRecord> runs;
   std::vector<Difference> differences;
+  std::size_t shared = 0;
   database_->read([&](Connection& c) {
     for (const std::string_view run : {a, b}) {
       const std::string id = runs.emplace_back(run_record(c, resolve_run(c, run))).id;
+      for (const Refusal& refusal : refusals_of(c, id)) {
+        differences.push_back({fmt::format("run {} had a call refused: {}", brief_id(id), refusal.detail)});
+      }
       const Verdict verdict = verdict_on(c, id);
       if (verdict.attribution == Attribution::valid) continue;
       differences.push_back({fmt::format("run {} is {}: {}", brief_id(id),
                                          name_of(verdict.attribution), verdict.reason)});
     }
+    shared = count_shared(answers_of(c, runs[0].id), answers_of(c, runs[1].id));
     const std::array locks{locks_by_name(runs[0]), locks_by_name(runs[1])};
     for (std::size_t side = 0; side < 2; ++side) {
       for (const auto& [name, lock] : locks.at(side)) {
@@ -49,7 +54,7 @@ Comparison Reports::compare(std::string_view a, std::string_view b) const {
       }
     }
   });
-  return {differences.empty(), runs, differences};
+  return {differences.empty(), runs, differences, shared};
 }
 
 }  // namespace runlock

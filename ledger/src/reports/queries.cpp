@@ -136,6 +136,8 @@ RunRecord record_from(Connection& c, const Query& row, RunStage stage) {
               record.id);
   while (locks.next())
     record.locks.push_back({locks.text(0), locks.text(1), locks.text_or_null(2)});
+  Query metrics = c.query("SELECT name, value FROM run_metrics WHERE run = ?", record.id);
+  while (metrics.next()) record.metrics[metrics.text(0)] = metrics.real(1);
   return record;
 }
 

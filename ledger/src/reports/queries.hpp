@@ -16,6 +16,11 @@ std::map<std::string, Usage> usage_by_scope(Connection& connection,
                                             const std::optional<std::string>& run);
 std::vector<PopulationStats> population_stats(Connection& connection);
 
+/// The releases by a person that a run's answers rest on, however indirectly.
+std::vector<VouchRecord> vouches_under(Connection& connection, const std::string& run);
+/// How many entries two sorted lists have in common.
+std::size_t count_shared(const std::vector<std::int64_t>& one, const std::vector<std::int64_t>& other);
+
 /// A lock from the blob that has its digest. Its path and root mean nothing.
 FrozenLock stored_lock(Connection& connection, const std::string& digest);
 

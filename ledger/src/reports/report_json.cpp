@@ -7,24 +7,23 @@
 namespace runlock {
 
 RUNLOCK_JSON(LockRecord, (), instrument, version, digest)
-RUNLOCK_JSON(RunRecord, (), id, attribution, state, exit_code, signal, started, ended, host, labels,
-             locks)
+RUNLOCK_JSON(RunRecord, (), id, attribution, state, exit_code, signal, started, ended, host, labels, locks, metrics)
 RUNLOCK_JSON(CheckRecord, (), time, pass, findings)
 RUNLOCK_JSON(PostflightRecord, (CheckRecord), late, exception)
 RUNLOCK_JSON(BatchRecord, (CheckRecord), worker, results)
 RUNLOCK_JSON(UnitRecord, (), pack, replicate, seed, started, ended, exit_code, signal)
 RUNLOCK_JSON(RevocationRecord, (), time, reason)
 RUNLOCK_JSON(AnchorRecord, (LockRecord, Anchor), scope, path, receipt, recorded)
-RUNLOCK_JSON(CacheUse, (), mode, hits, misses, saved, written, vouched, served_by, served_to)
+RUNLOCK_JSON(CacheUse, (), mode, hits, misses, saved, written, vouched, served_by, served_to, spent, shares_with)
+RUNLOCK_JSON(VouchRecord, (), run, time, user, reason)
 RUNLOCK_JSON(KeptVersion, (), instrument, time, reason)
 RUNLOCK_JSON(RunReport, (RunRecord), reason, command, strict, custody, preflight, checkpoints,
-             postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions,
-             refusals)
+             postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions, refusals, trial, replay, resume, gateway, findings, vouches, rests_on, unread, outputs, user, git)
 RUNLOCK_JSON(Difference, (), reason, changes)
-RUNLOCK_JSON(Comparison, (), comparable, runs, differences)
+RUNLOCK_JSON(Comparison, (), comparable, runs, differences, shared_answers)
 RUNLOCK_JSON(Mismatch, (), asked, stored)
 RUNLOCK_JSON(NearEntry, (), run, differs, withheld, reason)
-RUNLOCK_JSON(Explanation, (), hit, reason, key, scope, payload_digest, source, nearest)
+RUNLOCK_JSON(Explanation, (), hit, reason, key, scope, payload_digest, source, nearest, similar)
 RUNLOCK_JSON(PopulationStats, (), scope, instrument, version, entries, quarantined, bytes, hits,
              misses, saved)
 RUNLOCK_JSON(PruneReport, (), entries, bytes, pruned)
@@ -39,6 +38,7 @@ Json to_json(const std::vector<PopulationStats>& stats) { return encode(stats); 
 Json to_json(const AuditReport& report) { return encode(report); }
 Json to_json(const PruneReport& report) { return encode(report); }
 Json to_json(const MergeReport& report) { return encode(report); }
+Json to_json(const GatewayTally& tally) { return encode(tally); }
 
 Json Ledger::runs(const RunFilter& filter) const { return to_json(Reports(*this).runs(filter)); }
 

@@ -5,6 +5,7 @@
 #include "runlock/internal/evidence.hpp"
 #include "runs/attribution.hpp"
 #include "runs/run_state.hpp"
+#include "cache/entries.hpp"
 
 namespace runlock {
 namespace {
@@ -18,6 +19,23 @@ void add_event(RunReport& report, const Event& event, const PreflightEvent& pref
   report.strict = preflight.strict;
   report.custody = preflight.custody;
   report.cache.mode = preflight.cache;
+  report.trial = preflight.trial.value_or(0);
+  report.replay = preflight.replay;
+  report.resume = preflight.resume;
+  report.user = preflight.origin.value_or(Origin()).user;
+  report.git = preflight.origin.value_or(Origin()).git;
+}
+
+void add_event(RunReport& report, const Event& /*event*/, const GatewayEvent& tally) {
+  report.gateway = tally;
+}
+
+void add_event(RunReport& report, const Event& /*event*/, const FindingEvent& found) {
+  report.findings.insert(report.findings.end(), found.findings.begin(), found.findings.end());
+}
+
+void add_event(RunReport& report, const Event& event, const VouchEvent& vouch) {
+  report.vouches.push_back({report.id, event.time, vouch.user, vouch.reason});
 }
 
 void add_event(RunReport& report, const Event& event, const CheckpointEvent& checkpoint) {
@@ -29,6 +47,9 @@ void add_event(RunReport& report, const Event& event, const PostflightEvent& pos
   const CheckRecord check{event.time, postflight.pass, postflight.findings};
   if (report.postflight) return report.checkpoints.push_back(check);
   report.postflight = {check, postflight.late, postflight.exception};
+  report.unread = postflight.unread;
+  report.outputs = postflight.outputs.value_or(std::vector<Output>());
+  report.cache.spent = postflight.spent.value_or(0);
 }
 
 void add_event(RunReport& report, const Event& event, const BatchEvent& batch) {
@@ -70,6 +91,26 @@ void count_cache_use(Connection& c, const std::string& run, CacheUse& use) {
   use.served_to = c.query("SELECT run FROM run_sources WHERE source = ? ORDER BY 1", run).texts();
 }
 
+std::vector<std::string> runs_that_share_with(Connection& c, const std::string& run) {
+  std::vector<std::string> others =
+      c.query("SELECT id FROM run_states WHERE id != ?1 AND id IN ("
+              "  SELECT source FROM run_sources WHERE run = ?1"
+              "  UNION SELECT run FROM run_sources WHERE source = ?1"
+              "  UNION SELECT b.run FROM run_sources a JOIN run_sources b USING (source)"
+              "        WHERE a.run = ?1)"
+              " ORDER BY tick DESC LIMIT 100",
+              run)
+          .texts();
+  std::optional<std::vector<std::int64_t>> own;
+  std::erase_if(others, [&](const std::string& other) {
+    if (c.run("SELECT 1 FROM run_sources WHERE (source, run) IN (VALUES (?1, ?2), (?2, ?1))", run, other))
+      return false;
+    if (!own) own = answers_of(c, run);
+    return count_shared(*own, answers_of(c, other)) == 0;
+  });
+  return others;
+}
+
 std::vector<AnchorRecord> anchors_of(Connection& c, const std::string& run) {
   std::vector<AnchorRecord> anchors;
   Query rows = c.query(
@@ -109,10 +150,37 @@ void add_plan_and_limits(RunReport& report, Connection& c, const PreflightEvent&
   evidence.insert({Evidence::lock_digest, Evidence::two_checks});
   if (!report.anchors.empty()) evidence.insert(Evidence::anchor);
   if (report.cache.hits > 0 || report.cache.written > 0) evidence.insert(Evidence::population_key);
+  if (report.gateway) evidence.insert(Evidence::gateway);
+  if (c.run("SELECT 1 FROM run_grounds WHERE run = ? AND ground = 'reuse'", report.id)) {
+    evidence.insert(Evidence::reuse);
+  }
+  if (!report.rests_on.empty()) evidence.insert(Evidence::vouch);
+  if (report.unread) evidence.insert(Evidence::trace);
+  if (!report.outputs.empty()) evidence.insert(Evidence::output);
   report.limits = guarantees_of(evidence);
 }
 
 }  // namespace
+
+std::size_t count_shared(const std::vector<std::int64_t>& one,
+                         const std::vector<std::int64_t>& other) {
+  std::vector<std::int64_t> both;
+  std::ranges::set_intersection(one, other, std::back_inserter(both));
+  return both.size();
+}
+
+std::vector<VouchRecord> vouches_under(Connection& connection, const std::string& run) {
+  std::vector<VouchRecord> vouches;
+  if (!connection.run("SELECT 1 FROM vouch_log")) return vouches;
+  Query rows = connection.query(
+      "WITH RECURSIVE upstream (id) AS ("
+      "  SELECT ? UNION SELECT source FROM run_sources JOIN upstream ON run = id)"
+      "SELECT run, time, user, reason FROM vouch_log WHERE run IN ("
+      "  SELECT source FROM run_grounds JOIN upstream ON run = id WHERE ground = 'vouch')",
+      run);
+  while (rows.next()) vouches.push_back({rows.text(0), rows.text(1), rows.text_or_null(2), rows.text(3)});
+  return vouches;
+}
 
 RunReport Reports::show(std::string_view run) const {
   RunReport report;
@@ -128,6 +196,10 @@ RunReport Reports::show(std::string_view run) const {
     count_cache_use(c, id, report.cache);
     report.anchors = anchors_of(c, id);
     report.kept_versions = kept_versions_of(c, id);
+    report.rests_on = vouches_under(c, id);
+    report.cache.shares_with = runs_that_share_with(c, id);
+    if (report.cache.spent == 0) report.cache.spent = cost_of_entries(c, id);
+    if (report.gateway) report.cache.spent += report.gateway->uncached;
     report.refusals = refusals_of(c, id);
     add_plan_and_limits(report, c, *preflight);
   });

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <runlock/internal/process.hpp>
 
 #include "events/derive.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/run_state.hpp"
+#include "cache/entries.hpp"
 
 namespace runlock {
 namespace {
@@ -19,6 +21,11 @@ std::string why_failed(Connection& c, const std::string& run) {
       " WHERE run = ? AND NOT advisory AND phase != 'batch' ORDER BY event, position",
       run);
   if (!first.next()) return "a check failed";
+  if (first.bytes(0) == "finding") {
+    return first.bytes(1) == name_of(FindingKind::replayed)
+               ? "it replayed an answer that the rules would not serve"
+               : fmt::format("an answer came from another model than {} declares", first.bytes(2));
+  }
   return fmt::format("{} {} failed ({})", first.bytes(0) == "checkpoint" ? "a" : "the",
                      first.bytes(0), trim(fmt::format("{} {}", first.bytes(1), first.bytes(2))));
 }
@@ -82,6 +89,32 @@ Attribution attribution_of(Connection& connection, const std::string& run) {
 Verdict verdict_on(Connection& connection, const std::string& run) {
   const Attribution attribution = attribution_of(connection, run);
   return {{}, attribution, reason_for(attribution, connection, run)};
+}
+
+std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {
+  if (trim(reason).empty()) fail(ErrorCode::bad_input, "give the reason for vouching for the run");
+  std::string list;
+  database_->write(Durability::power_loss, [&](Connection& c) {
+    const std::string id = resolve_own_run(c, run);
+    if (!c.run("SELECT 1 FROM run_states WHERE id = ? AND closed", id)) {
+      fail(ErrorCode::run_state, "run {} has not closed; if it was killed, `runlock recover` it",
+           brief_id(id));
+    }
+    if (c.run("SELECT 1 FROM run_states WHERE id = ? AND revoked", id)) {
+      fail(ErrorCode::run_state, "run {} is revoked, and that cannot be undone", brief_id(id));
+    }
+    for (Query rows = c.query(with_served_rule("SELECT locator, hash FROM entries e WHERE run = ?"
+                                               " AND NOT held AND {vouched_at} IS NULL"),
+                              id);
+         rows.next();) {
+      add_to_list(list, rows.integer(0), rows.bytes(1));
+    }
+    if (list.empty()) return;
+    Attachments attachments;
+    VouchEvent event{{}, std::string(reason), user_name(), attachments.add(c, list)};
+    append_event(c, id, std::move(event), attachments);
+  });
+  return list.size() / listed_entry_bytes;
 }
 
 std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view reason) const {

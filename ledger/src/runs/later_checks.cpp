@@ -94,6 +94,7 @@ Inspection inspect_patiently(RunState& run, Phase phase) {
 void put_away(RunState& run) {
   remove_run_files(run.database->path(), run.id);
   run.lease->close();
+  run.served.close();
   run.top.close();
   if (run.database.use_count() == 1) run.database->rest();
 }
@@ -130,64 +131,102 @@ std::vector<ScopeUsage> usage_of(const RunState& run) {
   return all;
 }
 
-EventBody event_for(LaterCheck check, const RunState& run, Phase phase, const Outcome& outcome) {
-  if (phase == Phase::checkpoint) return CheckpointEvent{std::move(check)};
-  return PostflightEvent{std::move(check),
-                         phase == Phase::late_postflight,
-                         outcome.exit_code,
-                         outcome.signal,
-                         outcome.exception.empty() ? MaybeText() : outcome.exception,
-                         usage_of(run)};
+/// How many entries the run's checks have listed as served.
+std::int64_t served_so_far(Connection& c, const RunState& run) {
+  Query rows = c.query(
+      "SELECT json_extract(json, '$.body.served_count') FROM run_events JOIN events ON seq = event"
+      " WHERE run = ? AND NOT merged ORDER BY event DESC",
+      run.id);
+  while (rows.next()) {
+    if (rows.integer(0) > 0) return rows.integer(0);
+  }
+  return 0;
 }
 
-Verdict record_check(Connection& c, RunState& run, Phase phase, Inspection seen,
-                     const std::string& entries, const Outcome& outcome) {
-  run.require_open(c);
-  // After a failed check the files may be restored, but entries since then were made without them.
-  const bool failed_before = c.integer("SELECT failed FROM run_states WHERE id = ?", run.id) != 0;
-  if (!failed_before && !first_error(seen.findings) && run.lease->is_marked_failed()) {
-    seen.findings.push_back({.detail = "an earlier check failed, and could not be recorded"});
+void list_served(Connection& c, const RunState& run, LaterCheck& check, Attachments& attachments) {
+  const std::int64_t before = served_so_far(c, run);
+  const std::optional<std::string> list = read_served_list(c.path(), run.id, before);
+  if (list && !list->empty()) check.served = attachments.add(c, *list);
+  const bool is_complete = list && !run.lease->has_flag(lost_a_serving);
+  check.served_count = is_complete ? before + std::ssize(*list) / std::int64_t{listed_entry_bytes} : -1;
+}
+
+/// One later check, from its start to its record.
+struct Check {
+  RunState& run;
+  Phase phase;
+  const Outcome& outcome;
+  const Observations& observed;
+
+  EventBody event_for(Connection& c, LaterCheck check) const {
+    if (phase == Phase::checkpoint) return CheckpointEvent{std::move(check)};
+    PostflightEvent event{std::move(check),
+                          phase == Phase::late_postflight,
+                          outcome.exit_code,
+                          outcome.signal,
+                          outcome.exception.empty() ? MaybeText() : outcome.exception,
+                          usage_of(run),
+                          cost_of_entries(c, run.id),
+                          if_any(observed.outputs),
+                          if_any(observed.metrics)};
+    if (observed.unread) event.unread = *observed.unread;
+    return event;
+  }
+
+  Verdict record(Connection& c, Inspection seen, const std::string& entries) const {
+    run.require_open(c);
+    // After a failed check the files may be restored, but entries since then were made without them.
+    const bool failed_before = c.run(
+        "SELECT 1 FROM run_findings WHERE run = ? AND NOT advisory"
+        " AND phase IN ('checkpoint', 'postflight')",
+        run.id);
+    if (run.lease->unrecorded_failures() > (first_error(seen.findings) ? 1 : 0)) {
+      seen.findings.push_back({.detail = "an earlier check failed, and could not be recorded"});
+      sort_findings(seen.findings);
+    }
+    const bool passed = !first_error(seen.findings);
+    const bool touched = std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
+    Attachments attachments;
+    LaterCheck check{
+        .pass = passed,
+        .findings = masked(seen.findings),
+        .vouches = passed && !failed_before && !(touched && phase == Phase::late_postflight),
+        .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
+    for (const auto& digests : seen.raw_digests) {
+      check.raw_digests.push_back(attach_raw_digests(digests, c, attachments));
+    }
+    list_served(c, run, check, attachments);
+    append_event(c, run.id, event_for(c, std::move(check)), attachments);
+    Verdict verdict = verdict_on(c, run.id);
+    verdict.findings = std::move(seen.findings);
+    verdict.refusals = refusals_of(c, run.id);
+    return verdict;
+  }
+
+  [[nodiscard]] Verdict make() const {
+    run.backlog.flush(run);
+    const std::string entries = unchecked_entries(run);
+    Inspection seen = inspect_patiently(run, phase);
+    if (run.joining) refuse_if_unequipped(seen, phase);
+    seen.findings.insert(seen.findings.end(), observed.findings.begin(), observed.findings.end());
     sort_findings(seen.findings);
+    const std::string failure = first_error(seen.findings) ? describe(seen.findings) : "";
+    if (!failure.empty()) run.lease->count_unrecorded_failure(1);
+    Verdict verdict;
+    try {
+      run.database->write(Durability::power_loss,
+                          [&](Connection& c) { verdict = record(c, std::move(seen), entries); });
+    } catch (const Error& error) {
+      if (failure.empty() || error.code() == ErrorCode::run_state) throw;
+      fail(ErrorCode::run_state,
+           "{}\nThe check failed, so the next one will make the run invalid:\n{}", error.what(),
+           failure);
+    }
+    if (!failure.empty()) run.lease->count_unrecorded_failure(-1);
+    if (phase != Phase::checkpoint) put_away(run);
+    return verdict;
   }
-  const bool passed = !first_error(seen.findings);
-  const bool touched = std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
-  Attachments attachments;
-  LaterCheck check{
-      .pass = passed,
-      .findings = masked(seen.findings),
-      .vouches = passed && !failed_before && !(touched && phase == Phase::late_postflight),
-      .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
-  for (const auto& digests : seen.raw_digests) {
-    check.raw_digests.push_back(attach_raw_digests(digests, c, attachments));
-  }
-  append_event(c, run.id, event_for(std::move(check), run, phase, outcome), attachments);
-  Verdict verdict = verdict_on(c, run.id);
-  verdict.findings = std::move(seen.findings);
-  return verdict;
-}
-
-Verdict check(RunState& run, Phase phase, const Outcome& outcome) {
-  run.backlog.flush(run);
-  const std::string entries = unchecked_entries(run);
-  Inspection seen = inspect_patiently(run, phase);
-  if (run.joining) refuse_if_unequipped(seen, phase);
-  const std::string failure = first_error(seen.findings) ? describe(seen.findings) : "";
-  if (!failure.empty()) run.lease->mark_failed();
-
-  Verdict verdict;
-  try {
-    run.database->write(Durability::power_loss, [&](Connection& c) {
-      verdict = record_check(c, run, phase, std::move(seen), entries, outcome);
-    });
-  } catch (const Error& error) {
-    if (failure.empty() || error.code() == ErrorCode::run_state) throw;
-    fail(ErrorCode::run_state,
-         "{}\nThe check failed, so the next one will make the run invalid:\n{}", error.what(),
-         failure);
-  }
-  if (phase != Phase::checkpoint) put_away(run);
-  return verdict;
-}
+};
 
 [[noreturn]] void fail_not_ours(RunState& run, std::string_view why) {
   run.database->peek([&](Connection& c) { run.require_open(c); });
@@ -206,21 +245,31 @@ std::optional<Liveness> other_owner(const RunState& run) {
 
 }  // namespace
 
-Verdict Run::checkpoint() const {
+bool Run::has_unchecked_work() const {
+  std::int64_t listed = 0;
+  state_->database->peek([&](Connection& c) { listed = served_so_far(c, *state_); });
+  return !unchecked_entries(*state_).empty() ||
+         !read_served_list(ledger_path(), id(), listed).value_or("").empty();
+}
+
+Verdict Run::checkpoint() const { return checkpoint({}); }
+Verdict Run::finish(const Outcome& outcome) const { return finish(outcome, {}); }
+
+Verdict Run::checkpoint(const Findings& found) const {
   const auto owner = other_owner(*state_);
   if (owner == Liveness::unknown) fail_not_ours(*state_, is_elsewhere);
   // Its files may have been changed and restored since it died, which recovery looks for.
   if (owner == Liveness::abandoned) fail_not_ours(*state_, "was abandoned; use `runlock recover`");
-  return check(*state_, Phase::checkpoint, {});
+  return Check{*state_, Phase::checkpoint, {}, {found}}.make();
 }
 
-Verdict Run::finish(const Outcome& outcome) const {
+Verdict Run::finish(const Outcome& outcome, const Observations& seen) const {
   if (const auto owner = other_owner(*state_)) {
     fail_not_ours(*state_, owner == Liveness::running   ? is_running
                            : owner == Liveness::unknown ? is_elsewhere
                                                         : "was abandoned; use `runlock recover`");
   }
-  return check(*state_, Phase::postflight, outcome);
+  return Check{*state_, Phase::postflight, outcome, seen}.make();
 }
 
 std::map<std::string, std::vector<std::string>> Ledger::lingering() const {
@@ -252,7 +301,7 @@ Verdict Ledger::recover(std::string_view run, CheckOptions check_options) const 
                          : owner == Liveness::running ? is_running
                                                       : is_elsewhere);
   }
-  return check(state, Phase::late_postflight, {});
+  return Check{state, Phase::late_postflight, {}, {}}.make();
 }
 
 }  // namespace runlock

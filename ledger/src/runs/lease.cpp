@@ -16,11 +16,13 @@
 namespace runlock {
 namespace {
 
-/// Its inode number, each lock's usage, and the mark of a failed check.
+/// Its inode number, each lock's usage, and the count of unrecorded failures. Two more words follow,
+/// which a file of the first release lacks; in its mapping they read as zero.
 constexpr std::size_t lease_bytes(std::size_t locks) {
   return inode_bytes + locks * sizeof(Usage) + sizeof(std::uint64_t);
 }
 
+constexpr std::size_t later_bytes = 2 * sizeof(std::uint64_t);
 constexpr ByteRange owners_byte{0, 1};
 
 /// A wait is a shared lock on one byte beyond all claims. Thirty bits of the offset name the claim
@@ -47,28 +49,25 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
         waits_.clear();
       }) {
   const std::size_t size = lease_bytes(locks);
-  if (create) create_run_file(path_, 0666, std::string(size - inode_bytes, '\0'));
+  if (create) create_run_file(path_, 0666, std::string(size + later_bytes - inode_bytes, '\0'));
   const Descriptor file = open_run_file(path_, O_RDWR);
   if (!file || std::cmp_less(::lseek(file.get(), 0, SEEK_END), size)) return;
-  void* mapping = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  void* mapping = ::mmap(nullptr, size + later_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (mapping == MAP_FAILED) return;
   mapping_ = mapping;
   usage_ = reinterpret_cast<Usage*>(static_cast<char*>(mapping) + inode_bytes);
-  mark_ = reinterpret_cast<std::uint64_t*>(usage_ + locks);
+  words_ = reinterpret_cast<std::uint64_t*>(usage_ + locks);
 }
 
 Lease::~Lease() {
-  if (mapping_ != nullptr) ::munmap(mapping_, lease_bytes(private_usage_.size()));
+  if (mapping_ != nullptr) ::munmap(mapping_, lease_bytes(private_usage_.size()) + later_bytes);
 }
 
 void Lease::take() {
   const std::lock_guard locked(guard_);
   owner_ = open_run_file(path_, O_RDWR);
   if (!owner_ || !try_lock(owner_, owners_byte, Access::exclusive)) fail_errno("lock", path_);
-  // The pid follows what is mapped. It decides nothing, and only lets heirs be looked for.
-  const pid_t pid = ::getpid();
-  ::lseek(owner_.get(), static_cast<off_t>(lease_bytes(private_usage_.size())), SEEK_SET);
-  write_all(owner_.get(), {reinterpret_cast<const char*>(&pid), sizeof pid}, path_);
+  words_[1] = ::getpid();  // It decides nothing, and only says when to look for heirs.
 }
 
 void Lease::close() {
@@ -138,12 +137,18 @@ Usage Lease::usage(std::size_t lock) const {
           std::min<double>(std::atomic_ref(shared.saved), 1e300)};
 }
 
-void Lease::mark_failed() {
-  std::atomic_ref(*mark_).store(1);
+void Lease::count_unrecorded_failure(int change) {
+  std::atomic_ref(words_[0]) += change;
   if (mapping_ != nullptr) ::msync(mapping_, lease_bytes(private_usage_.size()), MS_SYNC);
 }
 
-bool Lease::is_marked_failed() const { return std::atomic_ref(*mark_).load() != 0; }
+std::uint64_t Lease::unrecorded_failures() const { return std::atomic_ref(words_[0]); }
+
+bool Lease::raise_flag(unsigned flag) {
+  return (std::atomic_ref(words_[2]).fetch_or(std::uint64_t{1} << flag) >> flag & 1) == 0;
+}
+
+bool Lease::has_flag(unsigned flag) const { return (std::atomic_ref(words_[2]) >> flag & 1) != 0; }
 
 Liveness liveness(const fs::path& ledger, const std::string& run) {
   const Descriptor file = open_run_file(run_file_path(ledger, run, ".lease"), O_RDONLY);
@@ -156,7 +161,7 @@ std::vector<std::string> heirs_of_lease(const fs::path& ledger, const std::strin
                                         std::size_t locks) {
   const fs::path path = run_file_path(ledger, run, ".lease");
   const Descriptor file = open_run_file(path, O_RDONLY);
-  pid_t owner = 0;
+  std::uint64_t owner = 0;
   if (is_locked_exclusively(file, owners_byte) != true ||
       ::pread(file.get(), &owner, sizeof owner, static_cast<off_t>(lease_bytes(locks))) <= 0) {
     return {};

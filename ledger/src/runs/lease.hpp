@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 #include <vector>
+#include <array>
 
 #include "runlock/internal/file.hpp"
 #include "sqlite/fork_guard.hpp"
@@ -50,17 +51,22 @@ class Lease {
   void count_miss(std::size_t lock);
   [[nodiscard]] Usage usage(std::size_t lock) const;
 
-  /// Remembers, without the ledger's help, that a check has failed.
-  void mark_failed();
-  [[nodiscard]] bool is_marked_failed() const;
+  /// Counts, without the ledger's help, the checks that have failed and are not yet recorded.
+  void count_unrecorded_failure(int change);
+  [[nodiscard]] std::uint64_t unrecorded_failures() const;
+
+  /// Sets one of 64 flags that all of the run's processes share, and says whether it was clear.
+  bool raise_flag(unsigned flag);
+  [[nodiscard]] bool has_flag(unsigned flag) const;
 
  private:
   fs::path path_;
   std::vector<Usage> private_usage_;
   void* mapping_ = nullptr;
   Usage* usage_;
-  std::uint64_t private_mark_ = 0;
-  std::uint64_t* mark_ = &private_mark_;
+  std::array<std::uint64_t, 3> private_words_{};
+  /// The count of unrecorded failures, the owner's pid, and the flags.
+  std::uint64_t* words_ = private_words_.data();
   Descriptor owner_;
   Descriptor claims_;
   std::set<std::int64_t> claimed_;

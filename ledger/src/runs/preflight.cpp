@@ -23,12 +23,34 @@ void refuse_bad_options(const std::vector<FrozenLock>& locks, const RunOptions& 
     fail(ErrorCode::bad_input, "two locks are called {}; a run can have one of each name",
          printable(lock.instrument()));
   }
+  if (options.trial < 0) fail(ErrorCode::bad_input, "a trial cannot be negative");
   for (const auto& [key, value] : options.labels) {
     if (key.empty() || !is_utf8(key) || !is_utf8(value)) {
       fail(ErrorCode::bad_input, "the label '{}={}' needs a name, and must be UTF-8",
            printable(key), printable(value));
     }
   }
+}
+
+/// Puts ids in place of what the user typed for the runs to resume and to replay.
+void resolve_earlier_runs(const std::shared_ptr<Database>& database, RunOptions& options) {
+  if (!options.resume.empty()) {
+    const auto resumed = load_run(database, options.resume);
+    options.resume = resumed->id;
+    if (options.trial == 0) options.trial = resumed->preflight.trial.value_or(0);
+  }
+  if (options.replay.empty()) return;
+  const auto original = load_run(database, options.replay);
+  options.replay = original->id;
+  options.trial = original->preflight.trial.value_or(0);
+  options.cache = CacheMode::require;
+  if (options.resume.empty()) options.resume = original->preflight.resume.value_or("");
+  ServedEntries served;
+  database->read([&](Connection& c) { served = entries_served_to(c, original->id); });
+  if (served.is_complete && served.missing == 0) return;
+  fail(ErrorCode::bad_input, "run {} cannot be replayed: {}", brief_id(original->id),
+       served.is_complete ? count_of(served.missing, "answer") + " that it was served have been pruned"
+                          : "it has no postflight that lists what it was served");
 }
 
 /// Makes the run's copy and checks it. The copy's notes are the ones that later checks compare.
@@ -48,6 +70,7 @@ Event record_preflight(Connection& c, const std::string& id, const Apparatus& ap
     event.locks.push_back({attach_lock(lock, c, attachments), lock.root,
                            apparatus.copies.empty() ? MaybeText() : apparatus.copies[i].native(),
                            attach_raw_digests(seen.raw_digests[i], c, attachments)});
+    if (lock.lock) event.locks.back().reuse = if_any(lock.lock->reuse);
   }
   return append_event(c, id, std::move(event), attachments);
 }
@@ -116,6 +139,7 @@ void recover_predecessors(const Ledger& ledger, RunState& run) {
 
 Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
   refuse_bad_options(locks, options);
+  resolve_earlier_runs(database_, options);
   const std::string id = to_hex(random_bytes(16));
   const fs::path custody = fs::path(path().native() + "-custody") / id;
   Baseline baseline{{std::move(locks), std::move(options.check)}};
@@ -140,6 +164,7 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
     lease = std::make_unique<Lease>(path(), id, apparatus.locks.size(), passed);
     if (passed) {
       if (options.owned) lease->take();
+      create_served_list(path(), id);
       RunNotes noted{apparatus.pack(), std::move(seen.notes), path()};
       save_notes(path(), id, noted);
       baseline.notes = std::move(noted.notes);
@@ -157,9 +182,11 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
                               .leased = options.owned,
                               .binary = binary.empty() ? MaybeText() : binary.native(),
                               .custody = apparatus.copies.empty() ? MaybeText() : custody.native(),
-                              .trial = 0,
-                              .inside = if_any(options.inside)};
+.trial = options.trial, .inside = if_any(options.inside), .replay = if_any(options.replay), .resume = if_any(options.resume),
+ .stores_requests = options.stores_requests ? Omittable<bool>(true) : Omittable<bool>(),
+ .origin = options.origin ? Omittable<Origin>(options.origin()) : Omittable<Origin>()};
     database_->write(Durability::power_loss, [&](Connection& c) {
+      if (c.is_outdated && (options.trial != 0 || !options.replay.empty())) fail_outdated(c);
       event = record_preflight(c, id, apparatus, seen, body);
     });
   } catch (...) {

@@ -1,6 +1,8 @@
 // A run's handle, and joining a run that another process began.
 #include <algorithm>
 #include <array>
+#include <runlock/internal/lock_files.hpp>
+#include <runlock/internal/ledger_internals.hpp>
 
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
@@ -12,7 +14,7 @@ namespace {
 
 const std::vector<std::string> mode_names{"use", "refresh", "off", "require"};
 
-void record(RunState& run, const EventBody& body) {
+void record_event(RunState& run, const EventBody& body) {
   run.database->write(Durability::power_loss, [&](Connection& c) {
     run.require_open(c);
     append_event(c, run.id, body);
@@ -110,8 +112,19 @@ std::pair<std::size_t, Slot> RunState::place(const Measurement& measurement) con
   if (measurement.replicate < 0) fail(ErrorCode::bad_input, "a replicate cannot be negative");
   return {static_cast<std::size_t>(lock - populations.begin()),
           {measurement.payload,
-           population_key(measurement.step, lock->version, measurement.model, measurement.payload),
+           key_for(measurement.step, lock->version, measurement.model, measurement.payload),
            lock->scope, measurement.replicate}};
+}
+
+std::size_t RunState::position_of(const Digest& scope) const {
+  return std::ranges::find(populations, scope, &Population::scope) - populations.begin();
+}
+
+Digest RunState::key_for(std::string_view step, std::string_view version, std::string_view model,
+                         const Digest& payload) const {
+  const Digest key = population_key(step, version, model, payload);
+  const std::int64_t trial = preflight.trial.value_or(0);
+  return trial == 0 ? key : Digest::of(fmt::format("trial:{}:{}", trial, key.str()));
 }
 
 void RunState::fail_closed() const {
@@ -144,12 +157,15 @@ std::string resolve_run(Connection& connection, std::string_view run) {
 
 std::string resolve_own_run(Connection& connection, std::string_view run) {
   if (run != "last") return resolve_run(connection, run);
+  const std::optional<fs::path> project = project_directory();
   Query own = connection.query(
-      "SELECT id FROM run_states CROSS JOIN events ON seq = event WHERE NOT merged"
-      " ORDER BY tick DESC, id DESC LIMIT 1");
+      "SELECT id FROM run_states CROSS JOIN events ON seq = event"
+      " LEFT JOIN run_settings ON run = id WHERE NOT merged AND coalesce(worktree = ?, 1)"
+      " ORDER BY tick DESC, id DESC LIMIT 1",
+      project ? as_utf8(project->native()) : MaybeText());
   if (own.next()) return own.text(0);
-  fail(ErrorCode::not_found, "no run began in the ledger {}; to act on {}, name it by its id",
-       shown_path(connection.path()), brief_id(resolve_run(connection, run)));
+  fail(ErrorCode::not_found, "no run began here; to act on {}, name it by its id",
+       brief_id(resolve_run(connection, run)));
 }
 
 void RunState::record_refusal(Connection& connection, const Refusal& refusal) const {
@@ -244,18 +260,48 @@ bool Run::follows_first_release() const {
   return found;
 }
 
-std::vector<Refusal> Run::refusals() const {
-  std::vector<Refusal> all;
-  state_->database->peek([&](Connection& c) { all = refusals_of(c, id()); });
-  return all;
+std::set<std::pair<std::string, std::size_t>> LedgerInternals::finished_units(const Run& run) {
+  std::set<std::pair<std::string, std::size_t>> units;
+  run.state_->database->read([&](Connection& c) {
+    Query rows = c.query(
+        "SELECT seq, hash, json FROM run_states r CROSS JOIN run_events ON run = r.id"
+        " JOIN events ON seq = run_events.event WHERE attribution = 'valid'"
+        "   AND NOT EXISTS (SELECT 1 FROM run_refusals WHERE run = r.id)"
+        "   AND coalesce((SELECT trial FROM run_settings WHERE run = r.id), 0) = ?2"
+        "   AND NOT EXISTS (SELECT scope FROM run_locks WHERE run = ?1"
+        "                   EXCEPT SELECT scope FROM run_locks WHERE run = r.id)"
+        "   AND json_extract(json, '$.kind') = 'unit-end'",
+        run.id(), run.trial());
+    while (rows.next()) {
+      const auto end = std::get<UnitEndEvent>(read_event(rows).body);
+      if (end.exit_code == 0) units.emplace(end.pack, end.replicate);
+    }
+  });
+  return units;
+}
+
+std::int64_t Run::trial() const { return state_->preflight.trial.value_or(0); }
+const fs::path& Run::ledger_path() const { return state_->database->path(); }
+
+void Run::record(const Refusal& refusal) const {
+  state_->database->write(Durability::power_loss,
+                          [&](Connection& c) { state_->record_refusal(c, refusal); });
+}
+
+void Run::record(const GatewayTally& tally) const { record_event(*state_, GatewayEvent{{}, tally}); }
+
+void Run::record(const Finding& finding) const {
+  if (!finding.advisory) state_->lease->count_unrecorded_failure(1);
+  record_event(*state_, FindingEvent{{}, {finding}});
+  if (!finding.advisory) state_->lease->count_unrecorded_failure(-1);
 }
 
 void Run::start_unit(const Pack& pack, std::size_t replicate) const {
-  record(*state_, UnitStartEvent{{}, pack.id, replicate, pack.seeds.at(replicate)});
+  record_event(*state_, UnitStartEvent{{}, pack.id, replicate, pack.seeds.at(replicate)});
 }
 
 void Run::end_unit(const Pack& pack, std::size_t replicate, const Outcome& outcome) const {
-  record(*state_,
+  record_event(*state_,
          UnitEndEvent{
              {}, pack.id, replicate, pack.seeds.at(replicate), outcome.exit_code, outcome.signal});
 }

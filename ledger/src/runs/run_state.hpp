@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <set>
+#include <atomic>
 
 #include "cache/backlog.hpp"
 #include "cache/entries.hpp"
@@ -10,6 +11,8 @@
 #include "runlock/ledger/run.hpp"
 #include "runs/lease.hpp"
 #include "sqlite/database.hpp"
+#include "runs/served_list.hpp"
+#include "cache/reuse.hpp"
 
 namespace runlock {
 
@@ -19,6 +22,9 @@ struct Population {
   std::string version;
   Digest scope;
 };
+
+/// The flags of a run's lease. The rest are for advice on reuse, by a hash of the step.
+enum RunFlag : unsigned { lost_a_serving, told_of_resume, replayed_unservable, first_step_flag };
 
 /// What the later checks of a run compare with.
 struct Baseline {
@@ -48,6 +54,10 @@ struct RunState {
   const Baseline& baseline();
   /// The position of the lock that a measurement is under, and the slot of its entry.
   [[nodiscard]] std::pair<std::size_t, Slot> place(const Measurement& measurement) const;
+  [[nodiscard]] std::size_t position_of(const Digest& scope) const;
+  /// The key of a measurement under some version, in this run's trial.
+  [[nodiscard]] Digest key_for(std::string_view step, std::string_view version,
+                               std::string_view model, const Digest& payload) const;
   /// Throws unless the run can still record things.
   void require_open(Connection& connection) const;
   [[noreturn]] void fail_closed() const;
@@ -72,17 +82,28 @@ struct RunState {
   Descriptor top;
 
   Backlog backlog;
+  ServedList served;
+  /// How many misses this process has looked for advice on.
+  std::atomic<int> advice_sought = 0;
 
-  /// Runs that this one is known to depend on. Lock the mutex only inside a call of the database,
-  /// so that a fork never finds it locked.
-  std::set<std::string, std::less<>> sources;
-  std::mutex sources_mutex;
+  /// What lookups have worked out. Lock the mutex only inside a call of the database, so that a fork
+  /// never finds it locked.
+  struct Memory {
+    std::mutex mutex;
+    /// The servings that are on record: by writer, vouching check, and whether by reuse.
+    std::set<std::tuple<std::string, std::int64_t, bool>> sources;
+    std::map<std::pair<std::size_t, std::string>, ReuseRule> reuse;
+    /// For a replay: the entry for each place, from replay_place().
+    std::optional<std::map<Digest, std::int64_t>> replayed;
+  } memory;
+  /// Whether it has come to depend on another run since advice_on_resuming() last looked.
+  std::atomic<bool> has_new_sources = false;
 };
 
 /// The id for a prefix or "last".
 std::string resolve_run(Connection& connection, std::string_view run);
-/// As resolve_run(), for a caller that will write: "last" is the last run that began in this
-/// ledger. A run that was merged in may be later only because its machine's clock is ahead.
+/// As resolve_run(), for a caller that will write: "last" is the last run that began in this ledger
+/// and this worktree. A run that was merged in may be later only because its clock is ahead.
 std::string resolve_own_run(Connection& connection, std::string_view run);
 /// The state of a run that may have been begun by any process. It has no lease yet.
 std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database, std::string_view run);

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <runlock/internal/lock_files.hpp>
+#include <runlock/internal/git.hpp>
 
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
@@ -42,6 +43,9 @@ void prepare_directory(const fs::path& ledger) {
 fs::path Ledger::locate() {
   const char* named = std::getenv("RUNLOCK_LEDGER");
   if (named != nullptr && *named != '\0') return real_path(named);
+  if (const std::optional<fs::path> project = project_directory()) {
+    return in_main_worktree(*project) / ".runlock/ledger.db";
+  }
   const fs::path here = real_path(".");
   for (fs::path directory = here;; directory = directory.parent_path()) {
     if (path_exists(directory / ".runlock/ledger.db")) return directory / ".runlock/ledger.db";

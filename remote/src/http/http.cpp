@@ -8,40 +8,12 @@
 #include <memory>
 #include <thread>
 #include <utility>
+#include <runlock/internal/curl.hpp>
 
 #include "runlock/internal/shared_library.hpp"
 
 namespace runlock {
 namespace {
-
-struct Curl {
-  SharedLibrary library{"libcurl.so.4", "libcurl4"};
-  RUNLOCK_IMPORT(curl_global_init);
-  RUNLOCK_IMPORT(curl_easy_init);
-  RUNLOCK_IMPORT(curl_easy_setopt);
-  RUNLOCK_IMPORT(curl_easy_getinfo);
-  RUNLOCK_IMPORT(curl_easy_strerror);
-  RUNLOCK_IMPORT(curl_easy_cleanup);
-  RUNLOCK_IMPORT(curl_multi_init);
-  RUNLOCK_IMPORT(curl_multi_add_handle);
-  RUNLOCK_IMPORT(curl_multi_perform);
-  RUNLOCK_IMPORT(curl_multi_poll);
-  RUNLOCK_IMPORT(curl_multi_info_read);
-  RUNLOCK_IMPORT(curl_multi_cleanup);
-  RUNLOCK_IMPORT(curl_slist_append);
-  RUNLOCK_IMPORT(curl_slist_free_all);
-  RUNLOCK_IMPORT(curl_url);
-  RUNLOCK_IMPORT(curl_url_set);
-  RUNLOCK_IMPORT(curl_url_get);
-  RUNLOCK_IMPORT(curl_url_cleanup);
-  RUNLOCK_IMPORT(curl_free);
-  CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-};
-
-const Curl& curl() {
-  static const Curl loaded;
-  return loaded;
-}
 
 long patience_seconds() {
   const char* variable = std::getenv("RUNLOCK_HTTP_TIMEOUT");
@@ -74,8 +46,7 @@ class Transfer {
     set(CURLOPT_HEADERFUNCTION, &append);
     set(CURLOPT_HEADERDATA, &head_);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    if (Url(url_).is_loopback()) set(CURLOPT_PROXY, "");
-    if (const char* authorities = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, authorities);
+    set_route(easy_.get(), url_);
     if (request.body) {
       set(CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body->size()));
       set(CURLOPT_COPYPOSTFIELDS, request.body->data());
@@ -179,6 +150,13 @@ std::shared_ptr<Transfer> with_retries(const Request& request) {
 }
 
 }  // namespace
+
+void set_route(CURL* easy, const std::string& url) {
+  if (Url(url).is_loopback()) curl().curl_easy_setopt(easy, CURLOPT_PROXY, "");
+  if (const char* authorities = std::getenv("SSL_CERT_FILE")) {
+    curl().curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
+  }
+}
 
 Url::Url(const std::string& text) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl().curl_url(), curl().curl_url_cleanup);

@@ -4,27 +4,11 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <runlock/internal/url.hpp>
 
 #include "http/byte_stream.hpp"
 
 namespace runlock {
-
-struct Url {
-  std::string scheme;
-  std::string host;
-  std::string port;
-
-  /// Throws unless it is an http or https URL.
-  explicit Url(const std::string& text);
-  [[nodiscard]] bool is_loopback() const;
-  friend bool operator==(const Url&, const Url&) = default;
-};
-
-/// Without its query or password, either of which may be a secret.
-std::string shown_url(const std::string& url);
-/// `base` and `path`, with one slash between them.
-std::string url_below(std::string base, std::string_view path);
-std::string url_encoded(std::string_view text);
 
 struct Request {
   std::string url;

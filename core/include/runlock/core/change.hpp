@@ -11,7 +11,7 @@ namespace runlock {
 struct Change {
   /// "added", "removed" or "changed".
   std::string change;
-  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "system" and "pack".
+  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "reuse", "system" and "pack".
   std::string group;
   std::string name;
   std::string before;

@@ -32,6 +32,7 @@ struct Spec {
   Dimensions dimensions;
   std::map<std::string, ObserveRule> observe;
   bool follow_links = false;
+  std::map<std::string, std::vector<std::string>> reuse;
 };
 
 struct FreezeOptions {
@@ -43,6 +44,8 @@ struct FreezeOptions {
   Progress progress;
   /// The reason why changed content may keep its version, and with it its cache.
   std::optional<std::string> keep_version;
+  /// The locked paths whose content the ledger is to keep.
+  std::vector<std::string> stored_files;
 };
 
 /// A lock that has been computed and not yet saved.

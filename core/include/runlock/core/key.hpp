@@ -14,6 +14,10 @@ Digest payload_digest(const Json& payload);
 /// equals the digest of a JSON payload.
 Digest raw_payload_digest(std::string_view bytes);
 
+/// The bytes whose SHA-256 those digests are.
+std::string payload_text(const Json& payload);
+std::string raw_payload_text(std::string_view bytes);
+
 /// The cache key of one measurement under one version of an instrument.
 Digest population_key(std::string_view step, std::string_view instrument_version,
                       std::string_view model, const Digest& payload);

@@ -30,11 +30,14 @@ struct Entry {
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
-/// How a check resolves a dimension itself: from `env`, or from the group of `match` in `file`.
+/// How a dimension is resolved: from `env`, from the group of `match` in `file`, from the model that
+/// answers when the gateway asks for `served`, or from the version of the Python `package`.
 struct ObserveRule {
   std::string env;
   std::string file;
   std::string match;
+  std::string served;
+  std::string package;
 
   friend bool operator==(const ObserveRule&, const ObserveRule&) = default;
 };
@@ -55,6 +58,8 @@ struct Lock {
   std::map<std::string, std::vector<std::string>> sealed_ignore;
   std::map<std::string, ObserveRule> observe;
   bool follow_links = false;
+  /// By step: patterns for the files that its answers depend on, besides their payloads.
+  std::map<std::string, std::vector<std::string>> reuse;
 
   friend bool operator==(const Lock&, const Lock&) = default;
 };

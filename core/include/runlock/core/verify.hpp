@@ -48,6 +48,8 @@ struct CheckOptions {
   std::map<std::string, std::filesystem::path> directories_of_commands;
   /// Executables that are checked as `binary` is.
   std::vector<std::filesystem::path> other_binaries;
+  /// The interpreter that is asked for the versions of packages; python3 when empty.
+  std::string python;
 };
 
 /// Reads every locked byte and returns all findings, sorted. It writes nothing.

@@ -23,6 +23,11 @@ enum class Evidence {
   population_key,
   build_stamp,
   anchor,
+  gateway,
+  reuse,
+  vouch,
+  trace,
+  output,
 };
 
 /// What a check of these locks rests on.

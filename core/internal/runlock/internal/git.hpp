@@ -12,6 +12,9 @@ namespace runlock {
 /// The nearest directory at or above `directory` that has a .git. It does not ask git.
 std::optional<fs::path> top_of_repository(const fs::path& directory);
 
+/// The place in the main worktree of a directory in a linked one; otherwise the directory itself.
+fs::path in_main_worktree(const fs::path& directory);
+
 /// Runs git in `directory`, without letting it write.
 Captured run_git(const fs::path& directory, std::vector<std::string> arguments,
                  std::string_view input = {});

@@ -22,6 +22,11 @@ Json parse_json_streaming(std::string_view text, std::string_view source, std::s
 /// As Json::parse, for text that starts on line `first_line` of its file.
 Json parse_json_at(std::string_view text, std::string_view source, std::size_t first_line);
 
+/// The members of a JSON object in their order, each with its value as text without white space.
+/// Nested members keep their order too, and numbers their spelling. A name may come twice.
+std::vector<std::pair<std::string, std::string>> members_in_order(std::string_view text,
+                                                                  std::string_view source);
+
 /// The line of the member or item at `path` (keys and decimal indexes); 1 when it is not there.
 /// It reads the text again, so positions cost nothing until a message needs one.
 std::size_t json_line_of(std::string_view text, const std::vector<std::string>& path);

@@ -20,7 +20,6 @@ namespace runlock {
 template <typename T>
 struct Omittable : std::optional<T> {
   using std::optional<T>::optional;
-  using std::optional<T>::operator=;
 };
 
 /// Absent for text or a container that is empty.

@@ -23,6 +23,10 @@ fs::path nearest_lock_directory();
 /// The entry that locks a file, named by an absolute path; null when there is none.
 const Entry* entry_for_file(const FrozenLock& frozen, const fs::path& file);
 
+constexpr std::string_view project_file_name = "runlock.toml";
+/// The nearest directory at or above the current one that has a project file.
+std::optional<fs::path> project_directory();
+
 /// NAME.lock.sha256 beside NAME.lock.json; PLAN.sha256 beside a plan's lock.
 fs::path hash_path_for(const fs::path& lock_path, bool is_plan);
 fs::path hash_path_for(const FrozenLock& lock);
@@ -53,6 +57,8 @@ const std::vector<std::string>& litter_patterns();
 /// The one of those that covers a path; empty when none does.
 std::string_view litter_pattern_for(std::string_view path);
 
+/// Empty for a rule with exactly one source.
+std::string_view observe_rule_problem(const ObserveRule& rule);
 /// Why a pattern cannot observe a dimension; empty when it can.
 std::string observe_pattern_problem(const std::string& pattern);
 std::uint64_t replicate_seed(const Json::Integer& root_seed, std::string_view pack_id,

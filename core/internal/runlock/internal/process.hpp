@@ -6,8 +6,16 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <thread>
+#include <functional>
 
 namespace runlock {
+
+/// The name of the user whose process this is, if the system knows one.
+std::optional<std::string> user_name();
+
+/// A thread that takes no signal, so that each still reaches the thread that is waiting for it.
+std::thread quiet_thread(std::function<void()> work);
 
 struct Launch {
   std::vector<std::string> argv;

@@ -16,6 +16,8 @@ class Sha256 {
   Sha256();
   void update(std::string_view bytes);
   Digest finish();
+  /// The digest of the input so far, which goes on.
+  [[nodiscard]] Digest so_far() const;
 
  private:
   void restart();

@@ -24,6 +24,8 @@ struct Measurement {
   std::int64_t replicate = 0;
   /// The lock whose scope to use; needed when the run has several.
   std::string instrument;
+  /// From payload_text() or raw_payload_text(), for a run that stores requests. It may be empty.
+  std::string request;
 };
 
 struct Value {
@@ -55,6 +57,8 @@ class Attempt {
   /// exception, so value() is always the answer afterwards. An Attempt that is destroyed without
   /// this stores nothing, and a waiter takes over.
   void fulfil(Value value);
+  /// As fulfil(), for an answer that is to be kept and never served.
+  void hold(Value value);
 
  private:
   friend class Cache;
@@ -65,6 +69,7 @@ class Attempt {
   std::shared_ptr<RunState> run_;
   std::shared_ptr<void> claim_;
   std::int64_t claim_number_ = 0;
+  bool is_held_ = false;
 };
 
 /// The checks that a worker made around one batch.
@@ -102,6 +107,18 @@ class Cache {
                                        const std::vector<std::int64_t>& claims) const;
   /// Whether get() would hit. It counts and records nothing.
   [[nodiscard]] bool holds(const Measurement& measurement) const;
+  /// For a caller that must never wait for a writer: a hit, or nothing. A miss is not counted, and
+  /// `must_wait` is set when only a call that may wait can tell.
+  [[nodiscard]] std::optional<Value> get_at_once(const Measurement& measurement,
+                                                 bool& must_wait) const;
+  /// Lists an entry that the run has just written among those that it was served.
+  void note_delivery(const Measurement& measurement) const;
+  /// What the run that this one resumes was served.
+  [[nodiscard]] std::vector<Measurement> resumed_deliveries() const;
+  /// How `reuse` would have spared a miss, if it would. It is said once for each step of a run.
+  [[nodiscard]] std::string advice_on_miss(const Measurement& measurement) const;
+  /// Names --resume, once, if the run has been served what an unfinished one delivered.
+  [[nodiscard]] std::string advice_on_resuming() const;
   /// Throws if an answer that is paid for now could not be stored. An attempt asks this itself.
   void require_storage() const;
 

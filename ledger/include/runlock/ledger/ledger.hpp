@@ -61,7 +61,7 @@ class Ledger {
  public:
   using Sink = std::function<void(const Json&)>;
 
-  /// RUNLOCK_LEDGER, else the nearest .runlock/ledger.db at or above the current directory, else
+  /// RUNLOCK_LEDGER, else the one beside the project file, else the nearest .runlock/ledger.db at or above the current directory, else
   /// where a new one would go.
   static std::filesystem::path locate();
   /// Opens a ledger, creating it if it is absent.
@@ -90,6 +90,9 @@ class Ledger {
   /// Makes a run invalid, with all that were served its entries, however indirectly. Returns their
   /// ids, the run's own first.
   std::vector<std::string> revoke(std::string_view run, std::string_view reason) const;
+
+  /// Releases a closed run's quarantined entries on a person's word, and returns how many.
+  std::size_t vouch(std::string_view run, std::string_view reason) const;
 
   /// Newest first.
   [[nodiscard]] Json runs(const RunFilter& filter = {}) const;

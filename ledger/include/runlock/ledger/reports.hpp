@@ -36,6 +36,7 @@ struct RunRecord {
   std::string host;
   std::map<std::string, std::string> labels;
   std::vector<LockRecord> locks;
+  std::map<std::string, double> metrics;
 };
 
 struct CheckRecord {
@@ -87,6 +88,17 @@ struct CacheUse {
   /// The runs whose entries this one was served, and those that were served its entries.
   std::vector<std::string> served_by;
   std::vector<std::string> served_to;
+  double spent = 0;
+  /// The runs with which it has answers in common, of the latest hundred that could have.
+  std::vector<std::string> shares_with;
+};
+
+/// A person's release of a run's quarantined entries.
+struct VouchRecord {
+  std::string run;
+  std::string time;
+  std::optional<std::string> user;
+  std::string reason;
 };
 
 /// A freeze that accepted changed content under an unchanged version.
@@ -115,6 +127,19 @@ struct RunReport : RunRecord {
   std::vector<Guarantee> limits;
   std::vector<KeptVersion> kept_versions;
   std::vector<Refusal> refusals;
+  std::int64_t trial = 0;
+  std::optional<std::string> replay;
+  std::optional<std::string> resume;
+  std::optional<GatewayTally> gateway;
+  /// Those that were made between its checks.
+  Findings findings;
+  /// Of its own entries, and of those that it rests on, however indirectly.
+  std::vector<VouchRecord> vouches;
+  std::vector<VouchRecord> rests_on;
+  std::optional<std::vector<std::string>> unread;
+  std::vector<Output> outputs;
+  std::optional<std::string> user;
+  std::optional<GitState> git;
 };
 
 struct Difference {
@@ -126,6 +151,8 @@ struct Comparison {
   bool comparable = false;
   std::vector<RunRecord> runs;
   std::vector<Difference> differences;
+  /// How many answers both rest on. If any, the two are not independent samples.
+  std::size_t shared_answers = 0;
 };
 
 /// One coordinate in which a stored entry is not the one that was asked for.
@@ -152,6 +179,8 @@ struct Explanation {
   /// The run whose entry is served.
   std::optional<std::string> source;
   std::vector<NearEntry> nearest;
+  /// Where requests are stored: how the most similar one differs, if none has this payload.
+  std::optional<std::string> similar;
 };
 
 struct PopulationStats {
@@ -217,5 +246,6 @@ Json to_json(const std::vector<PopulationStats>& stats);
 Json to_json(const AuditReport& report);
 Json to_json(const PruneReport& report);
 Json to_json(const MergeReport& report);
+Json to_json(const GatewayTally& tally);
 
 }  // namespace runlock

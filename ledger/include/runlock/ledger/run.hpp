@@ -25,6 +25,19 @@ enum class CacheMode {
 CacheMode parse_cache_mode(std::string_view name);
 std::string_view name_of(CacheMode mode);
 
+struct GitState {
+  std::string commit;
+  bool dirty = false;
+};
+
+/// Who began a run, and from what. It decides no verdict.
+struct Origin {
+  std::optional<std::string> user;
+  std::optional<GitState> git;
+  /// The directory of the project file, which tells apart the worktrees that share a ledger.
+  std::optional<std::string> worktree;
+};
+
 struct RunOptions {
   CheckOptions check;
   std::map<std::string, std::string> labels;
@@ -41,6 +54,16 @@ struct RunOptions {
   /// By its file, each module that the process loaded before the file got its present content. One
   /// that is locked refuses the run.
   std::map<std::filesystem::path, std::string> stale_modules;
+  /// Runs of different trials share no entry.
+  std::int64_t trial = 0;
+  /// A run whose answers this one is served, and no others. It implies that run's trial.
+  std::string replay;
+  /// A run whose deliveries the gateway counts as made.
+  std::string resume;
+  /// Keeps each payload beside its entry.
+  bool stores_requests = false;
+  /// Asked once the files have been read.
+  std::function<Origin()> origin;
 };
 
 /// How the work ended. It has no bearing on attribution.
@@ -58,12 +81,51 @@ struct Refusal {
   std::string detail;
 };
 
+/// A file that a run wrote.
+struct Output {
+  std::string path;
+  std::string digest;
+  std::uint64_t size_bytes = 0;
+  /// The digest of what was there before, if the file still begins with that.
+  std::optional<std::string> appended_to;
+};
+
+/// What a run's owner saw of its work, for the postflight to record.
+struct Observations {
+  Findings findings;
+  std::vector<Output> outputs;
+  std::map<std::string, double> metrics;
+  /// The locked files that nothing opened; absent without a trace.
+  std::optional<std::vector<std::string>> unread;
+};
+
+/// The calls that have come to a run's gateway so far.
+struct GatewayTally {
+  std::uint64_t paid = 0;
+  std::uint64_t served = 0;
+  std::uint64_t passed = 0;
+  std::uint64_t refused = 0;
+  /// By the model that was asked for, those that answered.
+  std::map<std::string, std::vector<std::string>> models;
+  std::uint64_t input_tokens = 0;
+  std::uint64_t output_tokens = 0;
+  double spent = 0;
+  double saved = 0;
+  /// The parts of `spent` that rest on no reported usage, and that no cache entry has as its cost.
+  double estimated = 0;
+  double uncached = 0;
+  /// The paid calls that `spent` leaves out, for want of a price.
+  std::uint64_t unpriced = 0;
+};
+
 /// A recorded check, and the run's attribution after it.
 struct Verdict {
   Findings findings;
   Attribution attribution = Attribution::unproven;
   /// Why the run has that attribution, in a sentence.
   std::string reason;
+  /// Those of the run and of the runs inside it, one of each kind.
+  std::vector<Refusal> refusals;
 };
 
 /// A handle on a run; copies share it, and it is safe to use from many threads. When its owner's
@@ -91,10 +153,9 @@ class Run {
 
   [[nodiscard]] CacheMode cache_mode() const;
   [[nodiscard]] bool is_closed() const;
+  [[nodiscard]] const std::filesystem::path& ledger_path() const;
   /// Whether the ledger has runs of the first release, whose Python decorator had other payloads.
   [[nodiscard]] bool follows_first_release() const;
-  /// Those of this run and of the runs inside it, one of each kind.
-  [[nodiscard]] std::vector<Refusal> refusals() const;
 
   [[nodiscard]] Cache cache() const { return Cache(state_); }
 
@@ -102,6 +163,18 @@ class Run {
   Verdict checkpoint() const;
   /// Records the postflight, pass or fail, and closes the run.
   Verdict finish(const Outcome& outcome = {}) const;
+
+  /// As the calls above, with more to record.
+  Verdict checkpoint(const Findings& found) const;
+  Verdict finish(const Outcome& outcome, const Observations& seen) const;
+  /// Whether it has written or been served anything since its last check.
+  [[nodiscard]] bool has_unchecked_work() const;
+
+  [[nodiscard]] std::int64_t trial() const;
+  void record(const Refusal& refusal) const;
+  void record(const GatewayTally& tally) const;
+  /// A finding that gates makes the run invalid, but its checks go on vouching for its entries.
+  void record(const Finding& finding) const;
 
   /// Record the start and end of one replicate of one pack of the run's plan.
   void start_unit(const Pack& pack, std::size_t replicate) const;

@@ -17,6 +17,13 @@ namespace runlock {
 /// Writes a spec for what is in its directory. It replaces no file.
 void write_starter_spec(const std::filesystem::path& spec);
 
+/// Runs a command for real, outside any run, and writes a spec that locks the files that it read.
+/// Returns how many those are. It takes over signals as run_command() does.
+std::size_t write_traced_spec(const std::filesystem::path& spec, const std::vector<std::string>& command,
+                              const Notify& notify);
+/// Writes runlock.toml into the current directory, unless there is one.
+std::filesystem::path write_project_file();
+
 /// Whether the file is a plan rather than a spec.
 bool is_plan_file(const std::filesystem::path& path);
 
@@ -40,6 +47,8 @@ struct FreezeRequest {
   bool force = false;
   /// For a preview: it is an error if git cannot say which files it has.
   bool must_be_in_git = false;
+  /// A version to write into the spec first. An empty one is the next number.
+  std::optional<std::string> bump;
 };
 
 struct FreezeReport : FreezeResult {

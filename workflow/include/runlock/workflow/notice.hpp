@@ -8,8 +8,9 @@ namespace runlock {
 /// Something that the user should be told while the work goes on. The text is safe to print, and
 /// may have several lines.
 struct Notice {
-  /// News is of something that went well, and asks nothing of the user.
-  enum class Tone { remark, warning, news };
+  /// News is of something that went well, and asks nothing of the user. Progress takes the
+  /// place of the progress before it, and is only for a terminal.
+  enum class Tone { remark, warning, news, progress };
   Tone tone = Tone::warning;
   std::string text;
 };
@@ -22,6 +23,7 @@ class Notify {
 
   void remark(std::string text) const { tell({Notice::Tone::remark, std::move(text)}); }
   void news(std::string text) const { tell({Notice::Tone::news, std::move(text)}); }
+  void progress(std::string text) const { tell({Notice::Tone::progress, std::move(text)}); }
   void warn(std::string text) const { tell({Notice::Tone::warning, std::move(text)}); }
 
  private:

@@ -5,12 +5,29 @@
 #include <map>
 #include <string>
 #include <vector>
+#include <runlock/gateway/gateway.hpp>
+#include <set>
 
 #include "runlock/ledger/ledger.hpp"
 #include "runlock/workflow/check.hpp"
 
 // Beginning a run, running a command inside one, and recovering those that were abandoned.
 namespace runlock {
+
+/// What goes on beside a run's work. What is left empty comes from the project file.
+struct RunServices {
+  std::optional<bool> gateway;
+  GatewayOptions gateway_options;
+  /// Such as "90s" or "5m", or "never".
+  std::string checkpoint_every;
+  /// Files, directories or globs.
+  std::vector<std::string> outputs;
+  std::string metrics;
+  std::filesystem::path sync;
+  std::optional<bool> trace;
+  /// Settings of the project file to do without, by their names there.
+  std::set<std::string> without;
+};
 
 struct RunRequest {
   /// As in CheckRequest.
@@ -23,6 +40,7 @@ struct RunRequest {
   std::optional<Run> outer;
   /// Takes any other cache mode from `outer` too.
   bool inherits_mode = false;
+  RunServices services;
 };
 
 /// The run that this process's variables name, if it is still open.
@@ -38,6 +56,37 @@ std::string describe_refusal(const Run& run);
 /// Tells of a preflight that passed: its advisory findings, and the runs that it recovered.
 void tell_preflight(const Run& run, const Notify& notify);
 
+/// A run whose owner is this process, together with its services.
+class ManagedRun {
+ public:
+  /// Records the preflight and, unless that refuses the run, starts the services. `later` is told of
+  /// what happens from then on, also by other threads.
+  ManagedRun(const RunRequest& request, const Notify& notify, const Notify& later);
+  ManagedRun(const ManagedRun&) = delete;
+  ManagedRun& operator=(const ManagedRun&) = delete;
+  ~ManagedRun();
+
+  [[nodiscard]] const Run& run() const;
+  /// Null without one.
+  [[nodiscard]] const Gateway* gateway() const;
+  /// Files that the work is known to have read. Those that no lock covers become advisory findings.
+  void note_reads(const std::vector<std::filesystem::path>& files);
+  /// Ends the services and records the postflight. `must_hurry` cuts short the wait for answers.
+  Verdict finish(const Outcome& outcome, const std::function<bool()>& must_hurry);
+
+ private:
+  friend class CommandRunner;
+  ManagedRun(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify,
+             const Notify& later);
+
+  struct State;
+  std::unique_ptr<State> state_;
+  int owner_;
+};
+
+/// Such as "12 calls paid (0.31), 488 served (12.60 saved)".
+std::string describe(const GatewayTally& tally);
+
 struct CommandRequest {
   /// The command is `run.options.command`.
   RunRequest run;
@@ -45,13 +94,16 @@ struct CommandRequest {
   bool each_unit = false;
   /// Called once the preflight is recorded, before the command starts.
   std::function<void(const Run&)> on_preflight;
+  /// Of the units: only the one with this number, from 0; only those that no valid run has finished.
+  std::optional<std::size_t> unit;
+  bool remaining_units = false;
 };
 
 struct CommandReport {
   Run run;
   Outcome outcome;
   Verdict verdict;
-  std::vector<Refusal> refusals;
+  std::optional<GatewayTally> gateway;
 };
 
 /// Runs a command between a preflight and a postflight. It takes over the signals that would end

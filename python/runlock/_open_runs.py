@@ -17,7 +17,7 @@ Run = TypeVar("Run", bound=Joinable)
 class OpenBlocks(Generic[Run]):
     """The blocks that are open in this process, and the variables that its children inherit."""
 
-    NAMES = ("RUNLOCK_RUN", "RUNLOCK_LEDGER", "RUNLOCK_ROOT")
+    NAMES = ("RUNLOCK_RUN", "RUNLOCK_LEDGER", "RUNLOCK_ROOT", "RUNLOCK_GATEWAY")
 
     def __init__(self) -> None:
         self.here: ContextVar[tuple[Run, ...]] = ContextVar("runlock", default=())
@@ -56,9 +56,10 @@ class OpenBlocks(Generic[Run]):
                 self.earlier_threads[run] = weakref.WeakSet(others)
             else:
                 del self.chains[run], self.earlier_threads[run]
-            values = [None, *self.outside[1:]] if self.chains else self.outside
+            values: list[str | None] = [None, *self.outside[1:]] if self.chains else self.outside
             if inner := self.innermost():
-                values = [*map(inner._environment().get, self.NAMES)]
+                inherited = dict(zip(self.NAMES, self.outside))
+                values = [*map((inherited | inner._environment()).get, self.NAMES)]
             for name, value in zip(self.NAMES, values):
                 if value is None:
                     os.environ.pop(name, None)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <runlock/core/finding.hpp>
+#include <runlock/core/lock.hpp>
+#include <runlock/internal/glob.hpp>
+
+namespace runlock {
+
+/// What a step's answers depend on besides their payloads: a lock's dimensions, and those of its
+/// entries that the step's patterns match.
+class Basis {
+ public:
+  explicit Basis(const std::vector<std::string>& patterns) : globs_(patterns.begin(), patterns.end()) {}
+
+  [[nodiscard]] std::vector<Entry> entries_in(const Lock& lock) const;
+  /// The first dimension or file in which the two locks' bases differ; nothing if they are equal.
+  [[nodiscard]] std::optional<std::string> difference(const Lock& one, const Lock& other) const;
+  /// Whether a finding is about a file that has no part in this basis of `lock`.
+  [[nodiscard]] bool excludes(const Finding& finding, const Lock& lock) const;
+
+ private:
+  std::vector<Glob> globs_;
+};
+
+}  // namespace runlock

@@ -1,0 +1,250 @@
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstring>
+#include <mutex>
+#include <runlock/internal/linux.hpp>
+#include <runlock/internal/text.hpp>
+#include <runlock/internal/tracer.hpp>
+#include <semaphore>
+#include <unordered_set>
+
+namespace runlock {
+
+/// What the kernel tells of a call, as struct seccomp_notif has it.
+struct Notification {
+  std::uint64_t id;
+  std::uint32_t pid;
+  std::uint32_t flags;
+  seccomp_data data;
+};
+
+namespace {
+
+// The headers of an old system lack these, although a kernel that runs the program may have them.
+constexpr unsigned call_openat2 = 437;
+constexpr unsigned call_close_range = 436;
+constexpr unsigned new_listener = 1U << 3;
+constexpr unsigned notify_user = 0x7fc00000;
+
+struct Reply {
+  std::uint64_t id;
+  std::int64_t value = 0;
+  std::int32_t error = 0;
+  /// Lets the call go on.
+  std::uint32_t flags = 1;
+};
+
+constexpr unsigned long receive_request = _IOWR('!', 0, Notification);
+constexpr unsigned long reply_request = _IOWR('!', 1, Reply);
+constexpr unsigned long wake_on_this_core = _IOW('!', 4, std::uint64_t);
+
+#if defined(__x86_64__)
+constexpr unsigned architecture = AUDIT_ARCH_X86_64;
+constexpr unsigned call_open = SYS_open;
+#else
+constexpr unsigned architecture = AUDIT_ARCH_AARCH64;
+constexpr unsigned call_open = UINT_MAX;
+#endif
+
+/// Puts the calling thread under the filter, and returns the listener, or -1.
+int install_filter() {
+  std::vector<sock_filter> program{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0), BPF_STMT(BPF_RET | BPF_K, notify_user),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const unsigned call : {call_open, unsigned{SYS_openat}, call_openat2, unsigned{SYS_execve}}) {
+    program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+    program.push_back(BPF_STMT(BPF_RET | BPF_K, notify_user));
+  }
+  program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  const sock_fprog whole{static_cast<unsigned short>(program.size()), program.data()};
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return -1;
+  return static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, new_listener, &whole));
+}
+
+/// Waits for the next open. Returns false once `stop` can be read or the filter has no user left.
+bool receive(int listener, int stop, Notification& notification) {
+  while (true) {
+    std::array<pollfd, 2> waited{{{listener, POLLIN}, {stop, POLLIN}}};
+    if (::poll(waited.data(), waited.size(), -1) < 0) continue;
+    if (waited[1].revents != 0 || (waited[0].revents & POLLIN) == 0) return false;
+    notification = {};
+    if (::ioctl(listener, receive_request, &notification) == 0) return true;
+  }
+}
+
+bool let_through(int listener, const Notification& notification) {
+  Reply reply{notification.id};
+  return ::ioctl(listener, reply_request, &reply) == 0;
+}
+
+/// The life of the standby, after a fork, so nothing here may allocate. `last` is shared memory.
+[[noreturn]] void stand_by(int listener, int owner, Notification& last) {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+  ::setsid();
+  ::prctl(PR_SET_NAME, "trace-standby");
+  ::dup2(listener, 0);
+  ::dup2(owner, 1);
+  if (::syscall(call_close_range, 2, UINT_MAX, 0) != 0) {
+    for (int descriptor = 2; descriptor < 1024; ++descriptor) ::close(descriptor);
+  }
+  char nothing = 0;
+  while (::read(1, &nothing, 1) != 0) {
+  }
+  do {
+    let_through(0, last);
+  } while (receive(0, -1, last));
+  ::_exit(0);
+}
+
+/// Up to `size` bytes of another process, as far as they are mapped.
+std::string read_memory(pid_t process, std::uint64_t address, std::size_t size) {
+  std::string bytes(size, '\0');
+  const std::size_t in_first_page = std::min<std::size_t>(size, 4096 - address % 4096);
+  const iovec here{bytes.data(), size};
+  // NOLINTBEGIN(performance-no-int-to-ptr): they are addresses in the other process.
+  const std::array<iovec, 2> there{{{reinterpret_cast<void*>(address), in_first_page},
+                                    {reinterpret_cast<void*>(address + in_first_page), size - in_first_page}}};
+  // NOLINTEND(performance-no-int-to-ptr)
+  bytes.resize(std::max<ssize_t>(0, ::process_vm_readv(process, &here, 1, there.data(), 2, 0)));
+  return bytes;
+}
+
+/// git reads the files that it tracks, and harnesses run it only to record their revision.
+bool is_git(pid_t process) {
+  std::error_code gone;
+  return fs::read_symlink(fmt::format("/proc/{}/exe", process), gone).filename() == "git";
+}
+
+}  // namespace
+
+struct Tracer::State {
+  Descriptor listener;
+  Pipe lifeline;
+  Notification* current = static_cast<Notification*>(
+      ::mmap(nullptr, sizeof(Notification), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  std::thread launcher;
+  std::thread watcher;
+  /// What the launcher is to do; with nothing, it ends.
+  std::function<void()> task;
+  std::binary_semaphore has_task{0};
+  std::binary_semaphore is_done{0};
+  std::mutex mutex;
+  std::unordered_set<std::string> met;
+  Opens opens;
+
+  State() = default;
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    on_launcher(nullptr);
+    launcher.join();
+    lifeline.writer.close();
+    if (watcher.joinable()) watcher.join();
+    ::munmap(current, sizeof(Notification));
+  }
+
+  void on_launcher(std::function<void()> work) {
+    task = std::move(work);
+    has_task.release();
+    is_done.acquire();
+  }
+
+  void note(const Notification& open) {
+    const auto process = static_cast<pid_t>(open.pid);
+    const auto call = static_cast<unsigned>(open.data.nr);
+    const bool has_directory = call == SYS_openat || call == call_openat2;
+    const auto* arguments = open.data.args + (has_directory ? 1 : 0);
+    std::uint64_t flags = call == SYS_execve ? O_RDONLY : arguments[1];
+    if (call == call_openat2) read_memory(process, flags, 8).copy(reinterpret_cast<char*>(&flags), 8);
+    if ((flags & (O_DIRECTORY | O_PATH)) != 0) return;
+    std::string path = open.data.arch == architecture ? read_memory(process, arguments[0], PATH_MAX) : "";
+    const std::lock_guard locked(mutex);
+    if (path.empty() && errno != ESRCH && errno != EFAULT) ++opens.unseen;
+    path.resize(std::strlen(path.c_str()));
+    if (path.empty()) return;
+    if (path[0] != '/') {
+      const int directory = has_directory ? static_cast<int>(open.data.args[0]) : AT_FDCWD;
+      std::error_code gone;
+      path = fs::read_symlink(directory == AT_FDCWD ? fmt::format("/proc/{}/cwd", process)
+                                                    : fmt::format("/proc/{}/fd/{}", process, directory),
+                              gone) / path;
+    }
+    const bool empties = (flags & O_TRUNC) != 0;
+    if ((flags & O_ACCMODE) == O_WRONLY && !empties) return;
+    if (met.contains(path) || is_git(process)) return;
+    if (!empties) opens.read.insert(path);
+    met.insert(std::move(path));
+  }
+};
+
+Tracer::Tracer() : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  state.launcher = quiet_thread([&state] {
+    for (bool more = true; more; state.is_done.release()) {
+      state.has_task.acquire();
+      more = state.task != nullptr;
+      if (more) state.task();
+    }
+  });
+  int error = 0;
+  state.on_launcher([&] {
+    state.listener = Descriptor(install_filter());
+    error = errno;
+  });
+  const auto refuse = [](std::string_view why) {
+    fail(ErrorCode::io,
+         "this system does not let runlock trace a command ({}). It needs Linux 5.8, with seccomp's "
+         "user notification allowed and not already in use; run without --trace",
+         why);
+  };
+  if (!state.listener) refuse(error_text(error));
+  ::ioctl(state.listener.get(), wake_on_this_core, 1);
+  const pid_t standby = ::fork();
+  if (standby < 0) refuse(error_text(errno));
+  if (standby == 0) stand_by(state.listener.get(), state.lifeline.reader.get(), *state.current);
+  state.watcher = quiet_thread([&state] {
+    while (receive(state.listener.get(), state.lifeline.reader.get(), *state.current)) {
+      state.note(*state.current);
+      // A kernel that cannot let a call go on must still fail it, or the trial below would hang.
+      if (let_through(state.listener.get(), *state.current) || errno != EINVAL) continue;
+      Reply failure{state.current->id, 0, -ENOSYS, 0};
+      ::ioctl(state.listener.get(), reply_request, &failure);
+    }
+  });
+  const Spawned trial = spawn({.argv = {"/bin/sh", "-c", ":"}});
+  if (trial.error != 0) refuse(error_text(trial.error));
+  wait_for(trial.pid);
+  if (!opens().read.contains("/bin/sh")) refuse("it may not read its own children's memory");
+}
+
+Tracer::~Tracer() = default;
+
+Spawned Tracer::spawn(const Launch& launch) {
+  Launch with_mask = launch;
+  if (!launch.blocked) ::pthread_sigmask(SIG_BLOCK, nullptr, &with_mask.blocked.emplace());
+  Spawned spawned;
+  state_->on_launcher([&] { spawned = runlock::spawn(with_mask); });
+  return spawned;
+}
+
+Tracer::Opens Tracer::opens() const {
+  const std::lock_guard locked(state_->mutex);
+  return state_->opens;
+}
+
+}  // namespace runlock

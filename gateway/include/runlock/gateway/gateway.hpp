@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <runlock/ledger/run.hpp>
+#include <set>
+#include <string>
+
+namespace runlock {
+
+/// A provider, or a server that speaks as one does.
+struct Upstream {
+  std::string url;
+  /// What it is in a key, in place of its URL. One on a loopback or private address needs it.
+  std::string id;
+};
+using Upstreams = std::map<std::string, Upstream>;
+
+struct GatewayOptions {
+  /// These go before the providers' variables, which go before `default_upstreams`.
+  Upstreams upstreams;
+  Upstreams default_upstreams;
+  /// A file in the format of LiteLLM's prices; empty for none.
+  std::filesystem::path prices;
+  std::optional<double> max_cost;
+  std::optional<std::uint64_t> max_calls;
+  /// Top-level members of a body, headers and query parameters that are left out of keys.
+  std::set<std::string> ignored_fields;
+  /// Also caches requests that rest on outside state, such as a web search.
+  bool caches_outside_state = false;
+  /// Another of this machine's IPv4 addresses lets other machines call, without encryption.
+  std::string address = "127.0.0.1";
+};
+
+/// The upstreams that a gateway would have. Throws where the user must choose, or give an id.
+/// `dotenv` names files in which a harness might find a base URL.
+Upstreams choose_upstreams(const GatewayOptions& options,
+                           const std::vector<std::filesystem::path>& dotenv);
+
+/// An HTTP server on loopback, in front of a run's cache. It serves from threads of its own.
+class Gateway {
+ public:
+  /// `warn` is called from those threads, and must not throw. `options.upstreams` is used as it is.
+  Gateway(const Run& run, GatewayOptions options, std::function<void(std::string)> warn);
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  ~Gateway();
+
+  /// `url() + "/NAME"` stands for the URL of that upstream. It holds a secret of the run. Each
+  /// `unit` that is not empty has samples of its own.
+  [[nodiscard]] std::string url(std::string_view unit = {}) const;
+  [[nodiscard]] const Upstreams& upstreams() const;
+  /// The variables that point a harness's clients here.
+  [[nodiscard]] std::map<std::string, std::string> environment(std::string_view unit = {}) const;
+  [[nodiscard]] GatewayTally tally() const;
+
+  /// Takes no more calls, and waits up to 60 s for those under way, or until `must_hurry` says so.
+  void close(const std::function<bool()>& must_hurry);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Throws unless a price file can be read.
+void check_prices(const std::filesystem::path& path);
+
+}  // namespace runlock

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+
+#include "call.hpp"
+#include "http/server.hpp"
+
+namespace runlock::gateway {
+
+/// What a gateway counts, records in the ledger, and tells the user. Only tally() and warn() are for
+/// other threads than the server's.
+class Accounts {
+ public:
+  /// The ledger is written on `writer`.
+  Accounts(Run run, Loop& writer, std::function<void(std::string)> warn);
+
+  [[nodiscard]] GatewayTally tally() const;
+  void count(const std::function<void(GatewayTally&)>& change);
+  /// Says each text once.
+  void warn(const std::string& text);
+  /// Counts a refusal, and records the first of its kind.
+  void refuse(const Refusal& refusal);
+
+  /// Notes who answered. Returns false if a lock declares that another model must have.
+  bool accept_model(const std::string& asked, const std::string& answered);
+  /// Whether an answer for this model has come from another than the one declared.
+  [[nodiscard]] bool has_drifted(const std::string& asked) const { return drifted_.contains(asked); }
+
+ private:
+  void record(std::function<void()> write);
+
+  Run run_;
+  Loop& writer_;
+  std::function<void(std::string)> warn_;
+  /// By the model that is asked for: the finding that another answering model would be.
+  std::multimap<std::string, Finding> declared_;
+  std::set<std::string> drifted_;
+  std::set<std::string> refusals_;
+
+  mutable std::mutex mutex_;
+  GatewayTally tally_;
+  std::set<std::string> said_;
+};
+
+}  // namespace runlock::gateway

@@ -1,0 +1,172 @@
+// From a request to its key. Keys rest on the payload's form, so that can never change.
+#include "call.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <runlock/core/key.hpp>
+#include <runlock/internal/json_io.hpp>
+#include <runlock/internal/text.hpp>
+#include <span>
+
+namespace runlock::gateway {
+namespace {
+
+/// By the name of a header or a query parameter, in lower case.
+bool is_credential(std::string_view name) {
+  static constexpr std::array endings{"authorization", "key",    "token",     "secret",     "cookie",
+                                      "auth",          "password", "signature", "credential", "sig"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
+/// The headers that are known to have no say in an answer. Any other counts.
+bool is_noise(std::string_view name) {
+  static const std::set<std::string_view> names{
+      "accept", "accept-encoding", "accept-language", "anthropic-dangerous-direct-browser-access",
+      "b3", "baggage", "content-type", "http-referer", "openai-organization", "openai-project",
+      "sentry-trace", "traceparent", "tracestate", "user-agent", "x-client-request-id",
+      "x-goog-api-client", "x-goog-user-project", "x-irid", "x-ms-client-request-id", "x-request-id",
+      "x-server-timeout", "x-title"};
+  return name.starts_with("x-stainless-") || name.starts_with("x-runlock-") ||
+         name.starts_with("sec-fetch-") || name.starts_with("x-datadog-") || names.contains(name) ||
+         is_hop_by_hop(name);
+}
+
+/// Gemini has the model in the path, and Azure a deployment that stands for one.
+std::string model_in(std::string_view path) {
+  for (const std::string_view before : {"/models/", "/deployments/"}) {
+    const auto at = path.find(before);
+    if (at == std::string_view::npos) continue;
+    path.remove_prefix(at + before.size());
+    return as_utf8(path.substr(0, path.find_first_of(":/")));
+  }
+  return "";
+}
+
+void add_member(std::string& object, std::string_view name, std::string_view json) {
+  if (object.back() != '{') object += ',';
+  write_json_string(object, name, JsonStyle::python);
+  object.append(":").append(json);
+}
+
+void add_text(std::string& object, std::string_view name, std::string_view text) {
+  if (text.empty()) return;
+  add_member(object, name, "");
+  write_json_string(object, text, JsonStyle::python);
+}
+
+}  // namespace
+
+Route::Route(std::string_view target) {
+  const auto take = [](std::string_view& text, char end) {
+    const std::string_view part = text.substr(0, text.find(end));
+    text.remove_prefix(std::min(text.size(), part.size() + 1));
+    return part;
+  };
+  path = take(target, '?');
+  query = target;
+  take(path, '/');
+  unit = take(path, '/');
+  secret = take(unit, '.');
+  upstream = path.substr(0, path.find('/'));
+  path.remove_prefix(upstream.size());
+}
+
+std::vector<std::string> Call::credentials() const {
+  std::vector<std::string> values;
+  for (const auto& [name, value] : request.headers) {
+    if (is_credential(name)) values.push_back(value.substr(value.find(' ') + 1));
+  }
+  for (const std::string_view pair : split(Route(request.target).query, '&')) {
+    const auto equals = pair.find('=');
+    if (is_credential(lower_case(pair.substr(0, equals)))) values.emplace_back(pair.substr(equals + 1));
+  }
+  return values;
+}
+
+CallReader::CallReader(const Run& run, const GatewayOptions& options)
+    : options_(options), first_instrument_(run.locks().front().instrument()) {
+  for (const FrozenLock& frozen : std::span(run.locks()).subspan(1)) {
+    const std::optional<Digest> shared = frozen.lock ? frozen.lock->population : std::nullopt;
+    other_scopes_ += shared.value_or(Digest::of(frozen.document)).hex();
+  }
+}
+
+std::string CallReader::payload_of(Call& call, const Route& route) const {
+  const auto counts = [this](const std::string& name) {
+    return !is_credential(name) && !options_.ignored_fields.contains(name);
+  };
+  std::string query;
+  for (const std::string_view pair : split(route.query, '&')) {
+    if (!pair.empty() && counts(lower_case(pair.substr(0, pair.find('='))))) query.append(pair).append("&");
+  }
+  std::map<std::string_view, std::string> headers;
+  for (const auto& [name, value] : call.request.headers) {
+    if (is_noise(name) || !counts(name)) continue;
+    // Any header that is not known to be harmless might hold a secret, and a payload can be stored.
+    const bool is_harmless = name.starts_with("anthropic-") || name.starts_with("openai-");
+    headers[name] += (is_harmless ? value : Digest::of(value).str()) + ';';
+  }
+  const Upstream& upstream = options_.upstreams.at(call.upstream);
+  std::string payload = "{";
+  payload.reserve(call.request.body.size() + 256);
+  add_text(payload, upstream.id.empty() ? "url" : "id", upstream.id.empty() ? upstream.url.substr(upstream.url.rfind('@') + 1) : upstream.id);
+  add_text(payload, "method", call.request.method);
+  add_text(payload, "path", route.path);
+  add_text(payload, "query", query);
+  add_text(payload, "unit", route.unit);
+  if (header_in(call.request.headers, "x-runlock-instrument").empty()) add_text(payload, "locks", other_scopes_);
+  add_member(payload, "headers", "{");
+  for (const auto& [name, value] : headers) add_text(payload, name, value);
+  payload += '}';
+  add_member(payload, "body", "{");
+  auto members = members_in_order(call.request.body, "the request's body");
+  std::ranges::stable_sort(members, {}, [](const auto& member) -> auto& { return member.first; });
+  for (const auto& [name, json] : members) {
+    if (name == "model" && call.measurement.model.empty()) take_text(Json::parse(json), call.measurement.model);
+    if (!options_.ignored_fields.contains(name)) add_member(payload, name, json);
+  }
+  return payload + "}}";
+}
+
+Call CallReader::read(HttpRequest request) const {
+  const std::string target = std::move(request.target);
+  const Route route(target);
+  Call call{std::move(request), std::string(route.upstream), std::string(route.path)};
+  const Headers& headers = call.request.headers;
+  const auto upstream = options_.upstreams.find(call.upstream);
+  if (upstream == options_.upstreams.end()) {
+    fail(ErrorCode::bad_input, "there is no upstream '{0}'; add it with --upstream {0}=URL",
+         printable(route.upstream));
+  }
+  if (!header_in(headers, "upgrade").empty() && lower_case(header_in(headers, "upgrade")) != "h2c") {
+    fail(ErrorCode::bad_input, "it does not carry WebSockets; give that client the provider's own URL");
+  }
+  call.request.target = fmt::format("{}{}{}{}", upstream->second.url, route.path,
+                                    route.query.empty() ? "" : "?", route.query);
+  if (call.request.method != "POST" || !header_in(headers, "content-encoding").empty()) return call;
+  call.format = format_at(route.path);
+  if (call.format == nullptr) return call;
+
+  Measurement& wanted = call.measurement;
+  const auto chosen = [&](const char* name, std::string_view usual) {
+    return as_utf8(header_in(headers, name).empty() ? usual : header_in(headers, name));
+  };
+  wanted.step = chosen("x-runlock-step", "gateway");
+  wanted.instrument = chosen("x-runlock-instrument", first_instrument_);
+  if (route.path.find(':') != std::string_view::npos) wanted.model = model_in(route.path);
+  wanted.request = raw_payload_text(payload_of(call, route));
+  wanted.payload = Digest::of(wanted.request);
+  if (wanted.model.empty()) wanted.model = model_in(route.path);
+  const std::string_view digits = header_in(headers, "x-runlock-replicate");
+  call.has_replicate = !digits.empty();
+  if (call.has_replicate) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), wanted.replicate);
+    if (end != digits.end() || error != std::errc() || wanted.replicate < 0) {
+      fail(ErrorCode::bad_input, "x-runlock-replicate must be a whole number from 0 up");
+    }
+  }
+  return call;
+}
+
+}  // namespace runlock::gateway

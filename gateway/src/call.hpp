@@ -1,0 +1,53 @@
+#pragma once
+
+#include <runlock/gateway/gateway.hpp>
+
+#include "formats/format.hpp"
+#include "http/message.hpp"
+
+namespace runlock::gateway {
+
+/// The parts of a request's target: /SECRET[.UNIT]/UPSTREAM/PATH?QUERY. They are views of it.
+struct Route {
+  explicit Route(std::string_view target);
+
+  std::string_view secret;
+  std::string_view unit;
+  std::string_view upstream;
+  std::string_view path;
+  std::string_view query;
+};
+
+/// A request, with what the gateway has made of it.
+struct Call {
+  /// Its target is the provider's URL.
+  HttpRequest request;
+  std::string upstream;
+  std::string path;
+  /// Null for an endpoint that is only passed through.
+  const Format* format = nullptr;
+  /// For a known endpoint. Its replicate is still to be chosen, unless `has_replicate`.
+  Measurement measurement;
+  bool has_replicate = false;
+
+  /// The values of the headers and query parameters that carry credentials.
+  [[nodiscard]] std::vector<std::string> credentials() const;
+};
+
+/// Reads requests for one run.
+class CallReader {
+ public:
+  CallReader(const Run& run, const GatewayOptions& options);
+  /// Throws bad_input for a request that cannot be keyed.
+  [[nodiscard]] Call read(HttpRequest request) const;
+
+ private:
+  [[nodiscard]] std::string payload_of(Call& call, const Route& route) const;
+
+  const GatewayOptions& options_;
+  std::string first_instrument_;
+  /// The scopes of the run's other locks, for a request that names no instrument.
+  std::string other_scopes_;
+};
+
+}  // namespace runlock::gateway

@@ -1,0 +1,326 @@
+#include "dispatcher.hpp"
+
+#include <runlock/internal/text.hpp>
+
+#include "stored_answer.hpp"
+
+namespace runlock::gateway {
+namespace {
+
+bool may_cost(const Call& call) {
+  return call.format != nullptr ? !call.format->is_free : call.request.method == "POST";
+}
+
+/// No token is shorter than a byte, and a provider adds some of its own, as to describe tools. An
+/// image is counted by its pixels, of which a few bytes can hold many.
+double most_input_tokens(const std::string& body) {
+  double images = 0;
+  for (const std::string_view mark : {"data:image", "\"image/"}) {
+    for (auto at = body.find(mark); at != std::string::npos; at = body.find(mark, at + 1)) ++images;
+  }
+  const double overhead = body.find("\"tools\"") == std::string::npos ? 0 : 1000;
+  return static_cast<double>(body.size()) + overhead + 50'000 * images;
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Run& run, const GatewayOptions& options, Loop& server, Loop& writer,
+                       Accounts& accounts)
+    : cache_(run.cache()),
+      mode_(run.cache_mode()),
+      options_(options),
+      server_(server),
+      writer_(writer),
+      accounts_(accounts),
+      reader_(run, options),
+      prices_(options.prices),
+      budget_(options.max_calls, options.max_cost),
+      outbound_(server) {
+  for (const Measurement& delivered : cache_.resumed_deliveries()) {
+    samples_.take(Samples::identity_of(delivered), delivered.replicate);
+  }
+}
+
+// Exchanges must end before libcurl does.
+Dispatcher::~Dispatcher() {
+  retired_.insert(retired_.end(), flights_.begin(), flights_.end());
+  for (const std::weak_ptr<Flight>& flight : retired_) {
+    if (const auto alive = flight.lock()) alive->let_go();
+  }
+}
+
+void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& client) {
+  const std::string target = request.target;
+  Call call;
+  try {
+    call = reader_.read(std::move(request));
+  } catch (const Error& error) {
+    accounts_.warn(fmt::format("the gateway turned a request away: {}",
+                               std::string_view(error.what()).substr(0, std::string_view(error.what()).find(" at '"))));
+    return reply_with_error(*client, Route(target).upstream, Route(target).path, 400, error.what());
+  }
+  if (call.format == nullptr) return guarded(call, {client}, [&] { forward(call, {client}, false); });
+  const Digest identity = Samples::identity_of(call.measurement);
+  std::int64_t& replicate = call.measurement.replicate;
+  replicate = samples_.take(identity, call.has_replicate ? std::optional(replicate) : std::nullopt);
+  const auto give_back = [this, identity, taken = replicate, is_due = std::make_shared<bool>(true)] {
+    if (std::exchange(*is_due, false)) samples_.give_back(identity, taken);
+  };
+  answer(std::move(call), {client, give_back});
+}
+
+/// Turns an error of the ledger into a reply.
+void Dispatcher::guarded(const Call& call, const Waiter& waiter, const std::function<void()>& work) {
+  const Call kept{{}, call.upstream, call.path};
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::bad_input) {
+      if (waiter.give_back) waiter.give_back();
+      return reply_with_error(*waiter.client, kept.upstream, kept.path, 400, error.what());
+    }
+    refuse(kept, waiter,
+           mode_ == CacheMode::require
+               ? Refusal{"require", "the cache lacks an answer, and the run must not spend"}
+               : Refusal{"ledger", error.what()});
+  }
+}
+
+void Dispatcher::refuse(const Call& call, const Waiter& waiter, const Refusal& refusal) {
+  accounts_.refuse(refusal);
+  if (waiter.give_back) waiter.give_back();
+  reply_with_error(*waiter.client, call.upstream, call.path, 400, refusal.detail);
+}
+
+void Dispatcher::answer(Call call, const Waiter& waiter) {
+  const auto under_way = by_sample_.find({Samples::identity_of(call.measurement), call.measurement.replicate});
+  if (under_way != by_sample_.end() && under_way->second->is_joinable) return under_way->second->join(waiter);
+  bool must_wait = false;
+  std::optional<Value> value;
+  try {
+    value = cache_.get_at_once(call.measurement, must_wait);
+  } catch (const Error&) {
+    must_wait = false;  // The attempt that follows meets the same, and knows what to make of it.
+  }
+  if (!must_wait) {
+    return guarded(call, waiter, [&] {
+      value ? serve_stored(std::move(call), waiter, *value) : forward(std::move(call), waiter, true);
+    });
+  }
+  // Before a run is first served by another, that is written to the ledger.
+  const auto waiting = std::make_shared<std::pair<Call, Waiter>>(std::move(call), waiter);
+  waiter.client->on_leave = waiter.give_back;
+  writer_.post([this, waiting]() mutable {
+    std::optional<Value> found;
+    try {
+      found = cache_.get(waiting->first.measurement);
+      accounts_.warn(cache_.advice_on_resuming());
+    } catch (const Error& error) {
+      accounts_.warn(fmt::format("the cache could not be read: {}", error.what()));
+    }
+    server_.post([this, waiting, found = std::move(found)] {
+      Call& waited = waiting->first;
+      guarded(waited, waiting->second, [&] {
+        found ? serve_stored(std::move(waited), waiting->second, *found)
+              : forward(std::move(waited), waiting->second, true);
+      });
+    });
+  });
+}
+
+void Dispatcher::serve_stored(Call call, const Waiter& waiter, const Value& value) {
+  const StoredAnswer stored = StoredAnswer::from(value.bytes);
+  if (stored.rests_on_outside && !options_.caches_outside_state) {
+    return forward(std::move(call), waiter, false);
+  }
+  if (!call.format->is_free) accounts_.accept_model(call.measurement.model, stored.model);
+  accounts_.count([&](GatewayTally& tally) {
+    ++tally.served;
+    tally.saved += value.cost.value_or(0);
+  });
+  const Headers headers{{"content-type", stored.content_type}, {"x-runlock-cache", "hit"}};
+  Client& client = *waiter.client;
+  client.on_leave = waiter.give_back;
+  client.reply(200, headers, stored.body);
+}
+
+void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
+  if (is_closed_) fail(ErrorCode::bad_input, "the run is closing");
+  Json body;
+  if (call.format != nullptr) body = Json::parse(call.request.body, "the request's body");
+  const bool rests_on_outside = call.format != nullptr && call.format->rests_on_outside(body);
+  std::optional<Attempt> attempt;
+  if (may_store && (!rests_on_outside || options_.caches_outside_state)) {
+    attempt = cache_.attempt(call.measurement);
+    accounts_.warn(attempt->warning());
+    if (attempt->state() == Attempt::State::hit) return serve_stored(std::move(call), waiter, attempt->value());
+    // Another flight has the sample, and is delivering an error. This one's answer can still be put.
+    if (attempt->state() == Attempt::State::wait) attempt = Attempt();
+    writer_.post([this, missed = call.measurement] { accounts_.warn(cache_.advice_on_miss(missed)); });
+  } else if (mode_ == CacheMode::require) {
+    fail(ErrorCode::cache_miss, "it cannot be served");
+  } else if (rests_on_outside) {
+    accounts_.warn("a request rests on outside state, such as a hosted tool or a URL, so it is paid "
+                   "for each time; --cache-outside-state stores such answers too");
+  }
+  const Price* price = call.format == nullptr ? nullptr : prices_.find(call.upstream, call.measurement.model);
+  std::optional<double> bound;
+  if (price != nullptr) {
+    bound = price->bound(rests_on_outside ? std::nullopt : std::optional(most_input_tokens(call.request.body)),
+                         call.format->bound(body));
+  }
+  const Sample sample{Samples::identity_of(call.measurement), call.measurement.replicate};
+  const auto flight = std::make_shared<Flight>(server_, std::move(call), attempt.has_value(),
+                                               [this](Flight& f, const Landing& l) { on_landing(f, l); });
+  if (attempt) by_sample_[sample] = flight.get();
+  flight->attempt = std::move(attempt);
+  flight->rests_on_outside = rests_on_outside;
+  flight->bound = bound;
+  flight->join(waiter);
+  flights_.insert(flight);
+  under_way_ = flights_.size();
+  if (!may_cost(flight->call)) return flight->start(outbound_);
+  held_back_.push_back(flight);
+  start_those_that_may();
+}
+
+std::optional<Refusal> Dispatcher::reason_to_refuse(const Flight& flight) const {
+  const std::string& model = flight.call.measurement.model;
+  if (accounts_.has_drifted(model)) {
+    return Refusal{"model", fmt::format("another model than the lock declares has answered for {}", model)};
+  }
+  if (options_.max_cost && !flight.bound) {
+    const std::string what = flight.call.format == nullptr ? "an endpoint that runlock does not know" : model;
+    return Refusal{"unpriced", fmt::format("--max-cost needs a price, and there is none for {}", what)};
+  }
+  switch (budget_.decide()) {
+    case Budget::Decision::too_many_calls:
+      return Refusal{"max-calls", fmt::format("the run has made its --max-calls of {}", options_.max_calls.value())};
+    case Budget::Decision::too_costly:
+      return Refusal{"max-cost", fmt::format("the run has spent its --max-cost of {}", options_.max_cost.value())};
+    default:
+      return std::nullopt;
+  }
+}
+
+void Dispatcher::start_those_that_may() {
+  while (!held_back_.empty()) {
+    const std::shared_ptr<Flight> flight = held_back_.front();
+    const std::optional<Refusal> refusal = reason_to_refuse(*flight);
+    if (!flight->has_landed() && !refusal && budget_.decide() == Budget::Decision::wait) return;
+    held_back_.pop_front();
+    if (flight->has_landed()) continue;
+    if (refusal) {
+      accounts_.refuse(*refusal);
+      flight->fail(400, refusal->detail);
+    } else {
+      budget_.reserve(flight->bound.value_or(0));
+      flight->start(outbound_);
+    }
+  }
+}
+
+std::optional<double> Dispatcher::settle(const Flight& flight, const Landing& landing) {
+  const Call& call = flight.call;
+  const Answer answer = landing.reader == nullptr ? Answer() : landing.reader->answer();
+  const bool is_billed = may_cost(call) && landing.may_be_billed;
+  // The counts of a stream that broke off are those of its start.
+  const std::optional<Tokens> tokens = answer.is_complete ? answer.tokens : std::nullopt;
+  std::optional<double> cost;
+  if (is_billed && flight.bound && tokens) {
+    cost = prices_.find(call.upstream, call.measurement.model)->cost_of(*tokens, answer.tier);
+  }
+  const double charge = cost.value_or(flight.bound.value_or(0));
+  if (may_cost(call)) {
+    budget_.settle(flight.bound.value_or(0), is_billed ? std::optional(charge) : std::nullopt);
+    // This may be inside a call from libcurl, which must not be given another exchange there.
+    if (!held_back_.empty()) server_.post([this] { start_those_that_may(); });
+  }
+  accounts_.count([&](GatewayTally& tally) {
+    if (!flight.attempt || !may_cost(call)) ++tally.passed;
+    if (!is_billed) return;
+    if (flight.attempt) ++tally.paid;
+    tally.input_tokens += static_cast<std::uint64_t>(tokens.value_or(Tokens()).input);
+    tally.output_tokens += static_cast<std::uint64_t>(tokens.value_or(Tokens()).output);
+    if (!flight.bound || !std::isfinite(charge)) return static_cast<void>(++tally.unpriced);
+    tally.spent += charge;
+    if (!cost) tally.estimated += charge;
+    if (!cost || !landing.is_whole || !flight.attempt || mode_ == CacheMode::off) tally.uncached += charge;
+  });
+  return cost;
+}
+
+void Dispatcher::on_landing(Flight& flight, const Landing& landing) {
+  const std::optional<double> cost = flight.has_started() ? settle(flight, landing) : std::nullopt;
+  if (!landing.is_whole) {
+    if (landing.reader != nullptr && landing.reader->is_unreadable() && flight.attempt) {
+      accounts_.warn(fmt::format("an answer of {} is not strict JSON, so it was not stored", flight.call.upstream));
+    }
+    return retire(flight);
+  }
+  const Answer& answer = landing.reader->answer();
+  const bool is_as_declared =
+      flight.call.format->is_free || accounts_.accept_model(flight.call.measurement.model, answer.model);
+  if (!flight.attempt) {
+    flight.deliver([] {});
+    return retire(flight);
+  }
+  const StoredAnswer stored{landing.content_type, flight.rests_on_outside,
+                            answer.model, answer.tokens, landing.reader->body()};
+  // The server's thread keeps the flight, and leaves its attempt alone, until this comes back.
+  writer_.post([this, &flight, is_as_declared,
+                value = Value{stored.bytes(flight.call.credentials()), false, cost}]() mutable {
+    Attempt& attempt = *flight.attempt;
+    try {
+      if (attempt.state() == Attempt::State::compute) {
+        is_as_declared ? attempt.fulfil(std::move(value)) : attempt.hold(std::move(value));
+      } else if (is_as_declared) {
+        cache_.put(flight.call.measurement, value);
+      }
+      accounts_.warn(attempt.warning());
+    } catch (const std::exception& error) {
+      accounts_.warn(fmt::format("an answer was not stored: {}", error.what()));
+    }
+    server_.post([this, &flight] {
+      flight.deliver([&] {
+        try {
+          cache_.note_delivery(flight.call.measurement);
+        } catch (const Error& error) {
+          accounts_.warn(fmt::format("a delivery was not listed: {}", error.what()));
+        }
+      });
+      retire(flight);
+    });
+  });
+}
+
+void Dispatcher::retire(Flight& flight) {
+  const Measurement& measurement = flight.call.measurement;
+  const auto listed = by_sample_.find({Samples::identity_of(measurement), measurement.replicate});
+  if (listed != by_sample_.end() && listed->second == &flight) by_sample_.erase(listed);
+  flight.attempt.reset();
+  while (!retired_.empty() && retired_.front().expired()) retired_.pop_front();
+  retired_.push_back(flight.weak_from_this());
+  // It is dropped later, since this may be inside one of its own calls.
+  server_.post([kept = flight.shared_from_this()] {});
+  flights_.erase(flight.shared_from_this());
+  under_way_ = flights_.size();
+}
+
+void Dispatcher::close() {
+  is_closed_ = true;
+  for (const auto& flight : std::exchange(held_back_, {})) flight->fail(400, "the run is closing");
+}
+
+void Dispatcher::give_up() {
+  std::size_t count = 0;
+  for (const auto& flight : std::set(flights_)) {
+    if (!flight->has_landed()) ++count;
+    flight->fail(400, "the run has closed");
+  }
+  if (count == 0) return;
+  accounts_.warn(fmt::format("the gateway gave up on {} that the provider had not finished",
+                             count_of(count, "call")));
+}
+
+}  // namespace runlock::gateway

@@ -1,0 +1,173 @@
+#include "flight.hpp"
+
+#include <algorithm>
+#include <runlock/internal/limits.hpp>
+#include <runlock/internal/text.hpp>
+
+namespace runlock::gateway {
+
+constexpr std::chrono::seconds grace_of_a_stream(2);
+
+void reply_with_error(Client& client, std::string_view upstream, std::string_view path, int status,
+                      std::string_view why) {
+  Headers headers{{"content-type", "application/json"}};
+  if (status < 500) headers.emplace_back("x-should-retry", "false");
+  client.reply(status, headers, error_body(upstream, path, status, "runlock's gateway: " + as_utf8(why)));
+}
+
+Flight::Flight(Loop& loop, Call asked, bool to_be_stored,
+               std::function<void(Flight&, const Landing&)> on_landing)
+    : call(std::move(asked)), loop_(loop), is_stored_(to_be_stored), on_landing_(std::move(on_landing)) {}
+
+void Flight::for_each_client(const std::function<void(Client&)>& act) {
+  for (const Waiter& waiter : waiters_) act(*waiter.client);
+}
+
+void Flight::dismiss(const std::function<void(Client&)>& act) {
+  for (const Waiter& waiter : std::exchange(waiters_, {})) {
+    waiter.client->on_leave = nullptr;
+    if (waiter.give_back) waiter.give_back();
+    act(*waiter.client);
+  }
+}
+
+void Flight::join(Waiter waiter) {
+  Client& client = *waiters_.emplace_back(std::move(waiter)).client;
+  client.on_leave = [flight = weak_from_this(), which = &client] {
+    if (const auto alive = flight.lock()) alive->on_leave(which);
+  };
+  if (!has_landed_) grace_.reset();
+  if (!has_begun_reply_) return;
+  client.begin(status_, headers_);
+  if (reader_) client.send(std::string_view(reader_->body()).substr(0, sent_));
+}
+
+void Flight::on_leave(const Client* client) {
+  const auto waiter = std::ranges::find(waiters_, client, [](const Waiter& w) { return w.client.get(); });
+  if (waiter == waiters_.end()) return;
+  // A client may leave a stream at its last words, while only the terminator is kept back. It has
+  // had its sample, and the next request is for another.
+  if (waiter->give_back && !(has_landed_ && sent_ > 0)) waiter->give_back();
+  waiters_.erase(waiter);
+  if (!waiters_.empty() || has_landed_) return;
+  if (!has_started_ || !is_stored_) return fail(499, "its client left");
+  if (has_begun_reply_) grace_ = loop_.after(grace_of_a_stream, [this] { fail(499, "its client left"); });
+}
+
+void Flight::start(Outbound& outbound) {
+  has_started_ = may_be_billed_ = true;
+  HttpRequest request{call.request.method, call.request.target, call.request.headers,
+                      std::move(call.request.body)};
+  exchange_ = outbound.send(
+      std::move(request),
+      {[this](int status, Headers headers) { take_head(status, std::move(headers)); },
+       [this](std::string_view piece) { return take_body(piece); },
+       [this](const std::string& failure, bool was_sent) { take_end(failure, was_sent); }});
+}
+
+void Flight::take_head(int status, Headers headers) {
+  status_ = status;
+  headers_ = std::move(headers);
+  std::erase_if(headers_, [](const auto& header) { return header.first == "x-runlock-cache"; });
+  headers_.emplace_back("x-runlock-cache", is_stored_ ? "miss" : "pass");
+  // A proxy that gives up waiting does not stop the model behind it.
+  may_be_billed_ = status < 300 || status == 504 || status == 524;
+  if (status == 200 && call.format != nullptr) {
+    reader_.emplace(*call.format, header_in(headers_, "content-type"),
+                    call.path.ends_with(":streamGenerateContent"));
+  }
+  if (reader_ && !reader_->is_streamed()) return;
+  has_begun_reply_ = true;
+  for_each_client([this](Client& client) { client.begin(status_, headers_); });
+  // Nobody can join an error half way through, and those who come later should try afresh.
+  if (!reader_ && is_stored_) is_joinable = false;
+  if (waiters_.empty()) grace_ = loop_.after(grace_of_a_stream, [this] { fail(499, "its client left"); });
+}
+
+bool Flight::take_body(std::string_view piece) {
+  if (has_landed_) return true;
+  if (!reader_) {
+    const auto is_slow = [](const Waiter& w) { return w.client->backlog() > 4 * limits::mebibyte; };
+    if (std::ranges::any_of(waiters_, is_slow)) return false;
+    for_each_client([&](Client& client) { client.send(piece); });
+    return true;
+  }
+  if (reader_->body().size() + piece.size() > limits::value_bytes) {
+    fail_too_large("the answer", limits::value_bytes);
+  }
+  reader_->feed(piece);
+  if (reader_->is_terminated() && !reader_->answer().has_failed && !reader_->is_unreadable()) {
+    // The client will not wait for the connection to end, so neither does this. The exchange may
+    // still end by itself, which keeps the connection for another call.
+    grace_ = loop_.after(grace_of_a_stream, [self = shared_from_this()] { self->let_go(); });
+    land(true);
+  } else if (!reader_->may_be_whole() || (has_begun_reply_ && reader_->answer().has_failed)) {
+    const std::string_view unsent = std::string_view(reader_->body()).substr(sent_);
+    sent_ += unsent.size();
+    for_each_client([&](Client& client) { client.send(unsent); });
+  }
+  return true;
+}
+
+void Flight::let_go() {
+  exchange_.reset();
+  grace_.reset();
+}
+
+void Flight::take_end(const std::string& failure, bool was_sent) {
+  const std::shared_ptr<Flight> self = shared_from_this();
+  let_go();
+  if (has_landed_) return;
+  may_be_billed_ = may_be_billed_ && was_sent;
+  if (!failure.empty()) return fail(502, fmt::format("the call to {} failed: {}", call.upstream, failure));
+  if (!reader_) {
+    dismiss([](Client& client) { client.end(); });
+    return land(false);
+  }
+  reader_->end();
+  const Answer& answer = reader_->answer();
+  if (answer.is_complete && !answer.has_failed && !reader_->is_unreadable()) return land(true);
+  dismiss([&](Client& client) {
+    if (!has_begun_reply_) return client.reply(status_, headers_, reader_->body());
+    client.send(std::string_view(reader_->body()).substr(sent_));
+    // Clients take a stream that just stops for a whole answer.
+    const bool is_explained = answer.has_failed || (answer.is_complete && reader_->is_unreadable());
+    is_explained ? client.end() : client.cut();
+  });
+  land(false);
+}
+
+void Flight::fail(int status, std::string_view why) {
+  const std::shared_ptr<Flight> self = shared_from_this();
+  if (has_landed_) return;
+  let_go();
+  dismiss([&](Client& client) {
+    if (has_begun_reply_) return client.cut();
+    reply_with_error(client, call.upstream, call.path, status, why);
+  });
+  land(false);
+}
+
+void Flight::land(bool is_whole) {
+  has_landed_ = true;
+  if (!is_whole) is_joinable = false;
+  on_landing_(*this, {may_be_billed_, reader_ ? &*reader_ : nullptr, is_whole,
+                      std::string(header_in(headers_, "content-type"))});
+}
+
+void Flight::deliver(const std::function<void()>& beforehand) {
+  is_joinable = false;
+  if (!waiters_.empty()) beforehand();
+  const std::string_view body = reader_.value().body();
+  for (const Waiter& waiter : std::exchange(waiters_, {})) {
+    waiter.client->on_leave = sent_ > 0 ? nullptr : waiter.give_back;
+    if (!has_begun_reply_) {
+      waiter.client->reply(status_, headers_, body);
+      continue;
+    }
+    waiter.client->send(body.substr(sent_));
+    waiter.client->end();
+  }
+}
+
+}  // namespace runlock::gateway

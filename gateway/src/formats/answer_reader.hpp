@@ -1,0 +1,45 @@
+#pragma once
+
+#include "formats/format.hpp"
+
+namespace runlock::gateway {
+
+/// Reads the body of a successful reply as it arrives, to learn whether it is a whole answer.
+class AnswerReader {
+ public:
+  /// `asks_for_stream` makes a body of plain JSON a stream too, as Gemini's array is.
+  AnswerReader(const Format& format, std::string_view content_type, bool asks_for_stream);
+
+  void feed(std::string_view piece);
+  /// The body has ended, without a fault in its transfer.
+  void end();
+
+  [[nodiscard]] const std::string& body() const { return body_; }
+  [[nodiscard]] const Answer& answer() const { return answer_; }
+  [[nodiscard]] bool is_streamed() const { return framing_ != Framing::whole; }
+  /// Whether a client that had all of the body so far might take it for the whole answer.
+  [[nodiscard]] bool may_be_whole() const;
+  /// Whether a stream's terminator has been read, to its last byte.
+  [[nodiscard]] bool is_terminated() const { return is_terminated_; }
+  /// Whether some of it was not JSON, so that nothing can be said of it.
+  [[nodiscard]] bool is_unreadable() const { return is_unreadable_; }
+
+ private:
+  enum class Framing { whole, array, events, lines };
+  void take_line(std::string_view line);
+  bool take_json(std::string_view text);
+
+  const Format& format_;
+  Framing framing_;
+  std::string body_;
+  /// Where the first line that has not been read starts, and how far its end has been sought.
+  std::size_t line_start_ = 0;
+  std::size_t searched_ = 0;
+  /// The data of the present event, while it is not yet JSON.
+  std::string data_;
+  Answer answer_;
+  bool is_terminated_ = false;
+  bool is_unreadable_ = false;
+};
+
+}  // namespace runlock::gateway

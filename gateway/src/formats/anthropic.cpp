@@ -1,0 +1,70 @@
+// Anthropic's Messages.
+#include <algorithm>
+#include <array>
+
+#include "formats/format.hpp"
+
+namespace runlock::gateway {
+namespace anthropic {
+
+/// A later event repeats or raises the counts of an earlier one, or leaves them out.
+void take_usage(const Json& usage, Answer& answer) {
+  if (!usage.is_object()) return;
+  Tokens& tokens = answer.tokens ? *answer.tokens : answer.tokens.emplace(Tokens());
+  const double uncached = std::max(tokens.input - tokens.cache_read - tokens.cache_written,
+                                   count_in(usage["input_tokens"]));
+  tokens.cache_read = std::max(tokens.cache_read, count_in(usage["cache_read_input_tokens"]));
+  tokens.cache_written = std::max(tokens.cache_written, count_in(usage["cache_creation_input_tokens"]));
+  tokens.input = uncached + tokens.cache_read + tokens.cache_written;
+  tokens.output = std::max(tokens.output, count_in(usage["output_tokens"]));
+}
+
+void read(const Json& piece, bool is_streamed, Answer& answer) {
+  const Json& message = piece["message"].is_object() ? piece["message"] : piece;
+  take_text(message["model"], answer.model);
+  take_usage(message["usage"], answer);
+  if (piece["type"] == Json("error")) answer.has_failed = true;
+  if (piece["type"] == Json(is_streamed ? "message_stop" : "message")) answer.is_complete = true;
+}
+
+void read_count(const Json& piece, bool /*is_streamed*/, Answer& answer) {
+  answer.is_complete = piece["input_tokens"].is_integer();
+}
+
+OutputBound bound(const Json& request) { return {greatest_of({&request["max_tokens"]})}; }
+
+bool points_outside(const Json& part) {
+  const Json& source = part["source"]["type"];
+  return source == Json("url") || source == Json("file") || part["file_id"].is_string() ||
+         std::ranges::any_of(items_in(part["content"]), points_outside);
+}
+
+bool rests_on_outside(const Json& request) {
+  const auto is_hosted = [](const Json& tool) {
+    std::string type = "custom";
+    take_text(tool["type"], type);
+    // These are defined by Anthropic, and run by the client.
+    return std::ranges::none_of(std::array{"custom", "bash_", "text_editor_", "computer_", "memory_"},
+                                [&](const char* start) { return type.starts_with(start); });
+  };
+  return !items_in(request["mcp_servers"]).empty() || !request["container"].is_null() ||
+         std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
+         std::ranges::any_of(items_in(request["messages"]), points_outside);
+}
+
+Json error(int status, const std::string& message) {
+  const char* type = status >= 500   ? "api_error"
+                     : status == 413 ? "request_too_large"
+                                     : "invalid_request_error";
+  return Json::Object{{"type", "error"}, {"error", Json::Object{{"type", type}, {"message", message}}}};
+}
+
+}  // namespace anthropic
+
+std::vector<Format> anthropic_formats() {
+  using namespace anthropic;
+  return {{{"/v1/messages"}, read, bound, rests_on_outside, error},
+          {{"/v1/messages/count_tokens"}, read_count, bound, rests_on_outside, error, true, true}};
+}
+
+}  // namespace runlock::gateway

@@ -1,0 +1,71 @@
+// Gemini, whose requests may spell each name in camel case or with underscores.
+#include <algorithm>
+
+#include "formats/format.hpp"
+
+namespace runlock::gateway {
+namespace gemini {
+
+const Json& either(const Json& object, const char* name, const char* other_name) {
+  return object[name].is_null() ? object[other_name] : object[name];
+}
+
+void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
+  take_text(piece["modelVersion"], answer.model);
+  if (const Json& usage = piece["usageMetadata"]; usage["promptTokenCount"].is_integer()) {
+    answer.tokens = {count_in(usage["promptTokenCount"]) + count_in(usage["toolUsePromptTokenCount"]),
+                     count_in(usage["cachedContentTokenCount"]), 0,
+                     count_in(usage["candidatesTokenCount"]) + count_in(usage["thoughtsTokenCount"])};
+  }
+  if (!piece["error"].is_null()) answer.has_failed = true;
+  // There is no terminator: the last candidates to be heard of must have finished.
+  const Json::Array& candidates = items_in(piece["candidates"]);
+  if (!candidates.empty()) {
+    answer.is_complete = std::ranges::all_of(
+        candidates, [](const Json& candidate) { return candidate["finishReason"].is_string(); });
+  }
+  if (piece["promptFeedback"]["blockReason"].is_string() || piece["embedding"].is_object() ||
+      piece["embeddings"].is_array() || piece["totalTokens"].is_integer()) {
+    answer.is_complete = true;
+  }
+}
+
+OutputBound bound(const Json& request) {
+  const Json& config = either(request, "generationConfig", "generation_config");
+  return {greatest_of({&either(config, "maxOutputTokens", "max_output_tokens")}),
+          greatest_of({&either(config, "candidateCount", "candidate_count")}).value_or(1)};
+}
+
+bool points_outside(const Json& content) {
+  return std::ranges::any_of(items_in(content["parts"]), [](const Json& part) {
+    return !either(part, "fileData", "file_data").is_null();
+  });
+}
+
+bool rests_on_outside(const Json& request) {
+  const auto is_hosted = [](const Json& tool) {
+    const bool has_functions = !either(tool, "functionDeclarations", "function_declarations").is_null();
+    return tool.is_object() && tool.object().size() > (has_functions ? 1 : 0);
+  };
+  return !either(request, "cachedContent", "cached_content").is_null() ||
+         std::ranges::any_of(items_in(request["tools"]), is_hosted) || is_hosted(request["tools"]) ||
+         std::ranges::any_of(items_in(request["contents"]), points_outside) ||
+         points_outside(request["contents"]) || points_outside(request["content"]);
+}
+
+Json error(int status, const std::string& message) {
+  const char* name = status >= 500 ? "UNAVAILABLE" : "INVALID_ARGUMENT";
+  return Json::Object{{"error", Json::Object{{"code", status}, {"message", message}, {"status", name}}}};
+}
+
+}  // namespace gemini
+
+std::vector<Format> gemini_formats() {
+  using namespace gemini;
+  const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
+  return {{{":generateContent", ":streamGenerateContent"}, read, bound, rests_on_outside, error, false},
+          {{":embedContent", ":batchEmbedContents"}, read, writes_nothing, rests_on_outside, error},
+          {{":countTokens"}, read, writes_nothing, rests_on_outside, error, false, true}};
+}
+
+}  // namespace runlock::gateway

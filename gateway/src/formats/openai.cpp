@@ -1,0 +1,95 @@
+// OpenAI's Chat, Completions, Responses and embeddings, at its own paths, Azure's and others'.
+#include <algorithm>
+#include <array>
+
+#include "formats/format.hpp"
+
+namespace runlock::gateway {
+namespace openai {
+
+void read_chat(const Json& piece, bool is_streamed, Answer& answer) {
+  take_text(piece["model"], answer.model);
+  take_text(piece["service_tier"], answer.tier);
+  const auto has_failed = [](const Json& part) {
+    return !part["error"].is_null() || part["finish_reason"] == Json("error") ||
+           part["object"] == Json("error");
+  };
+  const Json::Array& choices = items_in(piece["choices"]);
+  if (has_failed(piece) || std::ranges::any_of(choices, has_failed)) answer.has_failed = true;
+  if (const Json& usage = piece["usage"]; usage.is_object()) {
+    answer.tokens = {count_in(usage["prompt_tokens"]),
+                     count_in(usage["prompt_tokens_details"]["cached_tokens"]), 0,
+                     count_in(usage["completion_tokens"])};
+  }
+  if (is_streamed ? piece == Json("[DONE]") : !choices.empty() || !items_in(piece["data"]).empty()) {
+    answer.is_complete = true;
+  }
+}
+
+void read_response(const Json& piece, bool is_streamed, Answer& answer) {
+  const Json& response = is_streamed ? piece["response"] : piece;
+  take_text(response["model"], answer.model);
+  take_text(response["service_tier"], answer.tier);
+  if (const Json& usage = response["usage"]; usage.is_object()) {
+    answer.tokens = {count_in(usage["input_tokens"]),
+                     count_in(usage["input_tokens_details"]["cached_tokens"]), 0,
+                     count_in(usage["output_tokens"])};
+  }
+  std::string state;
+  take_text(piece[is_streamed ? "type" : "status"], state);
+  if (state.starts_with("response.")) state.erase(0, state.find('.') + 1);
+  if (state == "completed" || state == "incomplete") answer.is_complete = true;
+  if (state == "error" || state == "failed" || !piece["error"].is_null()) answer.has_failed = true;
+}
+
+OutputBound bound(const Json& request) {
+  const Json::Array& prompts = items_in(request["prompt"]);
+  const bool has_several = !prompts.empty() && !prompts[0].is_integer();
+  return {greatest_of({&request["max_tokens"], &request["max_completion_tokens"],
+                       &request["max_output_tokens"]}),
+          greatest_of({&request["n"], &request["best_of"]}).value_or(1) *
+              (has_several ? static_cast<double>(prompts.size()) : 1)};
+}
+
+bool points_outside(const Json& part) {
+  return is_reference(part["image_url"]) || is_reference(part["image_url"]["url"]) ||
+         is_reference(part["video_url"]["url"]) || is_reference(part["audio_url"]["url"]) ||
+         part["file_id"].is_string() || part["file"]["file_id"].is_string() ||
+         is_reference(part["file_url"]) || part["type"] == Json("item_reference") ||
+         std::ranges::any_of(items_in(part["content"]), points_outside) ||
+         std::ranges::any_of(items_in(part["output"]), points_outside);
+}
+
+bool rests_on_outside(const Json& request) {
+  const auto is_hosted = [](const Json& tool) {
+    return tool["type"] != Json("function") && tool["type"] != Json("custom");
+  };
+  const auto is_given = [&](const char* name) {
+    return !request[name].is_null() && request[name] != Json(false);
+  };
+  std::string model;
+  take_text(request["model"], model);
+  return std::ranges::any_of(std::array{"previous_response_id", "conversation", "background",
+                                        "web_search_options", "data_sources"}, is_given) ||
+         request["prompt"]["id"].is_string() || model.find("-search-") != std::string::npos ||
+         model.ends_with(":online") || std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
+         std::ranges::any_of(items_in(request["messages"]), points_outside) ||
+         std::ranges::any_of(items_in(request["input"]), points_outside);
+}
+
+Json error(int status, const std::string& message) {
+  const char* type = status >= 500 ? "server_error" : "invalid_request_error";
+  return Json::Object{{"error", Json::Object{{"message", message}, {"type", type}, {"param", nullptr}, {"code", "runlock"}}}};
+}
+
+}  // namespace openai
+
+std::vector<Format> openai_formats() {
+  using namespace openai;
+  const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
+  return {{{"/completions"}, read_chat, bound, rests_on_outside, error},
+          {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error},
+          {{"/responses"}, read_response, bound, rests_on_outside, error}};
+}
+
+}  // namespace runlock::gateway

@@ -1,0 +1,117 @@
+#include <unistd.h>
+
+#include <future>
+#include <runlock/gateway/gateway.hpp>
+#include <runlock/internal/sha256.hpp>
+#include <runlock/internal/text.hpp>
+
+#include "dispatcher.hpp"
+#include "upstreams.hpp"
+
+namespace runlock {
+
+struct Gateway::State {
+  pid_t owner = ::getpid();
+  GatewayOptions options;
+  bool must_not_spend;
+  std::string secret = to_hex(random_bytes(16));
+  gateway::Loop server{[this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
+  gateway::Loop writer{[this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
+  gateway::Accounts accounts;
+  gateway::Dispatcher dispatcher;
+  gateway::Pending silence;
+  bool has_had_request = false;
+  bool is_closed = false;
+  int port = 0;
+
+  State(const Run& run, GatewayOptions given, std::function<void(std::string)> warn)
+      : options(std::move(given)),
+        must_not_spend(run.cache_mode() == CacheMode::require),
+        accounts(run, writer, std::move(warn)),
+        dispatcher(run, options, server, writer, accounts) {}
+
+  void serve(gateway::HttpRequest request, const std::shared_ptr<gateway::Client>& client) {
+    const gateway::Route route(request.target);
+    // Digests are compared, so that the time taken says nothing of the secret.
+    if (Digest::of(route.secret) != Digest::of(secret)) {
+      return gateway::reply_with_error(*client, route.upstream, route.path, 404,
+                                       "this is not the address of the run; use $RUNLOCK_GATEWAY");
+    }
+    has_had_request = true;
+    dispatcher.serve(std::move(request), client);
+  }
+
+  void warn_of_silence(std::string_view when) {
+    if (has_had_request) return;
+    accounts.warn(fmt::format(
+        "no request has come to the gateway {}. A client with a cache of its own, or with a URL "
+        "in its code or options, goes round it and is neither cached nor limited",
+        when));
+  }
+
+  /// Runs a task on a loop's thread, after those that are there already, and waits for it.
+  static void on(gateway::Loop& loop, std::function<void()> task) {
+    const auto job = std::make_shared<std::packaged_task<void()>>(std::move(task));
+    const std::future<void> done = job->get_future();
+    loop.post([job] { (*job)(); });
+    done.wait();
+  }
+};
+
+Gateway::Gateway(const Run& run, GatewayOptions options, std::function<void(std::string)> warn)
+    : state_(std::make_unique<State>(run, std::move(options), std::move(warn))) {
+  State& state = *state_;
+  state.port = state.server.listen(state.options.address,
+      {[&state](gateway::HttpRequest request, const auto& client) { state.serve(std::move(request), client); },
+       [](std::string_view target, int status, std::string_view why, gateway::Client& client) {
+         const gateway::Route route(target);
+         gateway::reply_with_error(client, route.upstream, route.path, status, why);
+       }});
+  state.server.post([&state] {
+    state.silence = state.server.after(std::chrono::seconds(30), [&state] { state.warn_of_silence("in 30 s"); });
+  });
+}
+
+Gateway::~Gateway() {
+  // A forked child has none of the threads, and must leave the sockets to its parent.
+  if (state_->owner != ::getpid()) {
+    static_cast<void>(state_.release());
+    return;
+  }
+  close([] { return true; });
+}
+
+std::string Gateway::url(std::string_view unit) const {
+  const std::string suffix = unit.empty() ? "" : '.' + Digest::of(unit).hex().substr(0, 24);
+  return fmt::format("http://{}:{}/{}{}", state_->options.address, state_->port, state_->secret, suffix);
+}
+
+const Upstreams& Gateway::upstreams() const { return state_->options.upstreams; }
+
+std::map<std::string, std::string> Gateway::environment(std::string_view unit) const {
+  return gateway::variables_for(url(unit), upstreams(), state_->must_not_spend);
+}
+
+GatewayTally Gateway::tally() const { return state_->accounts.tally(); }
+
+void Gateway::close(const std::function<bool()>& must_hurry) {
+  using Clock = std::chrono::steady_clock;
+  State& state = *state_;
+  if (std::exchange(state.is_closed, true)) return;
+  State::on(state.server, [&] { state.dispatcher.close(); });
+  const Clock::time_point start = Clock::now();
+  while (state.dispatcher.under_way() > 0 && Clock::now() < start + std::chrono::seconds(60) && !must_hurry()) {
+    if (Clock::now() > start + std::chrono::seconds(3)) {
+      state.accounts.warn("waiting up to 60 s for answers that are being paid for; Ctrl-C gives them up");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  State::on(state.server, [&] { state.dispatcher.give_up(); });
+  // What has landed is stored and then delivered.
+  State::on(state.writer, [] {});
+  State::on(state.server, [&] { state.warn_of_silence("in this run"); });
+  state.server.stop();
+  state.writer.stop();
+}
+
+}  // namespace runlock

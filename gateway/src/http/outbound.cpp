@@ -1,0 +1,174 @@
+#include "http/outbound.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+#include <runlock/internal/curl.hpp>
+
+namespace runlock::gateway {
+
+struct Outbound::Exchange {
+  Outbound& owner;
+  HttpRequest request;
+  Listener listener;
+  CURL* easy = curl().curl_easy_init();
+  curl_slist* lines = nullptr;
+  std::size_t sent = 0;
+  Headers headers;
+  bool has_head = false;
+  Pending pause;
+  std::array<char, CURL_ERROR_SIZE> error{};
+
+  Exchange(Outbound& outbound, HttpRequest asked, Listener told)
+      : owner(outbound), request(std::move(asked)), listener(std::move(told)) {}
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  ~Exchange() {
+    curl().curl_multi_remove_handle(owner.multi_, easy);
+    curl().curl_easy_cleanup(easy);
+    curl().curl_slist_free_all(lines);
+  }
+
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    curl().curl_easy_setopt(easy, option, value);
+  }
+
+  [[nodiscard]] long info(CURLINFO what) const {
+    long value = 0;
+    curl().curl_easy_getinfo(easy, what, &value);
+    return value;
+  }
+
+  void set_headers() {
+    const auto add = [this](const std::string& line) { lines = curl().curl_slist_append(lines, line.c_str()); };
+    for (const auto& [name, value] : request.headers) {
+      if (is_hop_by_hop(name) || name == "accept-encoding" || name.starts_with("x-runlock-")) continue;
+      add(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
+    }
+    // libcurl would add these of its own.
+    for (const std::string name : {"accept", "content-type", "expect"}) {
+      if (name == "expect" || header_in(request.headers, name).empty()) add(name + ':');
+    }
+    set(CURLOPT_HTTPHEADER, lines);
+  }
+
+  // Given the body as one block, libcurl would send it again when a reused connection closes without
+  // a reply, although the provider may have charged for it. Read in pieces, it cannot be rewound.
+  static std::size_t give_body(char* bytes, std::size_t /*one*/, std::size_t most, Exchange* self) {
+    const std::size_t count = self->request.body.copy(bytes, most, self->sent);
+    self->sent += count;
+    return count;
+  }
+
+  static std::size_t take_header(char* bytes, std::size_t /*one*/, std::size_t count, Exchange* self) {
+    const std::string_view line = trim({bytes, count});
+    const auto colon = line.find(':');
+    if (self->has_head) return count;  // A trailer.
+    if (line.starts_with("HTTP/")) {
+      self->headers.clear();
+    } else if (colon != std::string_view::npos) {
+      std::string name = lower_case(line.substr(0, colon));
+      if (is_hop_by_hop(name) || name == "content-encoding") return count;
+      self->headers.emplace_back(std::move(name), trim(line.substr(colon + 1)));
+    } else if (line.empty() && self->info(CURLINFO_RESPONSE_CODE) >= 200) {
+      self->has_head = true;
+      self->listener.on_head(static_cast<int>(self->info(CURLINFO_RESPONSE_CODE)), std::move(self->headers));
+    }
+    return count;
+  }
+
+  static std::size_t take_body(char* bytes, std::size_t /*one*/, std::size_t count, Exchange* self) {
+    try {
+      if (self->listener.on_body({bytes, count})) return count;
+    } catch (const std::exception&) {
+      return 0;  // It must not unwind through C, and this ends the exchange.
+    }
+    self->pause = self->owner.loop_.after(std::chrono::milliseconds(10),
+                                          [self] { curl().curl_easy_pause(self->easy, CURLPAUSE_CONT); });
+    return CURL_WRITEFUNC_PAUSE;
+  }
+
+  void start() {
+    set(CURLOPT_PRIVATE, this);
+    set(CURLOPT_URL, request.target.c_str());
+    set_route(easy, request.target);
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
+    set(CURLOPT_ACCEPT_ENCODING, "");
+    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set(CURLOPT_ERRORBUFFER, error.data());
+    set(CURLOPT_SOCKOPTFUNCTION, +[](void*, int socket, curlsocktype) {
+      ::fcntl(socket, F_SETFD, FD_CLOEXEC);
+      return CURL_SOCKOPT_OK;
+    });
+    set(CURLOPT_HEADERFUNCTION, &take_header);
+    set(CURLOPT_HEADERDATA, this);
+    set(CURLOPT_WRITEFUNCTION, &take_body);
+    set(CURLOPT_WRITEDATA, this);
+    if (!request.body.empty() || request.method == "POST") {
+      set(CURLOPT_POST, 1L);
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      set(CURLOPT_READFUNCTION, &give_body);
+      set(CURLOPT_READDATA, this);
+    }
+    if (request.method == "HEAD") set(CURLOPT_NOBODY, 1L);
+    set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    set_headers();
+    curl().curl_multi_add_handle(owner.multi_, easy);
+  }
+
+  void end(CURLcode result) const {
+    const bool was_cut = result == CURLE_SEND_FAIL_REWIND;
+    const std::string failure = result == CURLE_OK ? ""
+                                : was_cut          ? "the connection closed without a reply"
+                                : error[0] != '\0' ? error.data()
+                                                   : curl().curl_easy_strerror(result);
+    // The listener may drop this exchange, and with it the listener.
+    const auto on_end = listener.on_end;
+    on_end(failure, has_head || was_cut || sent > 0);
+  }
+};
+
+Outbound::Outbound(Loop& loop) : loop_(loop), multi_(curl().curl_multi_init()) {
+  const auto on_socket = +[](CURL*, int socket, int wanted, Outbound* self, void*) {
+    self->watches_.erase(socket);
+    if (wanted == CURL_POLL_REMOVE) return 0;
+    self->watches_[socket] = self->loop_.watch(
+        socket, (wanted & CURL_POLL_IN) != 0, (wanted & CURL_POLL_OUT) != 0,
+        [self, socket](bool can_read) { self->act(socket, can_read ? CURL_CSELECT_IN : CURL_CSELECT_OUT); });
+    return 0;
+  };
+  const auto on_timer = +[](CURLM*, long delay, Outbound* self) {
+    const auto when_due = [self] { self->act(CURL_SOCKET_TIMEOUT, 0); };
+    self->timer_ = delay < 0 ? nullptr : self->loop_.after(std::chrono::milliseconds(delay), when_due);
+    return 0;
+  };
+  curl().curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
+  curl().curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+  curl().curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
+  curl().curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+  curl().curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 256L);
+}
+
+Outbound::~Outbound() { curl().curl_multi_cleanup(multi_); }
+
+Pending Outbound::send(HttpRequest request, Listener listener) {
+  const auto exchange = std::make_shared<Exchange>(*this, std::move(request), std::move(listener));
+  exchange->start();
+  return exchange;
+}
+
+void Outbound::act(int socket, int events) {
+  int count = 0;
+  curl().curl_multi_socket_action(multi_, socket, events, &count);
+  while (const CURLMsg* done = curl().curl_multi_info_read(multi_, &count)) {
+    Exchange* exchange = nullptr;
+    curl().curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &exchange);
+    exchange->end(done->data.result);
+  }
+}
+
+}  // namespace runlock::gateway

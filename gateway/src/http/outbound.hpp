@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "http/server.hpp"
+
+namespace runlock::gateway {
+
+/// What is told of one exchange with a provider. None of it may end the exchange itself.
+struct Listener {
+  std::function<void(int status, Headers headers)> on_head;
+  /// Returns false to have the piece offered again shortly.
+  std::function<bool(std::string_view piece)> on_body;
+  /// `failure` is empty if the reply came whole. `was_sent` says that the provider may have it.
+  std::function<void(const std::string& failure, bool was_sent)> on_end;
+};
+
+/// Exchanges with providers, through libcurl on a Loop's thread. It never retries, follows no
+/// redirect and has no time limit. Bodies arrive decompressed.
+class Outbound {
+ public:
+  explicit Outbound(Loop& loop);
+  Outbound(const Outbound&) = delete;
+  Outbound& operator=(const Outbound&) = delete;
+  ~Outbound();
+
+  /// The request's target is a whole URL. Dropping the result ends the exchange.
+  [[nodiscard]] Pending send(HttpRequest request, Listener listener);
+
+ private:
+  struct Exchange;
+  void act(int socket, int events);
+
+  Loop& loop_;
+  void* multi_;
+  Pending timer_;
+  std::map<int, Pending> watches_;
+};
+
+}  // namespace runlock::gateway

@@ -1,0 +1,200 @@
+// The providers' variables: where they pointed, and pointing them at the gateway.
+#include "upstreams.hpp"
+
+#include <re2/re2.h>
+
+#include <array>
+#include <runlock/internal/file.hpp>
+#include <runlock/internal/limits.hpp>
+#include <runlock/internal/text.hpp>
+#include <runlock/internal/url.hpp>
+
+namespace runlock {
+namespace {
+
+/// A variable in which some client looks for a base URL.
+struct Alias {
+  const char* variable;
+  /// What that client wants after the base.
+  std::string_view suffix;
+  /// It names a host, which is reached by HTTPS. So it can only be cleared.
+  bool is_host = false;
+};
+
+struct Provider {
+  /// Empty for one that has no official host.
+  std::string_view official;
+  std::vector<Alias> aliases;
+  std::vector<const char*> keys;
+};
+
+const std::map<std::string, Provider>& providers() {
+  static const std::map<std::string, Provider> known{
+      {"openai",
+       {"https://api.openai.com/v1",
+        {{"OPENAI_BASE_URL"}, {"OPENAI_API_BASE"}, {"OPENAI_API_BASE_URL"}, {"OPENAI_API_HOST", "/v1", true}},
+        {"OPENAI_API_KEY"}}},
+      {"anthropic",
+       {"https://api.anthropic.com",
+        {{"ANTHROPIC_BASE_URL"}, {"ANTHROPIC_API_BASE"}},
+        {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}}},
+      {"google",
+       {"https://generativelanguage.googleapis.com",
+        {{"GOOGLE_GEMINI_BASE_URL"}, {"GOOGLE_BASE_URL"}, {"GOOGLE_API_BASE_URL"},
+         {"GEMINI_API_BASE", "/v1beta"}, {"GOOGLE_API_HOST", "", true}},
+        {"GOOGLE_API_KEY", "GEMINI_API_KEY"}}},
+      {"azure",
+       {"",
+        {{"AZURE_OPENAI_ENDPOINT"}, {"AZURE_API_BASE"}, {"AZURE_OPENAI_BASE_URL"},
+         {"AZUREAI_OPENAI_BASE_URL"}, {"AZURE_API_BASE_URL"}, {"AZURE_OPENAI_API_BASE_URL"}},
+        {"AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZUREAI_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"}}}};
+  return known;
+}
+
+std::string variable_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : std::string(trim(value));
+}
+
+std::string base_from(std::string url, const Alias& alias = {}) {
+  url.erase(url.find_last_not_of('/') + 1);
+  if (alias.is_host) return fmt::format("https://{}{}", url, alias.suffix);
+  for (const std::string_view suffix : {alias.suffix, std::string_view("/v1/messages")}) {
+    if (url.ends_with(suffix)) url.resize(url.size() - suffix.size());
+  }
+  return url;
+}
+
+/// The variables that a .env file sets. A value that refers to another is left as it is written.
+std::map<std::string, std::string> dotenv_in(const fs::path& path) {
+  static const RE2 assignment(R"re(\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*)).*)re", RE2::Latin1);
+  std::map<std::string, std::string> values;
+  if (names_directory(path)) return values;  // A virtual environment is often called .env too.
+  const std::string bytes = read_file_if_present(path, limits::mebibyte).value_or("");
+  refuse_utf16(bytes, shown_path(path));
+  const std::string text = with_plain_line_ends(bytes);
+  for (const std::string_view line : split(text, '\n')) {
+    std::array<std::string, 4> parts;
+    auto& [name, a, b, c] = parts;
+    if (RE2::FullMatch(line, assignment, &name, &a, &b, &c)) values[name] = a.append(b).append(c);
+  }
+  return values;
+}
+
+[[noreturn]] void fail_to_choose(const std::string& name, const std::string& conflict) {
+  fail(ErrorCode::bad_input,
+       "{}. A key must not go to a host that you did not choose: name one with --upstream {}=URL",
+       printable(conflict), name);
+}
+
+/// Where the user's own variables point; empty if none is set.
+std::string url_in_variables(const std::string& name, const Provider& provider) {
+  std::string url;
+  const char* first = nullptr;
+  for (const Alias& alias : provider.aliases) {
+    const std::string value = variable_value(alias.variable);
+    if (value.empty()) continue;
+    if (first != nullptr && base_from(value, alias) != url) {
+      fail_to_choose(name, fmt::format("{} and {} name different URLs", first, alias.variable));
+    }
+    url = base_from(value, alias);
+    first = alias.variable;
+  }
+  return url;
+}
+
+void refuse_other_in_dotenv(const std::string& name, const Provider& provider, const std::string& url,
+                            const std::vector<fs::path>& dotenv) {
+  for (const fs::path& path : dotenv) {
+    std::map<std::string, std::string> values = dotenv_in(path);
+    for (const Alias& alias : provider.aliases) {
+      const std::string& value = values[alias.variable];
+      if (value.empty() || base_from(value, alias) == url) continue;
+      fail_to_choose(name, fmt::format("{} sets {} to {}, and the gateway would use {}", shown_path(path),
+                                       alias.variable, shown_url(value), shown_url(url)));
+    }
+  }
+}
+
+bool is_private(const Url& url) {
+  static const RE2 hosts(
+      R"((?:0|10|127)(?:\.\d+){3}|(?:192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))(?:\.\d+){2})"
+      R"(|\[(?:::1?|f[cd].*|fe[89ab].*|::ffff:.*)\]|[^.\[]+|.*\.(?:local|localhost|localdomain|internal|lan|home\.arpa|svc))");
+  return RE2::FullMatch(url.host, hosts);
+}
+
+void require_usable(const std::string& name, const Upstream& upstream) {
+  if (!RE2::FullMatch(name, R"([a-z][a-z0-9_-]*)")) {
+    fail(ErrorCode::bad_input, "'{}' cannot name an upstream; use a-z, 0-9, - and _", printable(name));
+  }
+  if (upstream.url.empty()) {
+    fail(ErrorCode::bad_input, "the upstream {0} has an id and no URL; add --upstream {0}=URL", name);
+  }
+  if (upstream.url.find_first_of("?#") != std::string::npos) {
+    fail(ErrorCode::bad_input, "the URL of the upstream {} must end before any ? or #", name);
+  }
+  if (!is_private(Url(upstream.url)) || !upstream.id.empty()) return;
+  fail(ErrorCode::bad_input,
+       "the upstream {0} is at {1}, where other weights may answer to the same name tomorrow. Say "
+       "what it serves, with --upstream-id '{0}=TEXT'",
+       name, printable(shown_url(upstream.url)));
+}
+
+}  // namespace
+
+Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::path>& dotenv) {
+  Upstreams chosen = options.upstreams;
+  for (const auto& [name, upstream] : options.default_upstreams) chosen[name];
+  for (const auto& [name, provider] : providers()) chosen[name];
+  for (auto& [name, upstream] : chosen) {
+    const auto provider = providers().find(name);
+    const auto in_project = options.default_upstreams.find(name);
+    const Upstream usual = in_project == options.default_upstreams.end() ? Upstream() : in_project->second;
+    upstream.url = base_from(upstream.url);
+    if (upstream.url.empty() && provider != providers().end()) {
+      upstream.url = url_in_variables(name, provider->second);
+      if (upstream.url.empty() && usual.url.empty()) upstream.url = provider->second.official;
+      if (!upstream.url.empty()) refuse_other_in_dotenv(name, provider->second, upstream.url, dotenv);
+    }
+    if (upstream.url.empty()) upstream.url = base_from(usual.url);
+    // The project's id says what the project's URL serves, and nothing of another.
+    if (upstream.id.empty() && (usual.url.empty() || base_from(usual.url) == upstream.url)) upstream.id = usual.id;
+  }
+  std::erase_if(chosen, [](const auto& item) { return item.second.url.empty() && item.second.id.empty(); });
+  for (const auto& [name, upstream] : chosen) require_usable(name, upstream);
+  return chosen;
+}
+
+std::map<std::string, std::string> gateway::variables_for(const std::string& url, const Upstreams& upstreams,
+                                                          bool must_not_spend) {
+  std::map<std::string, std::string> variables{{"RUNLOCK_GATEWAY", url}};
+  const std::string dummy = "runlock-must-not-spend";
+  for (const auto& [name, upstream] : upstreams) {
+    const std::string base = fmt::format("{}/{}", url, name);
+    const auto provider = providers().find(name);
+    if (provider != providers().end()) {
+      for (const Alias& alias : provider->second.aliases) {
+        if (alias.is_host && variable_value(alias.variable).empty()) continue;
+        variables[alias.variable] = alias.is_host ? "" : base + std::string(alias.suffix);
+      }
+      for (const char* key : provider->second.keys) {
+        if (must_not_spend && (key == provider->second.keys[0] || !variable_value(key).empty())) variables[key] = dummy;
+      }
+      continue;
+    }
+    // Inspect and LiteLLM each have a rule for the variables of any other provider.
+    std::string prefix = name;
+    for (char& c : prefix) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    variables[prefix + "_BASE_URL"] = variables[prefix + "_API_BASE"] = base;
+    if (name == "ollama") variables["OLLAMA_HOST"] = base;
+    if (must_not_spend) variables[prefix + "_API_KEY"] = dummy;
+  }
+  // Clients send even loopback through a proxy, and the lower-case name goes first where both are set.
+  std::string direct = variable_value("no_proxy");
+  if (direct.empty()) direct = variable_value("NO_PROXY");
+  if (direct != "*") direct += (direct.empty() ? "" : ",") + Url(url).host;
+  variables["no_proxy"] = variables["NO_PROXY"] = direct;
+  return variables;
+}
+
+}  // namespace runlock

@@ -1,0 +1,125 @@
+// What a run is told when it could have paid less, or may be served an answer twice.
+#include <algorithm>
+#include <runlock/internal/lock_files.hpp>
+#include <runlock/internal/text.hpp>
+
+#include "cache/lookup.hpp"
+#include "reports/queries.hpp"
+
+namespace runlock {
+namespace {
+
+/// The latest other lock of the instrument under which the measurement has a good entry.
+std::optional<Lock> lock_that_holds(Connection& c, const RunState& run, const Measurement& wanted) {
+  const auto [lock, slot] = run.place(wanted);
+  Query row = c.query(
+      with_served_rule(
+          "SELECT l.digest FROM entries e CROSS JOIN run_locks l"
+          " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+          " WHERE e.locator BETWEEN ? AND ? AND e.replicate = ? AND e.payload = ? AND e.step = ?"
+          "   AND e.model = ? AND e.scope != ? AND l.instrument = ? AND {vouched_at} IS NOT NULL"
+          "   AND coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) = ?"
+          " ORDER BY e.id DESC"),
+      slot.locator() & ~std::int64_t{0xffffffff}, slot.locator() | 0xffffffff, slot.replicate,
+      slot.payload, wanted.step, wanted.model, slot.scope, run.populations[lock].instrument,
+      run.preflight.trial.value_or(0));
+  return row.next() ? stored_lock(c, row.text(0)).lock : std::nullopt;
+}
+
+/// Patterns for all that two locks have in common, naming whole directories where it can.
+std::vector<std::string> unchanged_parts(const Lock& now, const std::set<std::string>& changed) {
+  std::vector<std::string> parts;
+  for (const Entry& entry : now.entries) {
+    if (changed.contains(entry.path)) continue;
+    std::string part = entry.path;
+    for (auto slash = part.find('/'); slash != std::string::npos; slash = part.find('/', slash + 1)) {
+      const auto next = changed.lower_bound(part.substr(0, slash + 1));
+      if (next == changed.end() || !next->starts_with(part.substr(0, slash + 1))) part.resize(slash);
+    }
+    if (parts.empty() || parts.back() != part) parts.push_back(part);
+  }
+  return parts;
+}
+
+std::string advice_between(const Lock& then, const Lock& now, const std::string& step) {
+  if (then.dimensions != now.dimensions) return "";
+  std::set<std::string> changed;
+  for (const Change& change : diff_locks(then, now)) {
+    if (parse_role(change.group)) changed.insert(change.name);
+  }
+  const bool is_whole_request = step == "gateway";
+  std::vector<std::string> parts;
+  if (!is_whole_request) parts = unchanged_parts(now, changed);
+  for (std::string& part : parts) part = Json(part).dump();
+  const std::string doubt =
+      is_whole_request || changed.empty()
+          ? "If its answers depend on nothing else"
+          : fmt::format("If its answers do not depend on {}{}", *changed.begin(),
+                        changed.size() > 1 ? fmt::format(" or {}", count_of(changed.size() - 1, "other changed file")) : "");
+  return printable_lines(fmt::format(
+      "{} {} is paying again for a request of step {} that {} holds. {}, stop now, add these lines "
+      "to the spec, and run `runlock freeze --bump`:\n  reuse:\n    {}: [{}]",
+      now.instrument, now.version, step, then.version, doubt,
+      step.find_first_of(" :#") == std::string::npos ? step : Json(step).dump(), join(parts, ", ")));
+}
+
+}  // namespace
+
+std::string Cache::advice_on_miss(const Measurement& measurement) const {
+  RunState& run = *run_;
+  const unsigned flag =
+      first_step_flag + std::hash<std::string>()(measurement.step) % (64 - first_step_flag);
+  if (run.preflight.cache != CacheMode::use || run.lease->has_flag(flag)) return "";
+  // Once many misses have been new questions, only one in sixteen is looked into.
+  if (const int sought = run.advice_sought++; sought > 50 && sought % 16 != 0) return "";
+  std::string advice;
+  try {
+    const CheckedLock& checked = run.preflight.locks[run.place(measurement).first];
+    if (checked.reuse && checked.reuse->contains(measurement.step)) return "";
+    run.database->peek([&](Connection& c) {
+      const std::optional<Lock> then = lock_that_holds(c, run, measurement);
+      if (!then || !run.lease->raise_flag(flag)) return;
+      const std::optional<Lock> now = stored_lock(c, checked.digest.value()).lock;
+      if (now) advice = advice_between(*then, *now, measurement.step);
+    });
+  } catch (const Error&) {
+    return "";  // The lookup has said what is wrong.
+  }
+  return advice;
+}
+
+std::string Cache::advice_on_resuming() const {
+  RunState& run = *run_;
+  if (!run.has_new_sources.exchange(false) || run.preflight.resume || run.preflight.replay) return "";
+  std::vector<std::string> unfinished;
+  run.database->peek([&](Connection& c) {
+    unfinished = c.query("SELECT source FROM run_sources JOIN run_states ON id = source"
+                         " WHERE run = ? AND exit_code IS NOT 0 ORDER BY tick DESC",
+                         run.id)
+                     .texts();
+  });
+  if (unfinished.empty() || !run.lease->raise_flag(told_of_resume)) return "";
+  return fmt::format(
+      "this run is served answers that the unfinished run {0} had. That is right if the harness "
+      "starts over. If it resumes, and asks only for the samples that it lacks, pass --resume {0}",
+      brief_id(unfinished[0]));
+}
+
+std::vector<Measurement> Cache::resumed_deliveries() const {
+  std::vector<Measurement> delivered;
+  for (MaybeText id = run_->preflight.resume; id; id = load_run(run_->database, *id)->preflight.resume) {
+    run_->database->read([&](Connection& c) {
+      for (const std::int64_t entry : entries_served_to(c, *id).ids) {
+        Query row = c.query(
+            "SELECT step, model, payload, replicate, l.instrument FROM entries e JOIN run_locks l"
+            " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope)) WHERE e.id = ?",
+            entry);
+        if (!row.next()) continue;
+        delivered.push_back({row.text(0), row.text(1), row.digest(2), row.integer(3), row.text(4)});
+      }
+    });
+  }
+  return delivered;
+}
+
+}  // namespace runlock

@@ -1,2 +1,0 @@
--- The tables of truth are unchanged. Format 2 has new kinds of event, which the first release would
--- refuse, and the tables that schema/derived.sql derives from them.

@@ -1,0 +1,183 @@
+"""The block that brackets a run."""
+
+import asyncio
+import contextvars
+import functools
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
+
+from . import _native
+from ._checks import (
+    Extractors,
+    Locks,
+    Observe,
+    StrPath,
+    check_options,
+    ledger_path,
+    lock_paths,
+    notices,
+)
+from ._errors import Refused, warn
+from ._findings import findings_in, verdict_in
+from ._modules import own_modules, stale_modules
+from ._run import Run, blocks, outer_run
+from ._tasks import checkers
+
+
+def outcome_of(error: BaseException | None) -> tuple[int | None, int | None, str]:
+    """The exit code, signal and exception, as they would be if `error` ended the process."""
+    if error is None:
+        return 0, None, ""
+    name = type(error).__qualname__
+    if isinstance(error, KeyboardInterrupt):
+        return None, signal.SIGINT.value, name
+    if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
+        return (error.code or 0) % 256 or int(bool(error.code)), None, name
+    return 1, None, name
+
+
+class Block:
+    """What `run` returns: a context manager, plain or async."""
+
+    def __init__(self, begin: Callable[[_native.Run | None], tuple[Run, _native.ManagedRun]]) -> None:
+        self._begin = begin
+        self._pid = os.getpid()
+
+    def _close(self, error: BaseException | None) -> None:
+        if os.getpid() != self._pid:  # A forked child may leave the block too.
+            return
+        run, under_way = self._run, self._run.cache._computer.under_way
+        try:
+            under_way.wait()
+        finally:
+            run._outer = None
+            self._managed.note_reads([file for _, _, file in own_modules()])
+            outcome = _native.Outcome(*outcome_of(error))
+            run.verdict = verdict_in(self._managed.finish(outcome, self._must_hurry))
+        run._require_sound(run.verdict, error)
+
+    def _must_hurry(self) -> bool:
+        """Asked while the gateway waits for answers, which a further Ctrl-C gives up."""
+        try:
+            time.sleep(0.02)
+        except KeyboardInterrupt:
+            return True
+        return self._run.cache._computer.under_way.must_hurry
+
+    def _enter(self, begun: tuple[Run, _native.ManagedRun]) -> Run:
+        run, self._managed = begun
+        self._run, self._pid = run, os.getpid()
+        if "RUNLOCK_RUN" in os.environ and multiprocessing.active_children():
+            warn(
+                "worker processes were started under an outer run, and `current()` and `cached` "
+                "there use its cache; pass them this run, or start them inside its block"
+            )
+        blocks.change(run, entering=True)
+        return run
+
+    def __enter__(self) -> Run:
+        return self._enter(self._begin(outer_run()))
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self._close(error)
+        finally:
+            blocks.change(self._run, entering=False)
+
+    async def __aenter__(self) -> Run:
+        begin = functools.partial(contextvars.copy_context().run, self._begin, outer_run())
+        return self._enter(await asyncio.wrap_future(checkers.submit(begin)))
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        close = functools.partial(contextvars.copy_context().run, self._close, error)
+        closing = asyncio.wrap_future(checkers.submit(close))
+        try:
+            await asyncio.shield(closing)
+        except asyncio.CancelledError:
+            self._run.cache._computer.under_way.must_hurry = True
+            await asyncio.shield(closing)
+            raise
+        finally:
+            blocks.change(self._run, entering=False)
+
+
+def texts(given: StrPath | Iterable[StrPath]) -> list[str]:
+    return [os.fspath(item) for item in lock_paths([given])] if given else []
+
+
+def run(
+    *locks: Locks,
+    labels: Mapping[str, object] | None = None,
+    root: StrPath | None = None,
+    observe: Observe | None = None,
+    extractors: Extractors | None = None,
+    binary: StrPath | None = None,
+    release: bool = False,
+    strict: bool = False,
+    cache: Literal["use", "refresh", "off", "require"] | None = None,
+    ledger: StrPath | None = None,
+    trial: int = 0,
+    replay: StrPath | None = None,
+    checkpoint_every: float | str | None = None,
+    outputs: StrPath | Iterable[StrPath] = (),
+    metrics: StrPath | None = None,
+    sync: StrPath | Literal[False] | None = None,
+    gateway: bool = False,
+    upstreams: Mapping[str, str] | None = None,
+    upstream_ids: Mapping[str, str] | None = None,
+    prices: StrPath | None = None,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    resume: str | None = None,
+    ignore_fields: str | Iterable[str] = (),
+    cache_outside_state: bool = False,
+    listen: str = "127.0.0.1",
+) -> Block:
+    """Brackets a block with two checks of the locks, by default the one here, and records it.
+
+    Entering raises Refused if the preflight fails. Leaving records the postflight and how the block
+    ended, and raises Invalid if the run cannot be attributed. The options are those of `verify`
+    and of `runlock run`; `checkpoint_every` may be a number of seconds. Inside another run, `cache`
+    is that run's mode by default, and always if that must not spend.
+    """
+
+    def set_services(services: _native.RunServices) -> None:
+        services.gateway, services.trace = gateway, False
+        services.checkpoint_every = str(checkpoint_every or "")
+        services.outputs, services.metrics = texts(outputs), os.fspath(metrics or "")
+        services.sync, services.without = sync or "", {"sync"} if sync is False else set()
+        served = services.gateway_options
+        urls, ids = upstreams or {}, upstream_ids or {}
+        served.upstreams = {
+            name: _native.Upstream(urls.get(name, ""), ids.get(name, "")) for name in {*urls, *ids}
+        }
+        served.prices, served.max_cost, served.max_calls = prices or "", max_cost, max_calls
+        served.ignored_fields = set(texts(ignore_fields))
+        served.caches_outside_state, served.address = cache_outside_state, listen
+
+    def begin(outer: _native.Run | None) -> tuple[Run, _native.ManagedRun]:
+        mode = None if cache is None else str(cache)
+        request = _native.RunRequest(lock_paths(locks), root or "", ledger_path(ledger), mode, outer)
+        options = request.options
+        options.check = check_options(extractors, observe, binary, release, strict)
+        options.labels = {name: str(value) for name, value in (labels or {}).items()}
+        options.command = [os.fsencode(word) for word in sys.argv]
+        options.stale_modules = stale_modules()
+        options.trial, options.replay, options.resume = trial, os.fspath(replay or ""), resume or ""
+        set_services(request.services)
+        with notices() as told:
+            managed = _native.ManagedRun(request, told)
+        native = managed.run()
+        if native.refused:
+            raise Refused(native.refusal().rstrip(), native.id, findings_in(native.preflight()))
+        begun = Run(native, extractors, observe, outer)
+        if gateway:
+            begun._gateway, begun._upstreams = managed.gateway_url(), managed.upstreams()
+        return begun, managed
+
+    return Block(begin)

@@ -1,0 +1,159 @@
+// Beginning and finishing runs.
+#include <algorithm>
+#include <cstdio>
+#include <runlock/workflow/run.hpp>
+#include <runlock/core/text.hpp>
+
+#include "binding.hpp"
+
+namespace runlock::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What happens in the course of a run is said at once, and by threads that Python does not know.
+Notify to_standard_error() {
+  return Notify([](const Notice& notice) {
+    if (notice.tone == Notice::Tone::progress) return;
+    const char* kind = notice.tone == Notice::Tone::warning ? "warning: " : "";
+    std::fprintf(stderr, "runlock: %s%s\n", kind, std::string(trim(notice.text)).c_str());
+  });
+}
+
+void bind_request(py::module_& module) {
+  py::class_<Upstream>(module, "Upstream").def(py::init<std::string, std::string>());
+  py::class_<GatewayOptions>(module, "GatewayOptions")
+      .def_readwrite("upstreams", &GatewayOptions::upstreams)
+      .def_readwrite("prices", &GatewayOptions::prices)
+      .def_readwrite("max_cost", &GatewayOptions::max_cost)
+      .def_readwrite("max_calls", &GatewayOptions::max_calls)
+      .def_readwrite("ignored_fields", &GatewayOptions::ignored_fields)
+      .def_readwrite("caches_outside_state", &GatewayOptions::caches_outside_state)
+      .def_readwrite("address", &GatewayOptions::address);
+  py::class_<RunServices>(module, "RunServices")
+      .def_readwrite("gateway", &RunServices::gateway)
+      .def_readwrite("gateway_options", &RunServices::gateway_options)
+      .def_readwrite("checkpoint_every", &RunServices::checkpoint_every)
+      .def_readwrite("outputs", &RunServices::outputs)
+      .def_readwrite("metrics", &RunServices::metrics)
+      .def_readwrite("sync", &RunServices::sync)
+      .def_readwrite("trace", &RunServices::trace)
+      .def_readwrite("without", &RunServices::without);
+  py::class_<RunOptions>(module, "RunOptions")
+      .def_readwrite("check", &RunOptions::check)
+      .def_readwrite("labels", &RunOptions::labels)
+      .def_readwrite("command", &RunOptions::command)
+      .def_readwrite("stale_modules", &RunOptions::stale_modules)
+      .def_readwrite("trial", &RunOptions::trial)
+      .def_readwrite("replay", &RunOptions::replay)
+      .def_readwrite("resume", &RunOptions::resume);
+  py::class_<RunRequest>(module, "RunRequest")
+      .def(py::init([](std::vector<fs::path> locks, fs::path root, fs::path ledger,
+                       const std::optional<std::string>& cache, std::optional<Run> outer) {
+        return RunRequest{std::move(locks), std::move(root), {.cache = parse_cache_mode(cache.value_or("use"))},
+                          std::move(ledger), std::move(outer), !cache};
+      }))
+      .def_readwrite("options", &RunRequest::options)
+      .def_readwrite("services", &RunRequest::services);
+}
+
+/// Its threads may be waiting for the interpreter, so that is let go while they are ended.
+struct Unlocking {
+  void operator()(ManagedRun* managed) const {
+    const py::gil_scoped_release released;
+    delete managed;
+  }
+};
+using Managed = std::unique_ptr<ManagedRun, Unlocking>;
+
+Managed begin(const RunRequest& request, Notices& notices) {
+  return Managed(unlocked([&] {
+    auto managed = std::make_unique<ManagedRun>(request, notices.gatherer(), to_standard_error());
+    tell_preflight(managed->run(), notices.gatherer());
+    return managed.release();
+  }));
+}
+
+std::string finish(ManagedRun& managed, const Outcome& outcome, const std::function<bool()>& must_hurry) {
+  return text_of(unlocked([&] { return managed.finish(outcome, must_hurry); }));
+}
+
+/// The directories that hold the files of one of a run's locks: its copy, if any, and its root.
+std::vector<fs::path> roots_of(const Run& run, const std::optional<std::string>& instrument) {
+  const Apparatus& apparatus = run.apparatus();
+  const auto found = std::ranges::find(apparatus.locks, instrument, &FrozenLock::instrument);
+  const std::size_t lock = found == apparatus.locks.end() ? 0 : found - apparatus.locks.begin();
+  if (apparatus.copies.empty()) return {apparatus.locks[lock].root};
+  return {apparatus.copies[lock], apparatus.locks[lock].root};
+}
+
+std::vector<fs::path> locked_python_files(const Run& run) {
+  std::vector<fs::path> files;
+  for (const FrozenLock& frozen : run.locks()) {
+    if (!frozen.lock) continue;
+    for (const Entry& entry : frozen.lock->entries) {
+      if (entry.path.ends_with(".py")) files.push_back(frozen.root / entry.path);
+    }
+  }
+  return files;
+}
+
+void bind_run(py::module_& module) {
+  py::class_<Run>(module, "Run")
+      .def_property_readonly("id", &Run::id)
+      .def_property_readonly("refused", &Run::refused)
+      .def("preflight", [](const Run& run) { return to_json(run.preflight()).dump(); })
+      .def("refusal", describe_refusal)
+      .def(
+          "apparatus", [](const Run& run) { return run.apparatus(); }, Unlocked())
+      .def("environment",
+           [](const Run& run) {
+             const auto variables = unlocked([&] { return run.environment(); });
+             return std::map<std::string, py::bytes>(variables.begin(), variables.end());
+           })
+      .def("root", &Run::root, Unlocked())
+      .def("roots", roots_of, Unlocked())
+      .def("locked_python_files", locked_python_files, Unlocked())
+      .def("follows_first_release", &Run::follows_first_release, Unlocked())
+      .def(
+          "lock_digests",
+          [](const Run& run) {
+            std::vector<std::string> digests;
+            for (const FrozenLock& lock : run.locks())
+              digests.push_back(Digest::of(lock.document).str());
+            return digests;
+          },
+          Unlocked())
+      .def("cache", &Run::cache)
+      .def(
+          "checkpoint", [](const Run& run) { return text_of(run.checkpoint()); }, Unlocked());
+}
+
+}  // namespace
+
+std::string text_of(const Verdict& verdict) {
+  return Json(Json::Object{{"findings", to_json(verdict.findings)},
+                           {"attribution", name_of(verdict.attribution)},
+                           {"reason", verdict.reason}})
+      .dump();
+}
+
+void bind_runs(py::module_& module) {
+  bind_run(module);
+  bind_request(module);
+  py::class_<Outcome>(module, "Outcome").def(py::init<std::optional<int>, std::optional<int>, std::string>());
+  py::class_<ManagedRun, Managed>(module, "ManagedRun")
+      .def(py::init(&begin))
+      .def("run", [](const ManagedRun& managed) { return managed.run(); })
+      .def("gateway_url", [](const ManagedRun& m) { return m.gateway() == nullptr ? "" : m.gateway()->url(); })
+      .def("upstreams", [](const ManagedRun& managed) {
+        std::vector<std::string> names;
+        for (const auto& [name, upstream] : managed.gateway()->upstreams()) names.push_back(name);
+        return names;
+      })
+      .def("note_reads", &ManagedRun::note_reads)
+      .def("finish", finish);
+  module.def("run_in_environment", run_in_environment);
+}
+
+}  // namespace runlock::python

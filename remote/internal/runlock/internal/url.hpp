@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace runlock {
+
+struct Url {
+  std::string scheme;
+  std::string host;
+  std::string port;
+
+  /// Throws unless it is an http or https URL.
+  explicit Url(const std::string& text);
+  [[nodiscard]] bool is_loopback() const;
+  friend bool operator==(const Url&, const Url&) = default;
+};
+
+/// Without its query or password, either of which may be a secret.
+std::string shown_url(const std::string& url);
+/// `base` and `path`, with one slash between them.
+std::string url_below(std::string base, std::string_view path);
+std::string url_encoded(std::string_view text);
+
+}  // namespace runlock

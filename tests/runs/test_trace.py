@@ -1,0 +1,68 @@
+"""What a run read, and its lock forgot."""
+
+import json
+
+import pytest
+
+from lab import PYTHON, by_subject, eventually, uninstrumented
+
+pytestmark = uninstrumented
+
+HARNESS = """
+import helper, subprocess
+open("prompt.txt").read(), open(".env").read(), open(".venv/lib").read()
+open("results.json", "w").write("new"), open("results.json").read()
+open("fresh", "a").write("new"), open("fresh").read()
+subprocess.run("cd data && ../../static cases.csv; git status -s", shell=True, check=True)
+"""
+
+
+@pytest.fixture
+def harness(lab):
+    for name in ("helper.py", "prompt.txt", "unused.txt", "data/cases.csv", ".env", ".venv/lib", "results.json"):
+        lab.write(name)
+    lab.write("harness.py", HARNESS)
+    lab.write("../static.c", 'int open(const char*, int, ...); int main(int n, char** a) { return open(a[1], 0) < 0; }')
+    lab.sh("sh", "-c", "cc -static -o ../static ../static.c; git init -q; git add -A; touch unused.txt")
+    lab.sh(PYTHON, "-m", "compileall", "helper.py")
+    return [PYTHON, "harness.py"]
+
+
+def test_a_trace_finds_what_children_and_static_programs_read(lab, harness):
+    lab.freeze("harness.py", "prompt.txt", "unused.txt")
+    assert "unlocked-read  helper.py" in lab("run", "--trace", "--", *harness).err
+    shown = lab.json("show")
+    assert set(by_subject(shown["postflight"]["findings"])) == {
+        ("unlocked-read", "helper.py"), ("unlocked-read", "data/cases.csv"),
+    }
+    assert shown["unread"] == ["unused.txt"] and shown["attribution"] == "valid"
+    lab("run", "--trace", "--strict", "--", *harness, status=122)
+    assert lab.run()["unread"] is None
+
+
+def test_init_writes_the_spec_from_what_was_read(lab, harness):
+    lab("init", "--trace", "--", "false", status=2)
+    lab("init", "--trace", "--", *harness)
+    lab("freeze")
+    entries = json.loads((lab / "instrument.lock.json").read_text())["entries"]
+    assert {entry["path"]: entry["role"] for entry in entries} == {
+        "data/cases.csv": "dataset", "harness.py": "harness-source", "helper.py": "harness-source",
+        "prompt.txt": "prompt-asset",
+    }
+
+
+def test_a_command_goes_on_when_its_tracer_is_killed(frozen):
+    frozen.start("runlock", "run", "--trace", "--", "sh", "-c", "kill -9 $PPID; sleep 0.2; cp prompt.txt done")
+    eventually((frozen / "done").exists)
+
+
+def test_where_tracing_is_not_allowed_nothing_runs(frozen):
+    inner = ["runlock", "run", "--trace", "--", "touch", "spent"]
+    assert "does not let runlock trace" in frozen("run", "--trace", "--", *inner, status=125).err
+    assert not (frozen / "spent").exists()
+
+
+def test_a_python_block_names_unlocked_modules_and_never_gates(frozen):
+    frozen.write("helper.py")
+    done = frozen.python("import helper, runlock\nwith runlock.run(strict=True): pass")
+    assert "unlocked-read  helper.py" in done.err and frozen.attributions() == ["valid"]

@@ -1,0 +1,184 @@
+#include "managed_run.hpp"
+
+#include <unistd.h>
+
+#include <runlock/internal/text.hpp>
+#include <runlock/workflow/check.hpp>
+
+#include "reads.hpp"
+
+namespace runlock {
+namespace {
+
+/// A dimension that nothing will observe must not pass in silence.
+void warn_of_unobserved_models(const Run& run, const Notify& notify) {
+  for (const FrozenLock& frozen : run.locks()) {
+    if (!frozen.lock) continue;
+    for (const auto& [name, rule] : frozen.lock->observe) {
+      if (rule.served.empty()) continue;
+      notify.warn(fmt::format("only the gateway can observe {}, and this run has none", printable(name)));
+    }
+  }
+}
+
+std::string amount(double cost) {
+  return cost == 0 || cost >= 0.1 ? fmt::format("{:.2f}", cost) : fmt::format("{:.3g}", cost);
+}
+
+}  // namespace
+
+std::string describe(const GatewayTally& tally) {
+  std::string text = fmt::format("{} paid, {} served", count_of(tally.paid, "call"), tally.served);
+  if (tally.passed > 0) text += fmt::format(", {} passed through", tally.passed);
+  if (tally.refused > 0) text += fmt::format(", {} refused", tally.refused);
+  if (tally.spent > 0 || tally.saved > 0) {
+    const std::string estimate = tally.estimated > 0 ? fmt::format(" (of which {} is an estimate)", amount(tally.estimated)) : "";
+    text += fmt::format("; spent {}{}, saved {}", amount(tally.spent), estimate, amount(tally.saved));
+    if (tally.unpriced > 0) text += fmt::format(", and {} had no price", tally.unpriced);
+  }
+  return text;
+}
+
+ManagedRun::State::State(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify,
+                         Notify told_later)
+    : later(std::move(told_later)), plan(request, project, locks.front().root) {
+  if (plan.trace) tracer = std::make_unique<Tracer>();
+  const Ledger ledger = ledger_for(request, notify);
+  run = begin_in(ledger, std::move(locks), request, project, notify);
+  if (run->refused()) return;
+  if (!plan.gateway && !request.outer) warn_of_unobserved_models(*run, notify);
+  try {
+    start_services();
+  } catch (const Error&) {
+    run->finish({.exit_code = 125});
+    throw;
+  }
+}
+
+ManagedRun::State::~State() { stop_attending(); }
+
+void ManagedRun::State::start_services() {
+  const Apparatus& apparatus = run->apparatus();
+  if (tracer) census = lockable_files(top_in_use(apparatus));
+  // Under custody the command starts in its copy, and writes there.
+  for (FilePattern& pattern : plan.outputs) {
+    if (!apparatus.copies.empty()) pattern.directory = run->root();
+  }
+  if (plan.metrics && !apparatus.copies.empty()) plan.metrics->directory = run->root();
+  watch.emplace(plan.outputs, plan.metrics);
+  if (plan.gateway) {
+    gateway = std::make_unique<Gateway>(*run, *plan.gateway, [this](std::string text) { later.warn(std::move(text)); });
+  }
+  if (gateway || plan.checkpoint_every) attendant = quiet_thread([this] { attend(); });
+}
+
+void ManagedRun::State::attend() {
+  using Clock = std::chrono::steady_clock;
+  const Clock::duration interval = plan.checkpoint_every.value_or(std::chrono::hours(1'000'000));
+  Clock::time_point due = Clock::now() + interval;
+  std::string shown;
+  std::unique_lock locked(mutex);
+  while (!woken.wait_until(locked, std::min(due, Clock::now() + std::chrono::milliseconds(500)),
+                           [this] { return is_finishing; })) {
+    const std::string progress = gateway ? describe(gateway->tally()) : "";
+    if (progress != std::exchange(shown, progress)) later.progress(progress);
+    const Clock::time_point start = Clock::now();
+    if (start < due) continue;
+    locked.unlock();
+    try {
+      checkpoint();
+    } catch (const std::exception& error) {
+      later.warn("a checkpoint was not recorded: " + printable_lines(error.what()));
+    }
+    locked.lock();
+    // However large the apparatus, checkpoints take at most 2% of the time.
+    due = Clock::now() + std::max(interval, 49 * (Clock::now() - start));
+  }
+}
+
+void ManagedRun::State::stop_attending() {
+  if (!attendant.joinable()) return;
+  {
+    const std::lock_guard locked(mutex);
+    is_finishing = true;
+  }
+  woken.notify_one();
+  attendant.join();
+  later.progress("");
+}
+
+void ManagedRun::State::record_tally() {
+  if (!gateway) return;
+  const GatewayTally tally = gateway->tally();
+  const std::uint64_t calls = tally.paid + tally.served + tally.passed + tally.refused;
+  try {
+    if (calls != std::exchange(recorded_calls, calls)) run->record(tally);
+  } catch (const Error& error) {
+    later.warn("the gateway's counts were not recorded: " + printable(error.what()));
+  }
+}
+
+void ManagedRun::State::checkpoint() {
+  if (!run->has_unchecked_work()) return;
+  record_tally();
+  const Verdict verdict = run->checkpoint(run->check_options().strict ? findings_on(traced_reads()) : Findings());
+  if (!first_error(verdict.findings) || std::exchange(has_told_of_failure, true)) return;
+  later.warn(fmt::format("a checkpoint failed, so run {} is invalid. What it pays for from its last good "
+                         "checkpoint on is quarantined, unless `reuse` covers it\n{}",
+                         brief_id(run->id()), describe(verdict.findings)));
+}
+
+std::set<std::string> ManagedRun::State::traced_reads() const {
+  return tracer ? read_under(top_in_use(run->apparatus()), tracer->opens().read) : std::set<std::string>();
+}
+
+Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) const {
+  std::set<std::string> earlier = reads;
+  std::erase_if(earlier, [this](const std::string& path) { return !is_among(census, path); });
+  const bool gating = run->check_options().strict;
+  Findings findings = unlocked_reads(run->apparatus(), earlier, gating);
+  if (const std::size_t unseen = tracer ? tracer->opens().unseen : 0; unseen > 0) {
+    findings.push_back({.kind = FindingKind::unlocked_read,
+                        .advisory = !gating,
+                        .detail = fmt::format("unknown: {} could not be looked into", count_of(unseen, "open"))});
+  }
+  return findings;
+}
+
+ManagedRun::ManagedRun(const RunRequest& request, const Notify& notify, const Notify& later)
+    : ManagedRun(request, load_apparatus({request.locks, request.root}, notify).locks, notify, later) {}
+
+ManagedRun::ManagedRun(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify,
+                       const Notify& later)
+    : state_(std::make_unique<State>(request, std::move(locks), notify, later)), owner_(::getpid()) {}
+
+ManagedRun::~ManagedRun() {
+  // A forked child has none of the threads that it would wait for.
+  if (owner_ != ::getpid()) static_cast<void>(state_.release());
+}
+
+const Run& ManagedRun::run() const { return *state_->run; }
+const Gateway* ManagedRun::gateway() const { return state_->gateway.get(); }
+
+void ManagedRun::note_reads(const std::vector<fs::path>& files) {
+  state_->noted_reads.insert(files.begin(), files.end());
+}
+
+Verdict ManagedRun::finish(const Outcome& outcome, const std::function<bool()>& must_hurry) {
+  State& state = *state_;
+  state.stop_attending();
+  if (state.gateway) state.gateway->close(must_hurry);
+  state.record_tally();
+  const Apparatus& apparatus = run().apparatus();
+  const fs::path top = top_in_use(apparatus);
+  const std::set<std::string> reads = state.traced_reads();
+  Observations seen{state.findings_on(reads)};
+  if (state.tracer) seen.unread = locked_and_unread(apparatus, reads);
+  std::set<std::string> noted = read_under(top, state.noted_reads);
+  std::erase_if(noted, [&](const std::string& path) { return !is_lockable(top, path); });
+  std::ranges::move(unlocked_reads(apparatus, noted, false), std::back_inserter(seen.findings));
+  if (state.watch) state.watch->collect(top, seen, state.later);
+  return run().finish(outcome, seen);
+}
+
+}  // namespace runlock

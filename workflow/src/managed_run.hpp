@@ -1,0 +1,66 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <runlock/formats/project.hpp>
+#include <runlock/internal/tracer.hpp>
+#include <runlock/workflow/run.hpp>
+
+#include "outputs.hpp"
+
+namespace runlock {
+
+/// The two halves of begin_run(), for a caller that has work to do between them.
+Ledger ledger_for(const RunRequest& request, const Notify& notify);
+Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunRequest& request,
+             const Project& project, const Notify& notify);
+
+/// A request's services, with the project's defaults filled in.
+struct ServicePlan {
+  /// Throws for whatever would fail once the run has begun.
+  ServicePlan(const RunRequest& request, const Project& project, const fs::path& root);
+
+  std::optional<GatewayOptions> gateway;
+  std::optional<std::chrono::milliseconds> checkpoint_every;
+  std::vector<FilePattern> outputs;
+  std::optional<FilePattern> metrics;
+  fs::path sync;
+  bool trace = false;
+};
+
+struct ManagedRun::State {
+  State(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify, Notify told_later);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State();
+
+  void start_services();
+  /// The work of the thread that makes checkpoints and shows progress.
+  void attend();
+  void stop_attending();
+  void checkpoint();
+  void record_tally();
+  /// What the work has read so far, relative to the top of the apparatus.
+  [[nodiscard]] std::set<std::string> traced_reads() const;
+  [[nodiscard]] Findings findings_on(const std::set<std::string>& reads) const;
+
+  Notify later;
+  Project project = load_project();
+  ServicePlan plan;
+  std::unique_ptr<Tracer> tracer;
+  /// The files that were there before the run, if it is traced.
+  std::set<std::string> census;
+  std::set<fs::path> noted_reads;
+  std::optional<Run> run;
+  std::unique_ptr<Gateway> gateway;
+  std::optional<OutputWatch> watch;
+  std::uint64_t recorded_calls = UINT64_MAX;
+  bool has_told_of_failure = false;
+
+  std::mutex mutex;
+  std::condition_variable woken;
+  bool is_finishing = false;
+  std::thread attendant;
+};
+
+}  // namespace runlock
