@@ -5,3 +5,9 @@
   language: system
   pass_filenames: false
   always_run: true
+- id: runlock-verify-all
+  name: every runlock lock is as frozen
+  entry: runlock verify --all
+  language: system
+  pass_filenames: false
+  always_run: true

@@ -172,6 +172,9 @@ CREATE TABLE run_outputs (
   PRIMARY KEY (digest, run, path)
 ) WITHOUT ROWID;
 
+CREATE INDEX run_outputs_by_path ON run_outputs (path);
+CREATE INDEX run_outputs_by_run ON run_outputs (run);
+
 CREATE TABLE run_metrics (
   run   TEXT NOT NULL,
   name  TEXT NOT NULL,

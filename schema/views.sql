@@ -57,3 +57,28 @@ SELECT run, time, user, reason FROM vouch_log;
 CREATE VIEW cache_requests AS
 SELECT 'sha256:' || lower(hex(digest)) AS payload_digest, CAST(bytes AS TEXT) AS request
 FROM requests;
+
+-- Each lock that was frozen or has passed a preflight, as of its first freeze, or else its first run.
+CREATE VIEW versions AS
+SELECT instrument, version, digest, time, host, user, provisional, keep_version FROM (
+  SELECT *, row_number() OVER (PARTITION BY digest ORDER BY is_run, time) AS place FROM (
+    SELECT instrument, version, digest, time, host, json_extract(json, '$.body.user') AS user,
+           provisional, keep_version, 0 AS is_run
+    FROM freeze_log JOIN events ON seq = event
+    UNION ALL
+    SELECT instrument, version, digest, min(started), host, user, 0, NULL, 1
+    FROM run_locks l JOIN run_states ON id = l.run LEFT JOIN run_settings s ON s.run = id
+    WHERE passed GROUP BY digest))
+WHERE place = 1;
+
+-- The locked files that the ledger keeps. Under an extractor, it keeps the file and not the extract.
+CREATE VIEW stored_files AS
+SELECT DISTINCT f.instrument, f.version, f.digest AS lock_digest,
+       json_extract(entry.value, '$.path') AS path, file.digest, file.bytes AS content
+FROM freeze_log f JOIN events ON seq = f.event JOIN blobs lock ON lock.digest = f.digest
+JOIN json_each(CAST(lock.bytes AS TEXT), '$.entries') entry
+JOIN blobs file ON file.digest = CASE
+  WHEN json_extract(entry.value, '$.extractor') IS NULL THEN json_extract(entry.value, '$.digest')
+  ELSE (SELECT raw.value FROM blobs b, json_each(CAST(b.bytes AS TEXT)) raw
+        WHERE b.digest = json_extract(events.json, '$.body.raw_digests')
+          AND raw.key = json_extract(entry.value, '$.path')) END;

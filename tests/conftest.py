@@ -23,6 +23,7 @@ def environment(tmp_path_factory):
         PATH=f"{BUILD}:{os.path.dirname(sys.executable)}:/usr/bin:{os.environ['PATH']}",
         PYTHONPATH=str(BUILD / "python"),
         DOCKER_CONFIG="/nonexistent",
+        RUNLOCK_LOCAL_DIR=str(tmp_path_factory.mktemp("local")),
         XDG_RUNTIME_DIR=str(tmp_path_factory.mktemp("run")),
         XDG_CONFIG_HOME=str(tmp_path_factory.mktemp("config")),
         GIT_CONFIG_GLOBAL="/dev/null",

@@ -49,18 +49,30 @@ std::map<std::string, std::string> Arguments::pairs(std::string_view key) const 
 }
 
 std::vector<Command> all_commands() {
-  return {init_command(),          import_command(),       freeze_command(),
-          verify_command(),        diff_command(),         stamp_command(),
-          run_command(),           preflight_command(),    checkpoint_command(),
-          postflight_command(),    recover_command(),      revoke_command(), vouch_command(),
-          runs_command(),          show_command(),         compare_command(),
-          log_command(),           report_command(),       cache_key_command(),
-          cache_get_command(),     cache_put_command(),    cache_exec_command(),
-          cache_explain_command(), cache_stats_command(),  cache_export_command(),
-          cache_prune_command(),   anchor_stamp_command(), anchor_upgrade_command(),
-          anchor_verify_command(), audit_command(),        rebuild_command(),
-          backup_command(),        merge_command(),        completion_command(),
-          manual_command()};
+  const std::vector<std::pair<const char*, std::vector<Command>>> tasks{
+      {"The first day",
+       {init_command(), freeze_command(), run_command(), runs_command(), show_command(),
+        report_command()}},
+      {"Locks and versions",
+       {verify_command(), diff_command(), versions_command(), restore_command(), import_command(),
+        stamp_command()}},
+      {"Results",
+       {which_command(), compare_command(), revoke_command(), vouch_command(), log_command()}},
+      {"Sharing", {sync_command(), bundle_command(), merge_command()}},
+      {"Runs that were killed, or cannot be wrapped",
+       {recover_command(), preflight_command(), checkpoint_command(), postflight_command()}},
+      {"The cache",
+       {cache_explain_command(), cache_stats_command(), cache_exec_command(), cache_get_command(),
+        cache_put_command(), cache_key_command(), cache_export_command(), cache_prune_command()}},
+      {"Timestamps", {anchor_stamp_command(), anchor_upgrade_command(), anchor_verify_command()}},
+      {"Upkeep",
+       {backup_command(), audit_command(), rebuild_command(), completion_command(),
+        manual_command()}}};
+  std::vector<Command> all;
+  for (const auto& [task, commands] : tasks) {
+    for (const Command& command : commands) all.emplace_back(command).task = task;
+  }
+  return all;
 }
 
 }  // namespace runlock::cli

@@ -80,6 +80,8 @@ struct Command {
   int (*run)(const Arguments&) = nullptr;
   bool takes_command = false;
   bool needs_command = true;
+  /// The heading that it is listed under.
+  std::string task;
 };
 
 /// In the order of the help.
@@ -122,6 +124,11 @@ Command audit_command();
 Command rebuild_command();
 Command backup_command();
 Command merge_command();
+Command which_command();
+Command versions_command();
+Command restore_command();
+Command bundle_command();
+Command sync_command();
 Command completion_command();
 Command manual_command();
 

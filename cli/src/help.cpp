@@ -29,7 +29,9 @@ std::string usage(const Command& command) {
     }
   }
   return line + (has_more ? " [OPTIONS]" : "") + named +
-         (!command.takes_command ? "" : command.needs_command ? " -- COMMAND..." : " [-- COMMAND...]");
+         (!command.takes_command  ? ""
+          : command.needs_command ? " -- COMMAND..."
+                                  : " [-- COMMAND...]");
 }
 
 std::string label_of(const Option& option) {
@@ -55,15 +57,18 @@ std::string help_of(const Command& command) {
 }
 
 std::string overview_of(const std::vector<Command>& commands, const std::string& group) {
-  Table listed;
+  std::string listed;
+  std::string task;
   for (const Command& command : commands) {
-    if (command.name.starts_with(group)) listed.push_back({command.name, command.summary});
+    if (!command.name.starts_with(group)) continue;
+    if (std::exchange(task, command.task) != command.task) listed += fmt::format("\n{}\n", task);
+    listed += fmt::format("  {:14}  {}\n", command.name, command.summary);
   }
   return fmt::format(
-      "usage: runlock COMMAND [OPTIONS]\n\n{}\n\n{}\n"
-      "Start with:  runlock init && runlock freeze && runlock run -- ./your-harness\n"
+      "usage: runlock COMMAND [OPTIONS]\n\n{}\n{}\n"
+      "Start with:  runlock init && runlock freeze && runlock run --gateway -- ./your-harness\n"
       "`runlock COMMAND --help` gives its options and examples.\n\nExit status: {}\n",
-      about, columns(listed, "  "), exit_statuses);
+      about, listed, exit_statuses);
 }
 
 }  // namespace runlock::cli

@@ -91,8 +91,9 @@ Options begin_options() {
              {"--label", "NAME=VALUE", "a label to find the run by", Option::many},
              {"--strict", "", "fail on a file that was touched, even if its bytes are as frozen"},
              {"--cache", "MODE", "use (default), refresh, off, or require: a miss is an error"},
- {"--trial", "N", "an independent repeat, which shares no answer with other trials"},
- {"--replay", "RUN", "serve exactly the answers of that run, and refuse any other call"}} +
+             {"--trial", "N", "an independent repeat, which shares no answer with other trials"},
+             {"--replay", "RUN",
+              "serve exactly the answers of that run or bundle; refuse other calls"}} +
          ledger_option();
 }
 
@@ -105,9 +106,9 @@ RunRequest read_run_request(const Arguments& arguments) {
            .command = arguments.command,
            .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
            .custody = arguments.has("--custody"),
- .trial = arguments.count("--trial").value_or(0),
- .replay = arguments.text("--replay"),
- .resume = arguments.text("--resume")},
+           .trial = arguments.count("--trial").value_or(0),
+           .replay = arguments.text("--replay"),
+           .resume = arguments.text("--resume")},
           ledger_path(arguments),
           run_in_environment(),
           !arguments.has("--cache")};
@@ -161,10 +162,14 @@ Measurement read_measurement(const Arguments& arguments) {
     fail(ErrorCode::bad_input, "to read the payload from a file, write --payload @{}",
          printable(payload));
   }
-  std::string request = arguments.has("--raw") ? raw_payload_text(payload) : payload_text(Json::parse(payload, source));
-  return {arguments.text("--step"), arguments.text("--model"), Digest::of(request),
+  std::string request = arguments.has("--raw") ? raw_payload_text(payload)
+                                               : payload_text(Json::parse(payload, source));
+  return {arguments.text("--step"),
+          arguments.text("--model"),
+          Digest::of(request),
           arguments.count("--replicate").value_or(replicate_of_unit()),
-          arguments.text("--instrument"), std::move(request)};
+          arguments.text("--instrument"),
+          std::move(request)};
 }
 
 Options cost_option() {

@@ -5,7 +5,9 @@
 
 #include "command.hpp"
 #include "help.hpp"
+#include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/workflow/sync.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -19,6 +21,8 @@ int status_of(ErrorCode code) {
     case ErrorCode::limit_exceeded:
     case ErrorCode::not_found:
       return status::bad_input;
+    case ErrorCode::unsynced:
+      return status::run_failed;
     default:
       return status::could_not_act;
   }
@@ -60,6 +64,16 @@ void normalise(std::vector<std::string>& words) {
   std::rotate(words.begin(), option_end, std::find(option_end, words.end(), "--"));
 }
 
+int perform(const Command& command, const Arguments& arguments) {
+  const bool uses_ledger = std::ranges::count(command.options, "--ledger", &Option::name) > 0;
+  if (!uses_ledger || command.name == "run" || command.name == "verify")
+    return command.run(arguments);
+  int result = status::success;
+  in_step_with_home(ledger_path(arguments), to_terminal(),
+                    [&] { result = command.run(arguments); });
+  return result;
+}
+
 int dispatch(std::vector<std::string> words) {
   bool is_run = false;
   bool wants_json = false;
@@ -76,7 +90,7 @@ int dispatch(std::vector<std::string> words) {
     is_run = command->name == "run";
     const std::optional<Arguments> arguments = parse(*command, words);
     wants_json = arguments && arguments->has("--json");
-    const int result = arguments ? command->run(*arguments) : status::success;
+    const int result = arguments ? perform(*command, *arguments) : status::success;
     flush_output();
     return result;
   } catch (const Error& error) {

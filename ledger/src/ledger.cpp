@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "events/derive.hpp"
+#include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
 #include "sqlite/database.hpp"
@@ -19,6 +20,15 @@ Ledger Ledger::open(const fs::path& path) {
 }
 
 const fs::path& Ledger::path() const { return database_->path(); }
+
+std::int64_t LedgerInternals::position(const Ledger& ledger) {
+  std::int64_t sum = 0;
+  ledger.database_->peek([&](Connection& c) {
+    sum =
+        (c.integer("SELECT max(seq) FROM events") << 32) + c.integer("SELECT max(id) FROM entries");
+  });
+  return sum;
+}
 
 void Ledger::rebuild() const {
   database_->write(Durability::power_loss, [](Connection& c) {

@@ -44,7 +44,9 @@ def outcome_of(error: BaseException | None) -> tuple[int | None, int | None, str
 class Block:
     """What `run` returns: a context manager, plain or async."""
 
-    def __init__(self, begin: Callable[[_native.Run | None], tuple[Run, _native.ManagedRun]]) -> None:
+    def __init__(
+        self, begin: Callable[[_native.Run | None], tuple[Run, _native.ManagedRun]]
+    ) -> None:
         self._begin = begin
         self._pid = os.getpid()
 
@@ -59,6 +61,7 @@ class Block:
             self._managed.note_reads([file for _, _, file in own_modules()])
             outcome = _native.Outcome(*outcome_of(error))
             run.verdict = verdict_in(self._managed.finish(outcome, self._must_hurry))
+            self._managed.share()
         run._require_sound(run.verdict, error)
 
     def _must_hurry(self) -> bool:
@@ -162,7 +165,9 @@ def run(
 
     def begin(outer: _native.Run | None) -> tuple[Run, _native.ManagedRun]:
         mode = None if cache is None else str(cache)
-        request = _native.RunRequest(lock_paths(locks), root or "", ledger_path(ledger), mode, outer)
+        request = _native.RunRequest(
+            lock_paths(locks), root or "", ledger_path(ledger), mode, outer
+        )
         options = request.options
         options.check = check_options(extractors, observe, binary, release, strict)
         options.labels = {name: str(value) for name, value in (labels or {}).items()}

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from . import _native
 from ._errors import Error, warn
 from ._findings import Finding
 
+Result = TypeVar("Result")
 StrPath = str | os.PathLike[str]
 Locks = StrPath | Iterable[StrPath]
 Extractors = Mapping[str, Callable[[bytes, str], bytes | str]]
@@ -95,6 +97,14 @@ def ledger_path(path: StrPath | None) -> StrPath:
     return _native.Ledger.locate() if path is None else path
 
 
+def in_step(ledger: StrPath, work: Callable[[], Result]) -> Result:
+    """Does `work`, between two syncs if the ledger stands in for one on a network file system."""
+    results: list[Result] = []
+    with notices() as told:
+        _native.in_step_with_home(ledger, told, lambda: results.append(work()))
+    return results[0]
+
+
 def verify(
     *locks: Locks,
     root: StrPath | None = None,
@@ -134,7 +144,7 @@ def freeze(
     options, path = check_options(extractors), ledger_path(ledger)
     version = "" if bump is True else bump or None
     with notices() as told:
-        frozen = _native.freeze(
+        frozen = in_step(path, lambda: _native.freeze(
             spec, output, root or "", options, keep_version, path, force, version, told
-        )
+        ))
     return Frozen(*frozen)

@@ -1,17 +1,31 @@
 """Questions to a ledger. Answers have the shape that the commands print under --json."""
 
+import functools
 import json
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Concatenate, Literal, ParamSpec, cast
 
 from . import _native
-from ._checks import Extractors, Observe, StrPath, check_options, ledger_path
+from ._checks import (
+    Extractors,
+    Locks,
+    Observe,
+    Result,
+    StrPath,
+    check_options,
+    in_step,
+    ledger_path,
+    lock_paths,
+    notices,
+)
 from ._exact import Exact
 from ._findings import Verdict, verdict_in
 from ._names import Names
 
 Record = dict[str, Any]
+Given = ParamSpec("Given")
 
 
 def listed(choice: str | Iterable[str]) -> list[str]:
@@ -26,6 +40,16 @@ def records(text: str) -> list[Record]:
     return cast(list[Record], json.loads(text))
 
 
+def synced(
+    method: Callable[Concatenate["Ledger", Given], Result],
+) -> Callable[Concatenate["Ledger", Given], Result]:
+    @functools.wraps(method)
+    def call(self: "Ledger", /, *args: Given.args, **kwargs: Given.kwargs) -> Result:
+        return in_step(self.path, lambda: method(self, *args, **kwargs))
+
+    return call
+
+
 class Ledger:
     """An existing ledger: the one named, else $RUNLOCK_LEDGER, else the nearest one.
 
@@ -33,39 +57,72 @@ class Ledger:
     """
 
     def __init__(self, path: StrPath | None = None) -> None:
-        self._native = _native.Ledger.open(ledger_path(path))
+        found = ledger_path(path)
+        self._native = in_step(found, lambda: _native.Ledger.open(found))
 
     @property
     def path(self) -> Path:
         return self._native.path
 
+    @synced
     def runs(
-        self, *, attribution: str | Iterable[str] = (), state: str | Iterable[str] = (),
-        instrument: str | None = None, version: str | None = None, digest: str | None = None,
-        labels: Mapping[str, str] | None = None, since: str | None = None, until: str | None = None,
-        finding: str | None = None, path: str | None = None, limit: int | None = None,
+        self,
+        *,
+        attribution: str | Iterable[str] = (),
+        state: str | Iterable[str] = (),
+        instrument: str | None = None,
+        version: str | None = None,
+        digest: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        finding: str | None = None,
+        path: str | None = None,
+        limit: int | None = None,
     ) -> list[Record]:
         """Newest first. The filters are those of `runlock runs`."""
-        return records(self._native.runs(
-            listed(attribution), listed(state), instrument, version, digest, dict(labels or {}),
-            since, until, finding, path, limit,
-        ))
+        return records(
+            self._native.runs(
+                listed(attribution),
+                listed(state),
+                instrument,
+                version,
+                digest,
+                dict(labels or {}),
+                since,
+                until,
+                finding,
+                path,
+                limit,
+            )
+        )
 
+    @synced
     def show(self, run: str = "last") -> Record:
         return record(self._native.show(run))
 
+    @synced
     def compare(self, run: str, other: str) -> Record:
         return record(self._native.compare(run, other))
 
+    @synced
     def log(self, run: str | None = None) -> list[Record]:
         return records(self._native.log(run))
 
+    @synced
     def cache_stats(self) -> list[Record]:
         return records(self._native.cache_stats())
 
+    @synced
     def explain(
-        self, step: str, model: str, payload: object, *,
-        replicate: int | None = None, instrument: str | None = None, run: str = "last",
+        self,
+        step: str,
+        model: str,
+        payload: object,
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        run: str = "last",
     ) -> Record:
         """Why `run` hits or misses."""
         if isinstance(payload, Exact):
@@ -74,26 +131,86 @@ class Ledger:
         measurement = _native.Measurement(step, model, payload, replicate, instrument)
         return record(self._native.explain(run, measurement))
 
+    @synced
     def audit(self, heads: Iterable[str] = ()) -> Record:
         return record(self._native.audit(listed(heads)))
 
+    @synced
     def recover(
-        self, run: str, *, observe: Observe | None = None, extractors: Extractors | None = None,
+        self,
+        run: str,
+        *,
+        observe: Observe | None = None,
+        extractors: Extractors | None = None,
     ) -> Verdict:
         """Gives an abandoned run its late postflight."""
         return verdict_in(self._native.recover(run, check_options(extractors, observe)))
 
+    @synced
     def revoke(self, run: str, reason: str) -> list[str]:
         """Makes a run invalid, with all that its entries reached, and returns their ids."""
-        return self._native.revoke(run, reason)
+        with notices() as told:
+            return _native.revoke(self._native, run, reason, told)
 
+    @synced
     def vouch(self, run: str, reason: str) -> int:
         """Releases a closed run's quarantined entries on your word, and returns how many."""
         return self._native.vouch(run, reason)
 
+    @synced
     def backup(self, target: StrPath, *, force: bool = False) -> None:
         """`force` replaces an earlier backup, in one step."""
         (self._native.replace_backup if force else self._native.backup)(target)
 
+    @synced
     def merge(self, *sources: StrPath) -> Record:
         return record(self._native.merge(list(sources)))
+
+    def which(
+        self,
+        *files: StrPath,
+        lock: Locks = (),
+        allow_vouched: bool = False,
+        sync: StrPath | Literal[False] | None = None,
+    ) -> list[Record]:
+        """For each file, the runs that wrote its content, and whether it may be relied on."""
+        directory = None if sync is None else os.fspath(sync or "")
+        with notices() as told:
+            locks = lock_paths([lock]) if lock else []
+            found = _native.which(self.path, [*files], locks, allow_vouched, directory, told)
+        return records(found)
+
+    @synced
+    def versions(self, instrument: str | None = None) -> list[Record]:
+        """Oldest first, each with what changed."""
+        return records(_native.versions(self._native, instrument))
+
+    @synced
+    def diff(
+        self,
+        before: StrPath,
+        after: StrPath | None = None,
+        *,
+        instrument: str | None = None,
+    ) -> Record:
+        """As `runlock diff --patch`, between versions or locks, or one and the worktree."""
+        locks = [before] if after is None else [before, after]
+        return record(_native.diff(self.path, locks, check_options(), instrument))
+
+    @synced
+    def restore(self, version: str, directory: StrPath, *, instrument: str | None = None) -> Record:
+        """Writes out the stored files of a version, and names those that are lacking."""
+        return record(_native.restore(self._native, version, instrument, directory))
+
+    @synced
+    def bundle(self, run: str, target: StrPath) -> None:
+        """Writes one run and its answers to a new file, which `run(replay=...)` can run from."""
+        _native.bundle(self._native, run, target)
+
+    @synced
+    def sync(self, directory: StrPath = "", *, compact: bool = False) -> Record:
+        """Exchanges what is new with a directory, by default the project's, or compacts it."""
+        with notices() as told:
+            if compact:
+                return record(_native.compact(os.fspath(directory), told))
+            return record(_native.sync(self._native, os.fspath(directory), told))

@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 #include <pybind11/stl/filesystem.h>
+
 #include <runlock/ledger/run.hpp>
 
 #include "runlock/core/digest.hpp"
@@ -53,5 +54,6 @@ void bind_checks(py::module_& module);
 void bind_cache(py::module_& module);
 void bind_runs(py::module_& module);
 void bind_ledger(py::module_& module);
+void bind_results(py::module_& module);
 
 }  // namespace runlock::python

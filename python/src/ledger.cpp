@@ -18,14 +18,16 @@ using Words = std::vector<std::string>;
 std::tuple<fs::path, std::string, bool> freeze_file(const fs::path& spec, const Path& output,
                                                     const fs::path& root, const CheckOptions& check,
                                                     const Text& keep_version,
-                                                    const fs::path& ledger, bool force, const Text& bump, Notices& notices) {
+                                                    const fs::path& ledger, bool force,
+                                                    const Text& bump, Notices& notices) {
   const FreezeReport frozen = freeze({.spec = spec,
                                       .output = output,
                                       .ledger = ledger,
                                       .root = root,
                                       .check = check,
                                       .keep_version = keep_version,
-                                      .force = force, .bump = bump},
+                                      .force = force,
+                                      .bump = bump},
                                      notices.gatherer());
   return {frozen.path, frozen.digest.str(), frozen.changed};
 }
@@ -95,7 +97,7 @@ void bind_ledger(py::module_& module) {
           },
           Unlocked())
       .def("vouch", &Ledger::vouch, Unlocked())
-      .def("revoke", &Ledger::revoke, Unlocked())
+
       .def("backup", &Ledger::backup, Unlocked())
       .def("replace_backup", &Ledger::replace_backup, Unlocked())
       .def(

@@ -1,8 +1,8 @@
 // Beginning and finishing runs.
 #include <algorithm>
 #include <cstdio>
-#include <runlock/workflow/run.hpp>
 #include <runlock/core/text.hpp>
+#include <runlock/workflow/run.hpp>
 
 #include "binding.hpp"
 
@@ -50,8 +50,9 @@ void bind_request(py::module_& module) {
   py::class_<RunRequest>(module, "RunRequest")
       .def(py::init([](std::vector<fs::path> locks, fs::path root, fs::path ledger,
                        const std::optional<std::string>& cache, std::optional<Run> outer) {
-        return RunRequest{std::move(locks), std::move(root), {.cache = parse_cache_mode(cache.value_or("use"))},
-                          std::move(ledger), std::move(outer), !cache};
+        return RunRequest{
+            std::move(locks),  std::move(root),  {.cache = parse_cache_mode(cache.value_or("use"))},
+            std::move(ledger), std::move(outer), !cache};
       }))
       .def_readwrite("options", &RunRequest::options)
       .def_readwrite("services", &RunRequest::services);
@@ -74,7 +75,8 @@ Managed begin(const RunRequest& request, Notices& notices) {
   }));
 }
 
-std::string finish(ManagedRun& managed, const Outcome& outcome, const std::function<bool()>& must_hurry) {
+std::string finish(ManagedRun& managed, const Outcome& outcome,
+                   const std::function<bool()>& must_hurry) {
   return text_of(unlocked([&] { return managed.finish(outcome, must_hurry); }));
 }
 
@@ -141,16 +143,21 @@ std::string text_of(const Verdict& verdict) {
 void bind_runs(py::module_& module) {
   bind_run(module);
   bind_request(module);
-  py::class_<Outcome>(module, "Outcome").def(py::init<std::optional<int>, std::optional<int>, std::string>());
+  py::class_<Outcome>(module, "Outcome")
+      .def(py::init<std::optional<int>, std::optional<int>, std::string>());
   py::class_<ManagedRun, Managed>(module, "ManagedRun")
       .def(py::init(&begin))
       .def("run", [](const ManagedRun& managed) { return managed.run(); })
-      .def("gateway_url", [](const ManagedRun& m) { return m.gateway() == nullptr ? "" : m.gateway()->url(); })
-      .def("upstreams", [](const ManagedRun& managed) {
-        std::vector<std::string> names;
-        for (const auto& [name, upstream] : managed.gateway()->upstreams()) names.push_back(name);
-        return names;
-      })
+      .def("gateway_url",
+           [](const ManagedRun& m) { return m.gateway() == nullptr ? "" : m.gateway()->url(); })
+      .def("upstreams",
+           [](const ManagedRun& managed) {
+             std::vector<std::string> names;
+             for (const auto& [name, upstream] : managed.gateway()->upstreams())
+               names.push_back(name);
+             return names;
+           })
+      .def("share", &ManagedRun::share, Unlocked())
       .def("note_reads", &ManagedRun::note_reads)
       .def("finish", finish);
   module.def("run_in_environment", run_in_environment);

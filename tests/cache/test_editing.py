@@ -33,7 +33,11 @@ for n in range(int(items)):
     if os.environ.get("SAVE") and n == 5:
         open("plot.py", "a").write("# saved")
 """
-REUSE = {"gateway": [], "generate": ["generate.txt", "harness.py"], "judge": ["*.txt", "harness.py"]}
+REUSE = {
+    "gateway": [],
+    "generate": ["generate.txt", "harness.py"],
+    "judge": ["*.txt", "harness.py"],
+}
 
 
 @pytest.fixture(params=["gateway", "decorator"])
@@ -100,12 +104,16 @@ def test_a_kill_and_a_touch_cost_only_what_no_check_covers(lab, touched, kept):
 
 def test_a_failed_checkpoint_is_said_at_once(frozen):
     script = f"echo > prompt.txt; echo | runlock cache put {' '.join(at())}; cat"
-    wrapper = frozen.start("runlock", "run", "--checkpoint-every=50ms", "--", "sh", "-c", script, stdin=-1, stderr=-1)
+    wrapper = frozen.start(
+        "runlock", "run", "--checkpoint-every=50ms", "--", "sh", "-c", script, stdin=-1, stderr=-1
+    )
     assert b"a checkpoint failed" in wrapper.stderr.readline()
 
 
 def test_a_person_can_vouch_and_readers_say_so(frozen):
-    doubted = frozen.run(f"printf paid | runlock cache put {' '.join(at())}; mv prompt.txt x", status=122)["id"]
+    doubted = frozen.run(
+        f"printf paid | runlock cache put {' '.join(at())}; mv prompt.txt x", status=122
+    )["id"]
     frozen.sh("mv", "x", "prompt.txt")
     reader = frozen.open_run()
     assert frozen.get(reader) is None
@@ -137,16 +145,26 @@ def test_a_version_that_would_pay_again_is_told_how_not_to(lab):
     assert "basis differs in the file plot.py" in lab("cache", "explain", *at(), status=1).out
 
 
-@pytest.mark.parametrize("reuse, problem", [("[typo.txt]", "matches no locked file"), ("", "or write []")])
+@pytest.mark.parametrize(
+    "reuse, problem", [("[typo.txt]", "matches no locked file"), ("", "or write []")]
+)
 def test_a_basis_that_says_nothing_is_refused(lab, reuse, problem):
     lab.write("a.txt")
-    lab.write("instrument.yaml", f"instrument: a\nversion: 1\nfiles: [{{role: dataset, path: a.txt}}]\nreuse:\n  judge: {reuse}")
+    lab.write(
+        "instrument.yaml",
+        f"instrument: a\nversion: 1\nfiles: [{{role: dataset, path: a.txt}}]\nreuse:\n  judge: {reuse}",
+    )
     assert problem in lab("freeze", status=2).err
 
 
 @pytest.mark.parametrize(
     "before, given, after",
-    [("v9", [], "v10"), ("'1.09'", [], "'1.10'"), ('"é-1b"', [], '"é-2b"'), ("v1", ["a b"], '"a b"')],
+    [
+        ("v9", [], "v10"),
+        ("'1.09'", [], "'1.10'"),
+        ('"é-1b"', [], '"é-2b"'),
+        ("v1", ["a b"], '"a b"'),
+    ],
 )
 def test_a_bump_changes_no_other_byte(lab, before, given, after):
     spec = "\ufeff# version: v9\r\n{{instrument: é,  version:   {} , # ü\r\n files: [{{role: dataset, path: a}}]}}\r\n"

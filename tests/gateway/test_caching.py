@@ -42,7 +42,9 @@ def test_each_format_is_passed_on_as_it_is_and_served_as_it_came(frozen, gateway
         assert new.headers["content-type"] == old.headers["content-type"]
     tally = second.close()["gateway"]
     assert (tally["paid"], tally["served"], len(provider.calls)) == (0, len(CALLS), len(CALLS))
-    assert second.err.endswith("0 calls paid, 13 served; spent 0.00, saved 0.26; no answer was fresh\n")
+    assert second.err.endswith(
+        "0 calls paid, 13 served; spent 0.00, saved 0.26; no answer was fresh\n"
+    )
 
 
 def test_geminis_cached_and_reasoning_tokens_are_counted(frozen, gateway):
@@ -68,9 +70,14 @@ def test_only_what_can_change_an_answer_is_in_the_key(gateway):
     def cache(run, body, path=CHAT, **headers):
         return run.ask(body, path, {"x-runlock-replicate": "0", **headers}).cache
 
-    run, plain = gateway("--ignore-field", "user"), b'{"model":"m","o":{"num_ctx":1,"b":"\xc3\xa9"}}'
+    run, plain = (
+        gateway("--ignore-field", "user"),
+        b'{"model":"m","o":{"num_ctx":1,"b":"\xc3\xa9"}}',
+    )
     assert cache(run, plain) == "miss"
-    assert cache(run, b' { "o": {"num_ctx": 1, "b": "\\u00e9"}, "user": "u", "model": "m" }') == "hit"
+    assert (
+        cache(run, b' { "o": {"num_ctx": 1, "b": "\\u00e9"}, "user": "u", "model": "m" }') == "hit"
+    )
     assert cache(run, plain, CHAT + "?key=k", authorization="k", **{"x-stainless-os": "x"}) == "hit"
     for other in (b'{"b":"\xc3\xa9","num_ctx":1}', b'{"num_ctx":2,"b":"\xc3\xa9"}'):
         assert cache(run, b'{"model":"m","o":%s}' % other) == "miss"
@@ -140,7 +147,9 @@ def test_a_request_that_rests_on_outside_state_passes_unless_the_user_opts_in(ga
     assert seen == ["miss", "hit", "pass"]
 
 
-def test_another_answering_model_is_pointed_out_and_gates_where_it_is_declared(lab, gateway, provider):
+def test_another_answering_model_is_pointed_out_and_gates_where_it_is_declared(
+    lab, gateway, provider
+):
     run = gateway()
     run.ask(question("a"))
     provider.serves = "m-2"
@@ -185,9 +194,13 @@ def test_the_sdks_send_what_they_would_have_sent_and_pay_once(frozen, provider):
     provider.text = lambda call: f"answer {call.number % 8}"
     frozen.python(SDKS, env=env)
     ids = [f"--upstream-id={name}=test" for name in ("openai", "anthropic", "google")]
-    first, second = (frozen("run", "--gateway", *ids, "--", PYTHON, "-c", SDKS, env=env) for _ in "12")
+    first, second = (
+        frozen("run", "--gateway", *ids, "--", PYTHON, "-c", SDKS, env=env) for _ in "12"
+    )
     sent = [(call.path, call.body) for call in provider.calls]
-    assert sent[:8] == sent[8:] and first.out == second.out and "0 calls paid, 8 served" in second.err
+    assert (
+        sent[:8] == sent[8:] and first.out == second.out and "0 calls paid, 8 served" in second.err
+    )
 
 
 def test_a_python_block_has_the_same_gateway(frozen, provider):
@@ -206,7 +219,9 @@ def test_a_key_goes_only_where_the_user_has_chosen(frozen, provider):
         return frozen("run", "--gateway", *options, "--", "true", env=env, status=125).err
 
     assert "--upstream-id 'openai=TEXT'" in refusal(OPENAI_BASE_URL=provider.url)
-    assert "name different URLs" in refusal(OPENAI_BASE_URL="https://a.test", OPENAI_API_BASE="https://b.test")
+    assert "name different URLs" in refusal(
+        OPENAI_BASE_URL="https://a.test", OPENAI_API_BASE="https://b.test"
+    )
     frozen.write(".env", "\ufeffexport OPENAI_BASE_URL = 'https://c.test/v1' # ours\r\n")
     assert ".env sets OPENAI_BASE_URL to https://c.test/v1" in refusal()
     assert frozen.attributions() == []
@@ -218,8 +233,11 @@ def test_a_key_goes_only_where_the_user_has_chosen(frozen, provider):
 
 
 def test_the_project_file_gives_defaults_that_flags_turn_off(frozen, provider):
-    frozen.write("runlock.toml", f"""[run]\ngateway = true\nmax_calls = 0
-[upstreams.local]\nurl = "{provider.url}"\nid = "test\"""")
+    frozen.write(
+        "runlock.toml",
+        f"""[run]\ngateway = true\nmax_calls = 0
+[upstreams.local]\nurl = "{provider.url}"\nid = "test\"""",
+    )
     post = "import sys, urllib.request as r; r.urlopen(sys.argv[1], b'{}')"
     command = ["--", PYTHON, "-c", post, "{gateway}/local/completions"]
     frozen("run", *command, status=123)
@@ -227,4 +245,7 @@ def test_the_project_file_gives_defaults_that_flags_turn_off(frozen, provider):
     assert frozen.run("true", "--no-gateway")["gateway"] is None
     frozen.write("runlock.toml", "[run]\ngatway = true\nmax_cost = '20'")
     problems = frozen("run", "--", "true", status=125).err
-    assert "toml:2: unknown key 'gatway'; did you mean" in problems and "toml:3: 'max_cost'" in problems
+    assert (
+        "toml:2: unknown key 'gatway'; did you mean" in problems
+        and "toml:3: 'max_cost'" in problems
+    )

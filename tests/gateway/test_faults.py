@@ -47,7 +47,9 @@ def test_a_reused_connection_that_closes_is_not_tried_again(gateway, provider):
 
 @pytest.mark.stress
 @pytest.mark.parametrize("seed", range(40 if STRESS else 3))
-def test_under_random_faults_only_whole_answers_are_served_and_none_is_lost(frozen, gateway, provider, seed):
+def test_under_random_faults_only_whole_answers_are_served_and_none_is_lost(
+    frozen, gateway, provider, seed
+):
     chance, good = random.Random(seed), set()
 
     def misbehave(call):
@@ -86,7 +88,7 @@ def test_under_random_faults_only_whole_answers_are_served_and_none_is_lost(froz
     if kill_at >= 300:
         run.close()
     run = gateway("--cache", "require")
-    stored = {v.partition(b"\n")[2] for v, in frozen.sql("SELECT value FROM cache_entries")}
+    stored = {v.partition(b"\n")[2] for (v,) in frozen.sql("SELECT value FROM cache_entries")}
     assert stored <= good and len(delivered) == len(set(delivered)) > 40
     for path, body, text in delivered:
         replies = (run.ask(body.encode(), path, {"x-runlock-replicate": n}) for n in range(12))
@@ -116,18 +118,27 @@ def test_a_second_signal_gives_up_on_calls_under_way(gateway, provider):
     client.close()
 
 
-@pytest.mark.parametrize("limit, calls", [(["--max-calls", "37"], 37), (["--max-cost", "1.01"], 51)])
+@pytest.mark.parametrize(
+    "limit, calls", [(["--max-calls", "37"], 37), (["--max-cost", "1.01"], 51)]
+)
 def test_a_budget_holds_with_two_hundred_calls_in_flight(frozen, gateway, provider, limit, calls):
-    provider.tamper = lambda call: vars(call).update(delay=0.02, status=429 if call.number == 3 else 200)
+    provider.tamper = lambda call: vars(call).update(
+        delay=0.02, status=429 if call.number == 3 else 200
+    )
     run = gateway("--prices", frozen.write("prices.json", json.dumps(PRICES)), *limit)
     clients = [run.send(question(str(n), max_tokens=5)) for n in range(200)]
     replies = [client.getresponse() for client in clients]
     assert sum(reply.status == 200 for reply in replies) == calls == len(provider.calls) - 1
     assert replies[-1].status == 400 and replies[-1].headers["x-should-retry"] == "false"
-    assert provider.most_in_flight > 1 and run.ask(question("0", max_tokens=5), headers={"x-runlock-replicate": 0}).cache == "hit"
+    assert (
+        provider.most_in_flight > 1
+        and run.ask(question("0", max_tokens=5), headers={"x-runlock-replicate": 0}).cache == "hit"
+    )
     shown = run.close(123)
     assert shown["gateway"]["spent"] == pytest.approx(calls * COST)
-    assert shown["gateway"]["refused"] == 199 - calls and shown["refusals"][0]["cause"] == limit[0][2:]
+    assert (
+        shown["gateway"]["refused"] == 199 - calls and shown["refusals"][0]["cause"] == limit[0][2:]
+    )
     frozen("compare", "last", "last", status=1)
 
 
@@ -138,13 +149,20 @@ def test_under_a_budget_what_has_no_price_is_refused_and_no_usage_is_an_estimate
     assert run.ask(method="GET", path="openai/models").cache == "pass"
     run.ask(question(stream=True, max_tokens=100))
     shown = run.close(123)
-    assert shown["cache"]["spent"] == shown["gateway"]["estimated"] > 0.2 and "is an estimate" in run.err
+    assert (
+        shown["cache"]["spent"] == shown["gateway"]["estimated"] > 0.2
+        and "is an estimate" in run.err
+    )
 
 
-def test_a_bad_request_gets_an_error_in_the_providers_shape_and_the_gateway_goes_on(gateway, provider):
+def test_a_bad_request_gets_an_error_in_the_providers_shape_and_the_gateway_goes_on(
+    gateway, provider
+):
     run = gateway()
     assert json.loads(run.ask(b"{", "anthropic/v1/messages").body)["type"] == "error"
-    assert "--upstream nowhere=URL" in json.loads(run.ask(path="nowhere/x").body)["error"]["message"]
+    assert (
+        "--upstream nowhere=URL" in json.loads(run.ask(path="nowhere/x").body)["error"]["message"]
+    )
     assert run.ask(headers={"x-runlock-replicate": "-1"}).status == 400
     start = f"POST {run.url.path}/{CHAT} HTTP/1.1\r\n"
     for request, status in [
@@ -171,7 +189,9 @@ def test_past_the_limit_of_connections_a_client_is_told_to_try_again(gateway):
 
 def test_an_answer_that_cannot_be_stored_is_delivered_and_the_user_is_told(frozen, gateway):
     run = gateway(env={"RUNLOCK_LOCK_TIMEOUT": "0.1"})
-    holder = frozen.start("flock", f"{frozen.ledger}-lock", "sh", "-c", "echo; cat", stdin=-1, stdout=-1)
+    holder = frozen.start(
+        "flock", f"{frozen.ledger}-lock", "sh", "-c", "echo; cat", stdin=-1, stdout=-1
+    )
     holder.stdout.readline()
     assert b"answer 0" in run.ask().body
     holder.communicate()
@@ -187,8 +207,14 @@ def test_a_credential_is_kept_nowhere(frozen, gateway, provider):
     )
     provider.text = lambda call: f"bad key {secret}"
     run = gateway()
-    replies = [run.ask(question(), f"{CHAT}?key={secret}", dict.fromkeys(names, secret)) for _ in range(3)]
-    assert [reply.status for reply in replies] == [401, 502, 200] and secret.encode() not in replies[1].body
+    replies = [
+        run.ask(question(), f"{CHAT}?key={secret}", dict.fromkeys(names, secret)) for _ in range(3)
+    ]
+    assert [reply.status for reply in replies] == [
+        401,
+        502,
+        200,
+    ] and secret.encode() not in replies[1].body
     assert all(provider.calls[2].headers[name] == secret for name in names)
     run.close()
     kept = b"".join(path.read_bytes() for path in frozen.root.rglob("*") if path.is_file())

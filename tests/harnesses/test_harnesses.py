@@ -13,7 +13,13 @@ from lab import ROOT, eventually
 BIN, NODE = ROOT / "build/harness-venv/bin", ROOT / "build/harnesses/node_modules"
 IDS = [f"--upstream-id={name}=test" for name in ("openai", "anthropic", "google")]
 #: Each recipe is a row of the manual's table: the harness's name, and its command.
-RECIPES = dict(re.findall(r"^\| (\w[\w -]+) \| `(.+?)` \|", (ROOT / "docs/gateway.md").read_text().partition("## Recipes")[2].partition("\n## ")[0], re.M))
+RECIPES = dict(
+    re.findall(
+        r"^\| (\w[\w -]+) \| `(.+?)` \|",
+        (ROOT / "docs/gateway.md").read_text().partition("## Recipes")[2].partition("\n## ")[0],
+        re.M,
+    )
+)
 
 
 @pytest.fixture
@@ -21,17 +27,29 @@ def harness(lab, provider, monkeypatch, tmp_path):
     shutil.copytree(Path(__file__).with_name("files"), lab.root, dirs_exist_ok=True)
     monkeypatch.setenv("PATH", f"{BIN}:{NODE}/.bin", prepend=":")
     variables = {
-        "OPENAI_BASE_URL": provider.url + "/v1", "ANTHROPIC_BASE_URL": provider.url,
-        "GEMINI_API_BASE": provider.url + "/v1beta", "NODE_PATH": NODE, "HOME": tmp_path,
-        "OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "k", "GEMINI_API_KEY": "k",
+        "OPENAI_BASE_URL": provider.url + "/v1",
+        "ANTHROPIC_BASE_URL": provider.url,
+        "GEMINI_API_BASE": provider.url + "/v1beta",
+        "NODE_PATH": NODE,
+        "HOME": tmp_path,
+        "OPENAI_API_KEY": "k",
+        "ANTHROPIC_API_KEY": "k",
+        "GEMINI_API_KEY": "k",
         # None of them may call home.
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True", "HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1",
-        "PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1", "INSPECT_DISPLAY": "plain",
-        "https_proxy": provider.url, "HTTPS_PROXY": provider.url,
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "HF_HUB_OFFLINE": "1",
+        "HF_DATASETS_OFFLINE": "1",
+        "PROMPTFOO_DISABLE_TELEMETRY": "1",
+        "PROMPTFOO_DISABLE_UPDATE": "1",
+        "INSPECT_DISPLAY": "plain",
+        "https_proxy": provider.url,
+        "HTTPS_PROXY": provider.url,
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
-    provider.text = lambda call: f"[[ ## answer ## ]]\nanswer {call.number}\n\n[[ ## completed ## ]]"
+    provider.text = lambda call: (
+        f"[[ ## answer ## ]]\nanswer {call.number}\n\n[[ ## completed ## ]]"
+    )
     return lab
 
 
@@ -69,7 +87,12 @@ def test_a_trace_of_an_inspect_task_locks_exactly_its_files(harness):
     harness("init", "--trace", "--", *RECIPES["Inspect"].split())
     harness("freeze")
     entries = json.loads((harness / "instrument.lock.json").read_text())["entries"]
-    assert [entry["path"] for entry in entries] == ["cases.jsonl", "helper.py", "rubric.txt", "task.py"]
+    assert [entry["path"] for entry in entries] == [
+        "cases.jsonl",
+        "helper.py",
+        "rubric.txt",
+        "task.py",
+    ]
     harness("run", "--trace", "--strict", "--gateway", *IDS, "--", *RECIPES["Inspect"].split())
 
 
@@ -77,15 +100,29 @@ def test_inspect_samples_a_real_model_once(harness):
     harness.freeze("*.txt", "cases.jsonl")
     with open(harness / "server.log", "w") as log:
         harness.start(
-            ROOT / "build/llama/bin/llama-server", "-m", ROOT / "build/harnesses/gpt2.gguf",
-            "--host", "127.0.0.1", "--port", "0", "--chat-template", "vicuna", stdout=log, stderr=log,
+            ROOT / "build/llama/bin/llama-server",
+            "-m",
+            ROOT / "build/harnesses/gpt2.gguf",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            "0",
+            "--chat-template",
+            "vicuna",
+            stdout=log,
+            stderr=log,
         )
-    said = eventually(lambda: re.search(r"listening on (http://[\d.:]+)", (harness / "server.log").read_text()))
+    said = eventually(
+        lambda: re.search(r"listening on (http://[\d.:]+)", (harness / "server.log").read_text())
+    )
     urllib.request.urlopen(said[1] + "/health").close()
     served = ["--upstream", f"openai={said[1]}/v1", "--upstream-id", "openai=distilgpt2"]
     command = [*RECIPES["Inspect"].split(), "--max-tokens", "12", "--temperature", "1"]
     first, second = (
-        (scores(harness, "Inspect", harness("run", "--gateway", *served, "--", *command)), harness.json("show")["gateway"])
+        (
+            scores(harness, "Inspect", harness("run", "--gateway", *served, "--", *command)),
+            harness.json("show")["gateway"],
+        )
         for _ in range(2)
     )
     assert first[0] == second[0] and len(set(first[0][1])) > 3

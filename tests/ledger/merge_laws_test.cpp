@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <random>
 #include <runlock/internal/text.hpp>
 
 #include "lab.hpp"
+#include "runlock/ledger/shared_directory.hpp"
 
 namespace runlock::test {
 
@@ -10,11 +12,14 @@ BOOST_AUTO_TEST_SUITE(merge_laws_test)
 /// Ledgers that start as one, are cloned while runs are open, and then go their own ways.
 class Cluster {
  public:
-  explicit Cluster(unsigned seed) : random_(seed) {
+  explicit Cluster(unsigned seed, bool syncs = false) : random_(seed) {
     for (int step = 0; step < 160; ++step) {
       if (step == 30 || step == 70) nodes.push_back(Ledger::open(backup_of(any_node())));
       if (step == 120) any_node().merge({any_node().path()});
       act(any_node(), step);
+      if (!syncs) continue;
+      if (random_() % 6 == 0) BOOST_REQUIRE(SharedDirectory(shared()).sync(any_node()).complete);
+      if (step > 60 && random_() % 50 == 0) static_cast<void>(SharedDirectory(shared()).compact());
     }
     lab_.write("prompt.txt", "frozen");
   }
@@ -25,6 +30,32 @@ class Cluster {
     for (const Ledger& source : sources) target.merge({source.path()});
     return target;
   }
+
+  /// A new ledger that was given a directory's files one by one, in any order, some at first cut
+  /// short, and with compactions in between.
+  Ledger fed_from(const fs::path& source) {
+    Ledger target = Ledger::create(new_path());
+    const fs::path mirror = new_path();
+    const SharedDirectory directory(mirror);
+    fs::create_directory(mirror);
+    std::vector<fs::path> files(fs::directory_iterator(source), {});
+    std::ranges::sort(files);
+    std::ranges::shuffle(files, random_);
+    for (const fs::path& file : files) {
+      const fs::path copy = mirror / file.filename();
+      for (const bool is_cut : {random_() % 3 == 0, false}) {
+        fs::copy_file(file, copy, fs::copy_options::overwrite_existing);
+        if (is_cut) fs::resize_file(copy, random_() % fs::file_size(file));
+        if (random_() % 5 == 0) static_cast<void>(directory.compact());
+        BOOST_REQUIRE(!(directory.receive(target).complete && is_cut));
+      }
+      BOOST_REQUIRE(target.audit()["pass"].boolean());
+    }
+    BOOST_REQUIRE(directory.receive(target).complete);
+    return target;
+  }
+
+  [[nodiscard]] fs::path shared() const { return lab_ / "shared"; }
 
   fs::path backup_of(const Ledger& ledger) {
     fs::path path = new_path();
@@ -99,6 +130,24 @@ BOOST_AUTO_TEST_CASE(repeating_reordering_and_regrouping_give_the_same_ledger) {
     a.merge({b.path()});
     BOOST_REQUIRE(whole == cluster.outlook(a));
     BOOST_REQUIRE_EQUAL(b.merge({a.path()})["events"].integer(), 0);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(syncs_and_compactions_in_any_order_give_what_a_merge_gives) {
+  for (int seed = 0; seed < rounds(8, 300); ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    Cluster cluster(seed, true);
+    const SharedDirectory directory(cluster.shared());
+    const std::string whole = cluster.outlook(cluster.merged(cluster.nodes));
+    for (const Ledger& node : cluster.nodes) static_cast<void>(directory.sync(node));
+    for (const Ledger& node : cluster.nodes) {
+      BOOST_REQUIRE(!directory.sync(node).file);
+      BOOST_REQUIRE(whole == cluster.outlook(node));
+    }
+    BOOST_REQUIRE(whole == cluster.outlook(cluster.fed_from(cluster.shared())));
+    BOOST_REQUIRE(directory.compact().skipped.empty());
+    BOOST_REQUIRE(whole == cluster.outlook(cluster.fed_from(cluster.shared())));
+    BOOST_REQUIRE(!directory.sync(cluster.nodes[0]).file);
   }
 }
 

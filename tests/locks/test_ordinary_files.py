@@ -14,7 +14,12 @@ def commit(lab):
 
 
 def test_litter_in_a_locked_directory_is_named_and_init_leaves_it_out(lab):
-    for name in ("prompts/judge.txt", "prompts/.judge.txt.swp", "prompts/scratch.tmp", "data/a.csv"):
+    for name in (
+        "prompts/judge.txt",
+        "prompts/.judge.txt.swp",
+        "prompts/scratch.tmp",
+        "data/a.csv",
+    ):
         lab.write(name, "x")
     lab.write(".gitignore", "*.tmp\n")
     lab.sh("sh", "-c", "git init -q; git init -q data")
@@ -79,7 +84,9 @@ def test_what_pythons_json_writes_is_read(lab, extractor):
 )
 def test_a_file_that_is_not_read_gets_the_way_out(lab, extractor, text, way_out):
     lab.write("data", text)
-    assert way_out in lab("freeze", lab.spec({"path": "data", "extractor": extractor}), status=2).err
+    assert (
+        way_out in lab("freeze", lab.spec({"path": "data", "extractor": extractor}), status=2).err
+    )
 
 
 def test_ci_formats_name_files_as_their_readers_need(lab):

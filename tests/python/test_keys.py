@@ -25,13 +25,16 @@ def run(frozen):
 
 def test_namesakes_in_two_modules_or_two_scripts_keep_apart(frozen):
     for name in ("strict", "lenient", "more/lenient"):
-        frozen.write(f"{name}.py", f"""import runlock
+        frozen.write(
+            f"{name}.py",
+            f"""import runlock
 @runlock.cached("judge", "m")
 def judge(text):
     print("paid", end=" ")
     return {name!r}
 if __name__ == "__main__":
-    print(judge("a"))""")
+    print(judge("a"))""",
+        )
     for name in ("strict", "lenient", "more/lenient"):
         assert frozen("run", "--", PYTHON, f"{name}.py").out == f"paid {name}\n"
     both = "import strict, lenient; print(strict.judge('a'), lenient.judge('a'))"
@@ -97,11 +100,34 @@ def test_order_and_types_of_arguments_count(run, frozen):
         pass
 
     arguments = [
-        {"a": 1, "b": 2}, {"b": 2, "a": 1}, 1, 1.0, True, "1", Level.LOW, {1: 0}, {"1": 0}, [1], (1,),
-        Path("1"), b"1", Verdict, Other, Verdict(), Verdict(score=0), openai.NOT_GIVEN, openai.omit,
-        None, 0.0, -0.0, "\ud800", ["float", "1.0"],
+        {"a": 1, "b": 2},
+        {"b": 2, "a": 1},
+        1,
+        1.0,
+        True,
+        "1",
+        Level.LOW,
+        {1: 0},
+        {"1": 0},
+        [1],
+        (1,),
+        Path("1"),
+        b"1",
+        Verdict,
+        Other,
+        Verdict(),
+        Verdict(score=0),
+        openai.NOT_GIVEN,
+        openai.omit,
+        None,
+        0.0,
+        -0.0,
+        "\ud800",
+        ["float", "1.0"],
     ]
-    judge = cached(lambda argument: repr(argument) + repr(getattr(argument, "model_fields_set", "")))
+    judge = cached(
+        lambda argument: repr(argument) + repr(getattr(argument, "model_fields_set", ""))
+    )
     answers = [judge(argument) for argument in arguments]
     assert len(set(answers)) == len(arguments) == frozen.json("audit")["entries"]
     assert [judge(argument) for argument in arguments] == answers
@@ -236,7 +262,8 @@ def test_each_unit_has_its_own_replicate_by_default(frozen):
 def test_a_module_that_was_edited_since_its_import_refuses_the_run(lab, edit, bytecode):
     lab.write("judge.py", "TONE = 'a'\ndef judge(): return 1")
     lab.spec("judge.py")
-    lab.python("""
+    lab.python(
+        """
         import importlib, pathlib, sys, time, pytest
         import judge
         time.sleep(0.02)
@@ -248,5 +275,8 @@ def test_a_module_that_was_edited_since_its_import_refuses_the_run(lab, edit, by
         importlib.reload(judge)
         pathlib.Path("judge.py").touch()
         runlock.start()
-    """, edit, env={"PYTHONDONTWRITEBYTECODE": bytecode})
+    """,
+        edit,
+        env={"PYTHONDONTWRITEBYTECODE": bytecode},
+    )
     assert lab.attributions() == ["refused", "valid"]

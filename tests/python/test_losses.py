@@ -18,7 +18,9 @@ from lab import PROMPT, PYTHON, eventually, uninstrumented
 
 
 def served(lab):
-    return sorted(int(v) for v, in lab.sql("SELECT value FROM cache_entries WHERE NOT quarantined"))
+    return sorted(
+        int(v) for (v,) in lab.sql("SELECT value FROM cache_entries WHERE NOT quarantined")
+    )
 
 
 class Payer:
@@ -40,6 +42,7 @@ def test_a_store_never_queues_behind_the_callers_work(frozen):
     async def main():
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
         async with runlock.run() as run:
+
             async def compute():
                 asyncio.get_running_loop().run_in_executor(None, clogged.wait)
                 return 7

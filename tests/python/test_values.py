@@ -49,7 +49,7 @@ def test_the_sdks_responses_come_back_as_they_came(frozen, provider):
     first, second = (frozen.python(SDKS, provider.url) for _ in range(2))
     assert first.out == second.out and "req_7" in first.out and first.err == second.err == ""
     assert len(provider.calls) == 5
-    assert b"pickle" not in b"".join(v for v, in frozen.sql("SELECT value FROM cache_entries"))
+    assert b"pickle" not in b"".join(v for (v,) in frozen.sql("SELECT value FROM cache_entries"))
 
 
 class Grade(enum.StrEnum):
@@ -95,7 +95,9 @@ def test_nested_types_come_back_and_a_private_credential_does_not(frozen):
 
 def test_a_class_that_has_changed_or_is_not_loaded_is_named(frozen):
     def ask(module, *imports, status=0):
-        frozen.write("shapes.py", f"import dataclasses\n@dataclasses.dataclass\nclass S:\n {module}")
+        frozen.write(
+            "shapes.py", f"import dataclasses\n@dataclasses.dataclass\nclass S:\n {module}"
+        )
         script = "".join(f"import {name}\n" for name in ("runlock", *imports))
         script += "print(runlock.current().cache.get_or_compute('s', 'm', 1, lambda: shapes.S(1)))"
         return frozen("run", "--", PYTHON, "-Bc", script, status=status)

@@ -23,7 +23,9 @@ def test_podmans_pins_run_and_are_those_of_the_registry(lab, layout):
     lab.sh("podman", "create", "--pull=never", pinned, "true", env=env)
     registry = Registry(lab)
     for n in range(3):  # podman lists the two digests in sorted order.
-        images = [layout.image([{MANIFEST: declaring(n)}], architecture=a) for a in ("amd64", "arm64")]
+        images = [
+            layout.image([{MANIFEST: declaring(n)}], architecture=a) for a in ("amd64", "arm64")
+        ]
         index = layout.add_index("both", images)
         image = registry.push("both")
         lab.sh("podman", "pull", "--tls-verify=false", "--arch=amd64", image, env=env)
@@ -40,7 +42,10 @@ def test_credentials_are_found_where_docker_and_podman_find_them(lab, layout):
     for config, env in [
         ({"auths": {f"http://{host}": BAD, host: GOOD, f"{host}/else": BAD}}, in_file),
         ({"auths": {host: GOOD}, "credsStore": "absent", "credHelpers": {host: ""}}, in_file),
-        ({"auths": {host: BAD}}, in_file | {"DOCKER_AUTH_CONFIG": json.dumps({"auths": {host: GOOD}})}),
+        (
+            {"auths": {host: BAD}},
+            in_file | {"DOCKER_AUTH_CONFIG": json.dumps({"auths": {host: GOOD}})},
+        ),
         ({"auths": {host: BAD, f"{host}/team": GOOD}}, {"REGISTRY_AUTH_FILE": "config.json"}),
     ]:
         lab.write("config.json", json.dumps(config))

@@ -1,11 +1,14 @@
+import base64
 import re
 
 import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
 
-from browser import chromium, prefer
-from lab import PYTHON, uninstrumented
+from browser import chromium, phone, prefer
+from campaign import make_campaign
+from lab import PROMPT, PYTHON, at, uninstrumented
 
 MARKUP = "</script><img src=x onerror=document.title=1>{data}"
 
@@ -16,9 +19,10 @@ def browser():
         yield started
 
 
-def open_report(lab, browser):
+def open_report(lab, browser, view=""):
     lab("report", "-o", "report.html")
-    browser.get((lab / "report.html").as_uri())
+    browser.get("about:blank")
+    browser.get((lab / "report.html").as_uri() + view)
     assert browser.get_log("browser") == []
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     return lambda name: browser.find_element(By.ID, name)
@@ -37,7 +41,7 @@ def test_the_page_tells_the_ledger_by_keyboard_and_keeps_text_as_text(lab, brows
     lab.run("true", "--label", f"note={MARKUP}")
     lab.run("echo | tee -a *.txt", status=122)
     part = open_report(lab, browser)
-    assert browser.title == "runlock report" and not browser.find_elements(
+    assert browser.title == "project: runlock report" and not browser.find_elements(
         By.CSS_SELECTOR, "img, b"
     )
     assert (
@@ -48,7 +52,7 @@ def test_the_page_tells_the_ledger_by_keyboard_and_keeps_text_as_text(lab, brows
     part("search").send_keys("drift")
     assert part("count").text == "1 of 3 match."
     for _ in range(4):
-        if browser.switch_to.active_element.get_attribute("class") != "opener":
+        if browser.switch_to.active_element.get_attribute("class") != "opener of-run":
             browser.switch_to.active_element.send_keys(Keys.TAB)
     browser.switch_to.active_element.send_keys(Keys.ENTER)
     assert (
@@ -74,12 +78,141 @@ def test_a_ledger_without_runs_says_so(frozen, browser):
     assert "no runs yet" in open_report(frozen, browser)("timeline").text
 
 
+@pytest.fixture
+def campaign(lab):
+    make_campaign(lab)
+    return lab
+
+
+def listed(browser, column="Labels"):
+    cells = browser.find_elements(By.CSS_SELECTOR, f'#runs td[data-head="{column}"]')
+    return sorted(cell.text for cell in cells)
+
+
+def story(browser):
+    return browser.find_element(By.CLASS_NAME, "story").text
+
+
+def test_a_run_tells_its_whole_story(frozen, browser):
+    frozen.write("rubric.txt", "frozen")
+    digest = frozen.freeze("rubric.txt", name="grader")
+    frozen.pay("paid", *at(), "--cost", "2")
+    both = ["--lock", "instrument.lock.json", "--lock", "grader.lock.json"]
+    cache = "runlock cache {} --instrument judge --step judge --model m --payload {}"
+    script = (
+        f"{cache.format('get', 1)}; echo | {cache.format('put --cost 5', 2)}; echo >> rubric.txt"
+    )
+    run = frozen.run(script, *both, status=122)["id"]
+    frozen("revoke", run, "--reason", "a fallback model")
+    part = open_report(frozen, browser, f"#run={run}")
+    for fact in (
+        "echo >> rubric.txt",
+        digest,
+        "preflight passed",
+        "postflight failed",
+        "1 paid for (spent 5), 1 served (saved 2)",
+        "drift grader rubric.txt",
+    ):
+        assert fact in story(browser)
+    for place in (story(browser), listed(browser, "Cause")[-1], part("quarantines").text):
+        assert "drift rubric.txt" in place and "revoked: a fallback model" in place
+    assert "2 runs, which spent 7 and saved 2" in part("made").text
+    assert (
+        "7 spent" in part("money").text
+        and len(part("money").find_elements(By.TAG_NAME, "path")) == 2
+    )
+
+
+def test_labels_match_exactly_and_filters_combine_and_back_undoes_each(frozen, browser):
+    for arm, seed in [("b", 1), ("b", 10), ("bad-provider", 1), ("b c", 1)]:
+        frozen.run("true", "--label", f"arm={arm}", "--label", f"seed={seed}")
+    frozen.run("echo >> prompt.txt", "--label", "arm=b", "--label", "seed=14", status=122)
+    part = open_report(frozen, browser)
+    part("search").send_keys("arm=b")
+    assert listed(browser) == ["arm=b seed=1", "arm=b seed=10", "arm=b seed=14"]
+    Select(part("attribution")).select_by_value("valid")
+    assert listed(browser) == ["arm=b seed=1", "arm=b seed=10"]
+    part("search").send_keys(" seed=1")
+    browser.find_element(By.CLASS_NAME, "of-run").send_keys(Keys.ENTER)
+    address, told = browser.current_url, story(browser)
+    for count, search, attribution in [
+        (1, "arm=b seed=1", "valid"),
+        (2, "arm=b", "valid"),
+        (3, "arm=b", ""),
+        (5, "", ""),
+    ]:
+        browser.back()
+        assert len(listed(browser)) == count and not browser.find_elements(By.CLASS_NAME, "story")
+        assert [part(name).get_attribute("value") for name in ("search", "attribution")] == [
+            search,
+            attribution,
+        ]
+    browser.get("about:blank")
+    browser.get(address)
+    assert listed(browser) == ["arm=b seed=1"] and story(browser) == told
+    open_report(frozen, browser, '#search=arm%3D"b+c"')
+    assert listed(browser) == ["arm=b c seed=1"]
+
+
 @uninstrumented
-def test_a_large_ledger_says_what_was_left_out(frozen, browser):
+def test_versions_and_a_metric_across_them(campaign, browser):
+    part = open_report(campaign, browser)
+    assert "kept its version: a typo in a comment" in part("versions").text
+    part("versions").find_elements(By.CLASS_NAME, "opener")[-2].send_keys(Keys.ENTER)
+    assert "+Quote the sentence" in story(browser) and "#lock=sha256" in browser.current_url
+    assert len(part("timeline").find_elements(By.CLASS_NAME, "tick")) >= 2
+    Select(part("metric")).select_by_value("accuracy")
+    measured = [run for run in campaign.json("runs") if run["metrics"]]
+    points = part("points").find_elements(By.CLASS_NAME, "point")
+    assert len(points) == len(measured) and "v3 arm=b" in part("points").text
+    [apart] = part("points").find_elements(By.CSS_SELECTOR, ".point.apart")
+    assert 0 < len(part("points").find_elements(By.CSS_SELECTOR, ".shares")) < len(points)
+    placed = sorted(
+        (float(p.get_attribute("title").split(",")[0]), p.location["x"]) for p in points
+    )
+    assert [x for _, x in placed] == sorted(x for _, x in placed)
+    apart.send_keys(Keys.ENTER)
+    assert "is invalid" in part("runs").find_element(By.CLASS_NAME, "story").text
+
+
+@uninstrumented
+def test_it_fits_a_phone_and_prints_whole_in_dark_mode(campaign, browser):
+    run = campaign.json("runs", "--attribution", "invalid")[0]["id"]
+    lock = campaign.json("versions")[1]["digest"]
+    open_report(campaign, browser, f"#run={run}&lock={lock}")
+    with phone(browser):
+        assert browser.execute_script(
+            "return [innerWidth, document.documentElement.scrollWidth]"
+        ) == [360, 360]
+    prefer(browser, "dark")
+    campaign.write("report.pdf", base64.b64decode(browser.print_page()))
+    text = " ".join(campaign.sh("pdftotext", "report.pdf", "-").out.split())
+    for words in (
+        *(run["id"][:12] for run in campaign.json("runs")),
+        "Quote the sentence",
+        "Cause",
+        "whether it is right",
+    ):
+        assert words in text
+    browser.execute_cdp_cmd(
+        "Emulation.setEmulatedMedia",
+        {"media": "print", "features": [{"name": "prefers-color-scheme", "value": "dark"}]},
+    )
+    assert luminance(browser.find_element(By.TAG_NAME, "h1").value_of_css_property("color")) < 0.2
+    prefer(browser, "light")
+
+
+@uninstrumented
+def test_a_large_ledger_keeps_every_invalid_run_and_says_what_was_left_out(frozen, browser):
+    oldest = frozen.run("echo >> prompt.txt", status=122)["id"]
+    frozen.write("prompt.txt", PROMPT)
     frozen.sh(PYTHON, "-c", "import runlock\nfor _ in range(5020):\n with runlock.run(): pass")
     part = open_report(frozen, browser)
     assert (
         "Left out: 20 older runs" in part("count").text and "5,020 valid" in part("timeline").text
     )
     part("more").click()
-    assert len(browser.find_elements(By.CLASS_NAME, "opener")) == 200
+    assert len(browser.find_elements(By.CLASS_NAME, "of-run")) == 200
+    part("totals").find_element(By.CLASS_NAME, "invalid").click()
+    browser.find_element(By.CLASS_NAME, "of-run").click()
+    assert oldest in story(browser)

@@ -19,11 +19,24 @@ subprocess.run("cd data && ../../static cases.csv; git status -s", shell=True, c
 
 @pytest.fixture
 def harness(lab):
-    for name in ("helper.py", "prompt.txt", "unused.txt", "data/cases.csv", ".env", ".venv/lib", "results.json"):
+    for name in (
+        "helper.py",
+        "prompt.txt",
+        "unused.txt",
+        "data/cases.csv",
+        ".env",
+        ".venv/lib",
+        "results.json",
+    ):
         lab.write(name)
     lab.write("harness.py", HARNESS)
-    lab.write("../static.c", 'int open(const char*, int, ...); int main(int n, char** a) { return open(a[1], 0) < 0; }')
-    lab.sh("sh", "-c", "cc -static -o ../static ../static.c; git init -q; git add -A; touch unused.txt")
+    lab.write(
+        "../static.c",
+        "int open(const char*, int, ...); int main(int n, char** a) { return open(a[1], 0) < 0; }",
+    )
+    lab.sh(
+        "sh", "-c", "cc -static -o ../static ../static.c; git init -q; git add -A; touch unused.txt"
+    )
     lab.sh(PYTHON, "-m", "compileall", "helper.py")
     return [PYTHON, "harness.py"]
 
@@ -33,7 +46,8 @@ def test_a_trace_finds_what_children_and_static_programs_read(lab, harness):
     assert "unlocked-read  helper.py" in lab("run", "--trace", "--", *harness).err
     shown = lab.json("show")
     assert set(by_subject(shown["postflight"]["findings"])) == {
-        ("unlocked-read", "helper.py"), ("unlocked-read", "data/cases.csv"),
+        ("unlocked-read", "helper.py"),
+        ("unlocked-read", "data/cases.csv"),
     }
     assert shown["unread"] == ["unused.txt"] and shown["attribution"] == "valid"
     lab("run", "--trace", "--strict", "--", *harness, status=122)
@@ -46,13 +60,23 @@ def test_init_writes_the_spec_from_what_was_read(lab, harness):
     lab("freeze")
     entries = json.loads((lab / "instrument.lock.json").read_text())["entries"]
     assert {entry["path"]: entry["role"] for entry in entries} == {
-        "data/cases.csv": "dataset", "harness.py": "harness-source", "helper.py": "harness-source",
+        "data/cases.csv": "dataset",
+        "harness.py": "harness-source",
+        "helper.py": "harness-source",
         "prompt.txt": "prompt-asset",
     }
 
 
 def test_a_command_goes_on_when_its_tracer_is_killed(frozen):
-    frozen.start("runlock", "run", "--trace", "--", "sh", "-c", "kill -9 $PPID; sleep 0.2; cp prompt.txt done")
+    frozen.start(
+        "runlock",
+        "run",
+        "--trace",
+        "--",
+        "sh",
+        "-c",
+        "kill -9 $PPID; sleep 0.2; cp prompt.txt done",
+    )
     eventually((frozen / "done").exists)
 
 

@@ -79,7 +79,9 @@ class Lab:
         )
         done.out = done.stdout.decode(errors="replace")
         done.err = done.stderr.decode(errors="replace")
-        assert status in (None, done.returncode), (words, done.returncode, done.out, done.err)
+        assert status in (None, done.returncode), (
+            f"{words} exited {done.returncode}\n{done.out}\n{done.err}"
+        )
         return done
 
     def __call__(self, *words, **options):
@@ -164,7 +166,7 @@ class Lab:
         with contextlib.closing(sqlite3.connect(ledger or self.ledger)) as connection:
             triggers = connection.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
             connection.executescript(
-                "".join(f"DROP TRIGGER {name};" for name, in triggers) + script
+                "".join(f"DROP TRIGGER {name};" for (name,) in triggers) + script
             )
 
 

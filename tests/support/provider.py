@@ -35,11 +35,20 @@ def responses(body, text, model):
     content = [{"type": "output_text", "text": text, "annotations": []}]
     item = {"type": "message", "id": "m", "role": "assistant", "status": "completed"}
     whole = {
-        "id": "r", "object": "response", "created_at": 1, "model": model, "status": "completed",
-        "error": None, "output": [item | {"content": content}], "tools": [], "tool_choice": "auto",
+        "id": "r",
+        "object": "response",
+        "created_at": 1,
+        "model": model,
+        "status": "completed",
+        "error": None,
+        "output": [item | {"content": content}],
+        "tools": [],
+        "tool_choice": "auto",
         "parallel_tool_calls": False,
         "usage": {
-            "input_tokens": 10, "output_tokens": 5, "total_tokens": 15,
+            "input_tokens": 10,
+            "output_tokens": 5,
+            "total_tokens": 15,
             "input_tokens_details": {"cached_tokens": 0},
             "output_tokens_details": {"reasoning_tokens": 0},
         },
@@ -56,8 +65,12 @@ def responses(body, text, model):
 
 def messages(body, text, model):
     whole = {
-        "id": "m", "type": "message", "role": "assistant", "model": model,
-        "content": [{"type": "text", "text": text}], "stop_reason": "end_turn",
+        "id": "m",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
         "usage": {"input_tokens": 10, "output_tokens": 5},
     }
     if not body.get("stream"):
@@ -68,7 +81,11 @@ def messages(body, text, model):
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
         {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 5}},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "end_turn"},
+            "usage": {"output_tokens": 5},
+        },
         {"type": "message_stop"},
     ]
     return [event(one, one["type"]) for one in events]

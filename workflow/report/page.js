@@ -1,150 +1,103 @@
-"use strict";
+// The page as a whole: what is drawn once, and what follows the address.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const attributions = {
-  valid: { mark: "✓", meaning: "every check passed" },
-  invalid: { mark: "✕", meaning: "a later check failed, or revoked" },
-  unproven: { mark: "?", meaning: "no postflight vouches for it" },
-  refused: { mark: "⊘", meaning: "nothing ran" },
-};
-const rowsAtOnce = 100;
-
-const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
-const moment = (time) => time.slice(0, 19).replace("T", " ");
-const nameOf = (lock) => `${lock.instrument} ${lock.version}`.trim();
-const labelsOf = (run) => Object.entries(run.labels).map((pair) => pair.join("=")).join(" ");
-const sum = (values) => values.reduce((a, b) => a + b, 0);
-
-// Strings only ever become text nodes, so nothing from the ledger is read as markup.
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
-  return element;
-}
-
-const note = (text) => make("p", "note", text);
-const row = (cells, tag = "td") => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
-const table = (heads, rows) =>
-  make("table", "", make("thead", "", row(heads, "th")), make("tbody", "", ...rows));
-const badge = (name, count = "") =>
-  make("span", `badge ${name}`, `${attributions[name].mark} ${count} ${name}`);
-const leftOut = (shown, all, what) =>
-  all > shown ? [note(`Left out: ${number(all - shown)} ${what}.`)] : [];
-
-function drawTotals() {
-  byId("made").textContent = `Made ${moment(data.made)} UTC. All times are UTC.`;
+function drawHeader() {
+  document.title = byId("project").textContent = `${data.project}: runlock report`;
+  byId("made").textContent = `${number(sum(Object.values(data.totals)))} runs, which spent ${number(moneyIn("spent"))} ` +
+    `and saved ${number(moneyIn("saved"))}. Made ${moment(data.made)}. All times are UTC.`;
+  for (const section of document.querySelectorAll("section")) {
+    section.tabIndex = -1;
+    document.querySelector("nav").append(link({ at: section.dataset.name }, "", section.querySelector("h2").textContent));
+  }
   for (const [name, { meaning }] of Object.entries(attributions)) {
-    const tile = make("button", "", make("strong", "", number(data.totals[name] ?? 0)),
-      badge(name), make("small", "", meaning));
-    tile.addEventListener("click", () => {
-      byId("attribution").value = name;
-      byId("attribution").focus();
-      drawRuns();
-    });
-    byId("totals").append(tile);
-    byId("attribution").append(new Option(name));
+    byId("totals").append(link({ attribution: name, at: "runs" }, "",
+      make("strong", "", number(data.totals[name] ?? 0)), badge(name), make("small", "", meaning)));
   }
 }
 
-function drawLane(lane, bins) {
-  const slices = Array.from({ length: bins }, () => make("div", "slice"));
-  const heights = slices.map((_, bin) => sum(lane.cells.filter((c) => c[0] === bin).map((c) => c[2])));
-  const counts = [];
-  for (const name of Object.keys(attributions)) {
-    const cells = lane.cells.filter((cell) => cell[1] === name);
-    for (const [bin, , count] of cells) {
-      const bar = make("i", name);
-      bar.style.height = `${(100 * count) / Math.max(...heights)}%`;
-      bar.title = `${number(count)} ${name}`;
-      slices[bin].append(bar);
-    }
-    if (cells.length) counts.push(badge(name, number(sum(cells.map((cell) => cell[2])))));
+function drawTables() {
+  const draw = (id, heads, rows, all, whenEmpty, what) => byId(id).append(
+    ...(rows.length ? [table(heads, rows), ...leftOut(rows.length, all, what)] : [note(whenEmpty)]));
+  draw("drift", ["Path", "Runs that found it changed"], data.drift.map((d) => [d.path, number(d.runs)]),
+    data.drift[0]?.all_paths, "No check has found a changed file.", "more paths");
+  draw("cache", ["Version", "Scope", "Entries", "Quarantined", "Hits", "Misses", "Cost saved"],
+    data.populations.map((p) => [nameOf(p), brief(p.scope), ...[p.entries, p.quarantined, p.hits, p.misses, p.saved].map(number)]),
+    data.all_populations, "The cache has not been used.", "older versions; see runlock cache stats");
+  draw("quarantines", ["Run", "Entries", "Why"], data.quarantines.map((q) => [runLink(q.run), number(q.entries), q.reason]),
+    data.quarantines[0]?.all_runs, "There are none.", "runs with fewer");
+  draw("guarantees", ["Evidence", "Shows", "Leaves open"],
+    data.guarantees.map((g) => [g.evidence, g.shows, g.leaves_open.replaceAll("`", "")]));
+}
+
+const labelNames = [...new Set(runs.flatMap((run) => Object.keys(run.labels)))].sort();
+// Each control, with the value that it has when the address names none.
+const defaults = {
+  attribution: "", version: "", search: "", metric: data.metrics[0] ?? "", arms: labelNames.includes("arm") ? "arm" : "",
+};
+let drawnFor = {};
+let isTyping = false;
+
+function followAddress(mayScroll) {
+  const chosen = view();
+  const now = {};
+  for (const [name, otherwise] of Object.entries(defaults)) {
+    now[name] = chosen.get(name) ?? otherwise;
+    if (byId(name).value !== now[name]) byId(name).value = now[name];
   }
-  return make("div", "lane", make("div", "", nameOf(lane)), make("div", "slices", ...slices),
-    make("div", "", ...counts));
+  const differs = (...names) => names.some((name) => now[name] !== drawnFor[name]);
+  const matching = matchingRuns(chosen);
+  if (differs("attribution", "version", "search")) drawRuns(matching);
+  if (differs(...Object.keys(defaults))) drawMetric(matching, now.metric, now.arms);
+  drawnFor = now;
+  includeRun(chosen.get("run"));
+  for (const name of ["run", "lock"]) {
+    for (const opener of document.querySelectorAll(`.of-${name}`)) opener.setOpen(opener.dataset.value === chosen.get(name));
+  }
+  if (!mayScroll) return;
+  const at = chosen.get("at") ?? ["run", "lock"].find((name) => chosen.has(name));
+  const target = [...document.querySelectorAll("section")].find((section) => section.dataset.name === at) ??
+    [...document.querySelectorAll("[aria-expanded=true]")].find((opener) => opener.classList.contains(`of-${at}`));
+  target?.focus({ preventScroll: true });
+  target?.scrollIntoView();
 }
 
-function drawTimeline() {
-  const { lanes, bins, from, to, all_lanes: all } = data.timeline;
-  if (!lanes.length) return byId("timeline").append(note("There are no runs yet."));
-  const axis = make("div", "axis note", make("span", "", moment(from)), make("span", "", moment(to)));
-  byId("timeline").append(...lanes.map((lane) => drawLane(lane, bins)),
-    make("div", "lane", make("div"), axis), ...leftOut(lanes.length, all, "older versions"));
+// The letters of one search make one step of history.
+function go(changes) {
+  const isSearch = "search" in changes;
+  const step = isSearch && isTyping ? "replaceState" : "pushState";
+  history[step](null, "", addressWith({ at: null, ...(Object.keys(changes).some((name) => name in defaults) && { run: null }), ...changes }));
+  isTyping = isSearch;
+  followAddress("at" in changes);
 }
 
-function drawDrift() {
-  if (!data.drift.length) return byId("drift").append(note("No check has found a changed file."));
-  byId("drift").append(table(["Path", "Runs"], data.drift.map((d) => row([d.path, number(d.runs)]))),
-    ...leftOut(data.drift.length, data.drift[0].all_paths, "more paths"));
-}
-
-function drawCache() {
-  if (!data.populations.length) return byId("cache").append(note("The cache has not been used."));
-  const rows = data.populations.map((p) => row([nameOf(p), p.scope.slice(7, 15),
-    ...[p.entries, p.quarantined, p.hits, p.misses, p.saved].map(number)]));
-  byId("cache").append(
-    table(["Population", "Scope", "Entries", "Quarantined", "Hits", "Misses", "Cost saved"], rows),
-    ...leftOut(rows.length, data.all_populations, "older populations; see runlock cache stats"));
-}
-
-function storyOf(run) {
-  const brief = (value) => (value ?? "").replace(/^(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1");
-  const findings = run.findings.map((f) => row([f.phase, f.kind + (f.advisory ? " (advisory)" : ""),
-    f.subject ?? "", brief(f.expected), brief(f.observed), f.detail ?? ""]));
-  const cell = make("td", "", note(`Run ${run.id} on ${run.host} is ${run.attribution}: ${run.reason}.`),
-    findings.length ? table(["Check", "Finding", "Of", "Frozen", "Found", "Detail"], findings) : note("No findings."),
-    ...leftOut(findings.length, run.all_findings, `more findings; see runlock show ${run.id.slice(0, 12)}`));
-  cell.colSpan = 7;
-  return make("tr", "story", cell);
-}
-
-function rowOf(run) {
-  const opener = make("button", "opener", run.id.slice(0, 12));
-  const ending = run.signal === null ? `${run.exit_code ?? ""}` : `signal ${run.signal}`;
-  const line = row([opener, badge(run.attribution), run.state, ending, moment(run.started),
-    run.locks.map(nameOf).join(", "), labelsOf(run)]);
-  opener.setAttribute("aria-expanded", "false");
-  opener.addEventListener("click", () => {
-    const opening = opener.getAttribute("aria-expanded") === "false";
-    opener.setAttribute("aria-expanded", opening);
-    if (opening) line.after(storyOf(run));
-    else line.nextSibling.remove();
+function connectControls() {
+  const offer = (id, values) => values.forEach((value) => byId(id).append(new Option(value, value)));
+  offer("attribution", Object.keys(attributions));
+  offer("version", [...new Set(data.locks.map(nameOf))]);
+  offer("metric", data.metrics);
+  offer("arms", labelNames);
+  byId("metric-choices").hidden = !data.metrics.length;
+  for (const [name, otherwise] of Object.entries(defaults)) {
+    byId(name).addEventListener(name === "search" ? "input" : "change",
+      () => go({ [name]: byId(name).value === otherwise ? null : byId(name).value }));
+  }
+  byId("search").addEventListener("blur", () => { isTyping = false; });
+  byId("more").addEventListener("click", () => drawMoreRuns()[0].querySelector("button").focus());
+  document.addEventListener("click", (event) => {
+    const changes = event.target.closest("a")?.changes;
+    if (!changes || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(changes);
   });
-  return line;
+  addEventListener("popstate", () => {
+    isTyping = false;
+    followAddress(true);
+  });
 }
 
-const searchable = data.runs.map((run) => [run.id, run.state, run.host, labelsOf(run),
-  ...run.locks.map(nameOf), ...run.findings.map((f) => `${f.kind} ${f.subject}`)].join(" ").toLowerCase());
-let undrawn = [];
-
-function drawMoreRuns() {
-  const rows = undrawn.splice(0, rowsAtOnce).map(rowOf);
-  byId("runs").querySelector("tbody").append(...rows);
-  byId("more").hidden = !undrawn.length;
-  return rows;
-}
-
-function drawRuns() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
-  const wanted = byId("attribution").value;
-  undrawn = data.runs.filter((run, i) =>
-    (!wanted || run.attribution === wanted) && words.every((word) => searchable[i].includes(word)));
-  const older = sum(Object.values(data.totals)) - data.runs.length;
-  byId("count").textContent = `${number(undrawn.length)} of ${number(data.runs.length)} match.` +
-    (older ? ` Left out: ${number(older)} older runs, which the charts do count; see runlock runs.` : "");
-  byId("runs").replaceChildren(table(["Run", "Attribution", "State", "Exit", "Started", "Locks", "Labels"], []));
-  drawMoreRuns();
-}
-
-drawTotals();
+drawHeader();
 drawTimeline();
-drawDrift();
-drawCache();
-drawRuns();
-byId("guarantees").append(table(["Evidence", "Shows", "Leaves open"],
-  data.guarantees.map((g) => row([g.evidence, g.shows, g.leaves_open.replaceAll("`", "")]))));
-byId("search").addEventListener("input", drawRuns);
-byId("attribution").addEventListener("change", drawRuns);
-byId("more").addEventListener("click", () => drawMoreRuns()[0].querySelector("button").focus());
+drawMoney();
+drawVersions();
+drawTables();
+connectControls();
+followAddress(true);

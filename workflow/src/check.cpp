@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <runlock/internal/git.hpp>
+#include <set>
 
 #include "runlock/formats/spec.hpp"
 #include "runlock/internal/build_stamp.hpp"
@@ -15,15 +16,6 @@ namespace {
 
 FrozenLock lock_at(const CheckRequest& request, std::size_t position) {
   return load_lock(request.locks.empty() ? "" : request.locks.at(position), request.root);
-}
-
-FrozenLock comparable_lock_at(const CheckRequest& request, std::size_t position) {
-  FrozenLock lock = lock_at(request, position);
-  if (lock.document.empty()) {
-    fail(ErrorCode::bad_input, "cannot compare {}: {}", shown_path(lock.path),
-         lock.findings.at(0).detail);
-  }
-  return lock;
 }
 
 /// C that is also C++. `retain` keeps the linker from dropping bytes that nothing refers to.
@@ -61,6 +53,35 @@ Apparatus load_apparatus(const CheckRequest& request, const Notify& notify) {
   return apparatus;
 }
 
+std::vector<fs::path> all_locks_here() {
+  const std::optional<fs::path> repository = top_of_repository(real_path("."));
+  const fs::path top = repository.value_or(real_path("."));
+  std::set<fs::path> directories;
+  if (repository) {
+    const Captured listed = run_git(
+        top, {"ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.lock.json"});
+    if (listed.status != 0) fail(ErrorCode::io, "git {}", listed.failure());
+    for (const std::string_view name : split(listed.output, '\0'))
+      directories.insert((top / name).parent_path());
+  } else {
+    for (fs::recursive_directory_iterator item(top, fs::directory_options::skip_permission_denied),
+         end;
+         item != end; ++item) {
+      if (item->path().filename().native().starts_with('.')) item.disable_recursion_pending();
+      if (item->path().native().ends_with(".lock.json"))
+        directories.insert(item->path().parent_path());
+    }
+  }
+  std::vector<fs::path> locks;
+  for (const fs::path& directory : directories) {
+    for (const std::string& name : lock_names_in(directory)) locks.push_back(directory / name);
+  }
+  if (locks.empty())
+    fail(ErrorCode::bad_input, "there is no lock under {}; `runlock freeze` makes one",
+         shown_path(top));
+  return locks;
+}
+
 Json to_json(const CheckReport& report) {
   return Json::Object{{"pass", report.pass},
                       {"findings", to_json(report.findings)},
@@ -76,9 +97,20 @@ CheckReport verify_locks(const CheckRequest& request, const Notify& notify) {
 }
 
 std::vector<Change> diff(const CheckRequest& request) {
-  const FrozenLock lock = comparable_lock_at(request, 0);
-  if (request.locks.size() > 1) {
-    if (auto changes = diff_locks(lock, comparable_lock_at(request, 1))) return *changes;
+  std::vector<FrozenLock> locks{lock_at(request, 0)};
+  if (request.locks.size() > 1) locks.push_back(lock_at(request, 1));
+  return diff_loaded(locks, request.options);
+}
+
+std::vector<Change> diff_loaded(const std::vector<FrozenLock>& locks, const CheckOptions& options) {
+  for (const FrozenLock& lock : locks) {
+    if (lock.document.empty())
+      fail(ErrorCode::bad_input, "cannot compare {}: {}", shown_path(lock.path),
+           lock.findings.at(0).detail);
+  }
+  const FrozenLock& lock = locks.at(0);
+  if (locks.size() > 1) {
+    if (auto changes = diff_locks(lock, locks[1])) return *changes;
     fail(ErrorCode::bad_input,
          "one is a plan and the other an instrument lock; name two of a kind");
   }
@@ -87,7 +119,7 @@ std::vector<Change> diff(const CheckRequest& request) {
          "a plan has no worktree; name a second plan, or review this one with `runlock show {}`",
          shown_path(lock.path));
   }
-  return diff_worktree(lock, request.options);
+  return diff_worktree(lock, options);
 }
 
 void write_build_stamp(const CheckRequest& request, const fs::path& output,

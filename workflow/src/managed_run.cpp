@@ -16,7 +16,8 @@ void warn_of_unobserved_models(const Run& run, const Notify& notify) {
     if (!frozen.lock) continue;
     for (const auto& [name, rule] : frozen.lock->observe) {
       if (rule.served.empty()) continue;
-      notify.warn(fmt::format("only the gateway can observe {}, and this run has none", printable(name)));
+      notify.warn(
+          fmt::format("only the gateway can observe {}, and this run has none", printable(name)));
     }
   }
 }
@@ -32,20 +33,30 @@ std::string describe(const GatewayTally& tally) {
   if (tally.passed > 0) text += fmt::format(", {} passed through", tally.passed);
   if (tally.refused > 0) text += fmt::format(", {} refused", tally.refused);
   if (tally.spent > 0 || tally.saved > 0) {
-    const std::string estimate = tally.estimated > 0 ? fmt::format(" (of which {} is an estimate)", amount(tally.estimated)) : "";
-    text += fmt::format("; spent {}{}, saved {}", amount(tally.spent), estimate, amount(tally.saved));
+    const std::string estimate =
+        tally.estimated > 0 ? fmt::format(" (of which {} is an estimate)", amount(tally.estimated))
+                            : "";
+    text +=
+        fmt::format("; spent {}{}, saved {}", amount(tally.spent), estimate, amount(tally.saved));
     if (tally.unpriced > 0) text += fmt::format(", and {} had no price", tally.unpriced);
   }
   return text;
 }
 
-ManagedRun::State::State(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify,
-                         Notify told_later)
-    : later(std::move(told_later)), plan(request, project, locks.front().root) {
+ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
+                         const Notify& notify, Notify told_later)
+    : later(std::move(told_later)),
+      request(with_replay_resolved(given, notify)),
+      plan(request, project, locks.front().root),
+      sharing(request.ledger, plan.sync) {
   if (plan.trace) tracer = std::make_unique<Tracer>();
+  if (!request.outer) sharing.sync(notify);
   const Ledger ledger = ledger_for(request, notify);
   run = begin_in(ledger, std::move(locks), request, project, notify);
-  if (run->refused()) return;
+  if (run->refused()) {
+    sharing.sync(notify);
+    return;
+  }
   if (!plan.gateway && !request.outer) warn_of_unobserved_models(*run, notify);
   try {
     start_services();
@@ -67,7 +78,8 @@ void ManagedRun::State::start_services() {
   if (plan.metrics && !apparatus.copies.empty()) plan.metrics->directory = run->root();
   watch.emplace(plan.outputs, plan.metrics);
   if (plan.gateway) {
-    gateway = std::make_unique<Gateway>(*run, *plan.gateway, [this](std::string text) { later.warn(std::move(text)); });
+    gateway = std::make_unique<Gateway>(*run, *plan.gateway,
+                                        [this](std::string text) { later.warn(std::move(text)); });
   }
   if (gateway || plan.checkpoint_every) attendant = quiet_thread([this] { attend(); });
 }
@@ -90,6 +102,7 @@ void ManagedRun::State::attend() {
     } catch (const std::exception& error) {
       later.warn("a checkpoint was not recorded: " + printable_lines(error.what()));
     }
+    sharing.sync(later);
     locked.lock();
     // However large the apparatus, checkpoints take at most 2% of the time.
     due = Clock::now() + std::max(interval, 49 * (Clock::now() - start));
@@ -121,15 +134,18 @@ void ManagedRun::State::record_tally() {
 void ManagedRun::State::checkpoint() {
   if (!run->has_unchecked_work()) return;
   record_tally();
-  const Verdict verdict = run->checkpoint(run->check_options().strict ? findings_on(traced_reads()) : Findings());
+  const Verdict verdict =
+      run->checkpoint(run->check_options().strict ? findings_on(traced_reads()) : Findings());
   if (!first_error(verdict.findings) || std::exchange(has_told_of_failure, true)) return;
-  later.warn(fmt::format("a checkpoint failed, so run {} is invalid. What it pays for from its last good "
-                         "checkpoint on is quarantined, unless `reuse` covers it\n{}",
-                         brief_id(run->id()), describe(verdict.findings)));
+  later.warn(
+      fmt::format("a checkpoint failed, so run {} is invalid. What it pays for from its last good "
+                  "checkpoint on is quarantined, unless `reuse` covers it\n{}",
+                  brief_id(run->id()), describe(verdict.findings)));
 }
 
 std::set<std::string> ManagedRun::State::traced_reads() const {
-  return tracer ? read_under(top_in_use(run->apparatus()), tracer->opens().read) : std::set<std::string>();
+  return tracer ? read_under(top_in_use(run->apparatus()), tracer->opens().read)
+                : std::set<std::string>();
 }
 
 Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) const {
@@ -138,19 +154,22 @@ Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) cons
   const bool gating = run->check_options().strict;
   Findings findings = unlocked_reads(run->apparatus(), earlier, gating);
   if (const std::size_t unseen = tracer ? tracer->opens().unseen : 0; unseen > 0) {
-    findings.push_back({.kind = FindingKind::unlocked_read,
-                        .advisory = !gating,
-                        .detail = fmt::format("unknown: {} could not be looked into", count_of(unseen, "open"))});
+    findings.push_back(
+        {.kind = FindingKind::unlocked_read,
+         .advisory = !gating,
+         .detail = fmt::format("unknown: {} could not be looked into", count_of(unseen, "open"))});
   }
   return findings;
 }
 
 ManagedRun::ManagedRun(const RunRequest& request, const Notify& notify, const Notify& later)
-    : ManagedRun(request, load_apparatus({request.locks, request.root}, notify).locks, notify, later) {}
+    : ManagedRun(request, load_apparatus({request.locks, request.root}, notify).locks, notify,
+                 later) {}
 
-ManagedRun::ManagedRun(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify,
-                       const Notify& later)
-    : state_(std::make_unique<State>(request, std::move(locks), notify, later)), owner_(::getpid()) {}
+ManagedRun::ManagedRun(const RunRequest& request, std::vector<FrozenLock> locks,
+                       const Notify& notify, const Notify& later)
+    : state_(std::make_unique<State>(request, std::move(locks), notify, later)),
+      owner_(::getpid()) {}
 
 ManagedRun::~ManagedRun() {
   // A forked child has none of the threads that it would wait for.
@@ -159,6 +178,8 @@ ManagedRun::~ManagedRun() {
 
 const Run& ManagedRun::run() const { return *state_->run; }
 const Gateway* ManagedRun::gateway() const { return state_->gateway.get(); }
+
+void ManagedRun::share() { state_->sharing.sync_last(state_->later); }
 
 void ManagedRun::note_reads(const std::vector<fs::path>& files) {
   state_->noted_reads.insert(files.begin(), files.end());

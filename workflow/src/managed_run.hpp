@@ -7,6 +7,7 @@
 #include <runlock/workflow/run.hpp>
 
 #include "outputs.hpp"
+#include "sharing.hpp"
 
 namespace runlock {
 
@@ -14,6 +15,10 @@ namespace runlock {
 Ledger ledger_for(const RunRequest& request, const Notify& notify);
 Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunRequest& request,
              const Project& project, const Notify& notify);
+
+/// A replay of a bundle is recorded in a copy of it, and a replay of a run that had a gateway has
+/// one.
+RunRequest with_replay_resolved(RunRequest request, const Notify& notify);
 
 /// A request's services, with the project's defaults filled in.
 struct ServicePlan {
@@ -29,7 +34,8 @@ struct ServicePlan {
 };
 
 struct ManagedRun::State {
-  State(const RunRequest& request, std::vector<FrozenLock> locks, const Notify& notify, Notify told_later);
+  State(const RunRequest& given, std::vector<FrozenLock> locks, const Notify& notify,
+        Notify told_later);
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State();
@@ -46,7 +52,10 @@ struct ManagedRun::State {
 
   Notify later;
   Project project = load_project();
+  /// With its replay resolved.
+  RunRequest request;
   ServicePlan plan;
+  Sharing sharing;
   std::unique_ptr<Tracer> tracer;
   /// The files that were there before the run, if it is traced.
   std::set<std::string> census;

@@ -27,10 +27,12 @@ const PlanLock& only_plan(const std::vector<FrozenLock>& locks) {
 std::vector<Unit> units_of(const PlanLock& plan, std::optional<std::size_t> only) {
   std::vector<Unit> units;
   for (const Pack& pack : plan.packs) {
-    for (std::size_t replicate = 0; replicate < pack.seeds.size(); ++replicate) units.emplace_back(&pack, replicate);
+    for (std::size_t replicate = 0; replicate < pack.seeds.size(); ++replicate)
+      units.emplace_back(&pack, replicate);
   }
   if (only && *only >= units.size()) {
-    fail(ErrorCode::bad_input, "there is no unit {}; the plan's units are 0 to {}", *only, units.size() - 1);
+    fail(ErrorCode::bad_input, "there is no unit {}; the plan's units are 0 to {}", *only,
+         units.size() - 1);
   }
   return only ? std::vector{units[*only]} : units;
 }
@@ -49,7 +51,8 @@ std::string python_of(const std::string& program) {
   const fs::path path = program;
   const fs::path located = path.has_parent_path() ? fs::absolute(path) : path;
   if (path.filename().native().starts_with("python")) return located;
-  const fs::path beside = program == "uv" ? fs::absolute(".venv/bin/python") : located.parent_path() / "python";
+  const fs::path beside =
+      program == "uv" ? fs::absolute(".venv/bin/python") : located.parent_path() / "python";
   return beside.is_absolute() && path_exists(beside) ? beside.native() : "";
 }
 
@@ -58,13 +61,17 @@ std::string python_of(const std::string& program) {
 class CommandRunner {
  public:
   CommandRunner(const CommandRequest& request, std::vector<FrozenLock> locks, const Notify& notify)
-      : request_(request), notify_(notify), managed_(request.run, std::move(locks), notify, notify),
-        run_(managed_.run()), supervisor_(notify, managed_.state_->tracer.get()) {}
+      : request_(request),
+        notify_(notify),
+        managed_(request.run, std::move(locks), notify, notify),
+        run_(managed_.run()),
+        supervisor_(notify, managed_.state_->tracer.get()) {}
 
   CommandReport run() {
     if (request_.on_preflight) request_.on_preflight(run_);
     if (run_.refused()) {
-      return {run_, {}, {run_.preflight(), Attribution::refused, "the preflight failed; nothing ran"}};
+      return {
+          run_, {}, {run_.preflight(), Attribution::refused, "the preflight failed; nothing ran"}};
     }
     CommandReport report{run_, supervise()};
     try {
@@ -76,6 +83,11 @@ class CommandRunner {
            shell_status(report.outcome), error.what(), brief_id(run_.id()));
     }
     if (managed_.gateway() != nullptr) report.gateway = managed_.gateway()->tally();
+    try {
+      managed_.share();
+    } catch (const Error& error) {
+      report.unsynced = error.what();
+    }
     return report;
   }
 
@@ -97,11 +109,12 @@ class CommandRunner {
   }
 
   void explain_custody(const fs::path& program) const {
-    if (!program.has_parent_path() || !path_exists(program) || path_exists(run_.root() / program)) return;
-    notify_.remark(fmt::format("under --custody the command starts in a copy of the locked files, and {} is "
-                               "not among them; name it as {}",
-                               printable(program.native()),
-                               printable(fs::absolute(program).lexically_normal().native())));
+    if (!program.has_parent_path() || !path_exists(program) || path_exists(run_.root() / program))
+      return;
+    notify_.remark(fmt::format(
+        "under --custody the command starts in a copy of the locked files, and {} is "
+        "not among them; name it as {}",
+        printable(program.native()), printable(fs::absolute(program).lexically_normal().native())));
   }
 
   [[nodiscard]] Launch through_gateway(Launch launch, const std::string& unit) const {
@@ -123,8 +136,11 @@ class CommandRunner {
     std::vector<Unit> units = units_of(plan, request_.unit);
     if (request_.remaining_units) {
       const auto done = LedgerInternals::finished_units(run_);
-      const std::size_t skipped = std::erase_if(units, [&](const Unit& u) { return done.contains({u.first->id, u.second}); });
-      notify_.remark(fmt::format("{} to run; valid runs have finished {}", count_of(units.size(), "unit"), skipped));
+      const std::size_t skipped = std::erase_if(units, [&](const Unit& u) {
+        return done.contains({u.first->id, u.second});
+      });
+      notify_.remark(fmt::format("{} to run; valid runs have finished {}",
+                                 count_of(units.size(), "unit"), skipped));
     }
     Outcome whole{.exit_code = 0};
     for (const Unit& unit : units) {
@@ -136,11 +152,15 @@ class CommandRunner {
       launch.environment["RUNLOCK_SEED"] = std::to_string(pack.seeds[replicate]);
       launch.environment["RUNLOCK_IMAGE"] = pack.image;
       launch.environment["RUNLOCK_UNIT"] = unit_json(plan, pack, replicate).dump();
-      try_or_warn(notify_, "a unit's start was not recorded", [&] { run_.start_unit(pack, replicate); });
-      const Outcome outcome = supervisor_.run(through_gateway(launch, fmt::format("{} {}", pack.id, replicate)));
-      try_or_warn(notify_, "a unit's end was not recorded", [&] { run_.end_unit(pack, replicate, outcome); });
+      try_or_warn(notify_, "a unit's start was not recorded",
+                  [&] { run_.start_unit(pack, replicate); });
+      const Outcome outcome =
+          supervisor_.run(through_gateway(launch, fmt::format("{} {}", pack.id, replicate)));
+      try_or_warn(notify_, "a unit's end was not recorded",
+                  [&] { run_.end_unit(pack, replicate, outcome); });
       if (shell_status(outcome) == 0) continue;
-      notify_.remark(fmt::format("unit {} replicate {} failed with status {}", pack.id, replicate, shell_status(outcome)));
+      notify_.remark(fmt::format("unit {} replicate {} failed with status {}", pack.id, replicate,
+                                 shell_status(outcome)));
       if (shell_status(whole) == 0) whole = outcome;
     }
     return whole;
@@ -154,7 +174,8 @@ class CommandRunner {
 };
 
 CommandReport run_command(const CommandRequest& request, const Notify& notify) {
-  std::vector<FrozenLock> locks = load_apparatus({request.run.locks, request.run.root}, notify).locks;
+  std::vector<FrozenLock> locks =
+      load_apparatus({request.run.locks, request.run.root}, notify).locks;
   const bool all_read = std::ranges::none_of(locks, &std::string::empty, &FrozenLock::document);
   if (request.each_unit && all_read) units_of(only_plan(locks), request.unit);
   CommandRequest completed = request;

@@ -4,17 +4,22 @@
 #include <runlock/internal/text.hpp>
 
 #include "managed_run.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/workflow/results.hpp"
 
 namespace runlock {
 namespace {
 
 std::optional<std::chrono::milliseconds> parse_interval(std::string_view text) {
   if (text == "never") return std::nullopt;
-  static const std::map<std::string_view, double> units{{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
+  static const std::map<std::string_view, double> units{
+      {"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
   double count = -1;
-  const auto unit = units.find(trim({std::from_chars(text.begin(), text.end(), count).ptr, text.end()}));
+  const auto unit =
+      units.find(trim({std::from_chars(text.begin(), text.end(), count).ptr, text.end()}));
   if (unit == units.end() || !(count > 0 && count < 1e9)) {
-    fail(ErrorCode::bad_input, "'{}' is not a time between checkpoints; write 30s, 5m, 1h or never", printable(text));
+    fail(ErrorCode::bad_input, "'{}' is not a time between checkpoints; write 30s, 5m, 1h or never",
+         printable(text));
   }
   return std::chrono::milliseconds(std::lround(count * unit->second));
 }
@@ -22,36 +27,79 @@ std::optional<std::chrono::milliseconds> parse_interval(std::string_view text) {
 void refuse_gateway_options(const RunRequest& request) {
   const GatewayOptions& given = request.services.gateway_options;
   if (given.upstreams.empty() && given.prices.empty() && !given.max_cost && !given.max_calls &&
-      given.ignored_fields.empty() && !given.caches_outside_state && request.options.resume.empty()) {
+      given.ignored_fields.empty() && !given.caches_outside_state &&
+      request.options.resume.empty()) {
     return;
   }
-  fail(ErrorCode::bad_input, "upstreams, prices, budgets and resuming are the gateway's; add --gateway");
+  fail(ErrorCode::bad_input,
+       "upstreams, prices, budgets and resuming are the gateway's; add --gateway");
 }
 
-GatewayOptions gateway_options_for(const RunServices& services, const Project& project, const fs::path& root) {
+GatewayOptions gateway_options_for(const RunServices& services, const Project& project,
+                                   const fs::path& root) {
   GatewayOptions options = services.gateway_options;
   const auto takes = [&](const char* name) { return !services.without.contains(name); };
-  if (options.prices.empty() && !project.prices.empty() && takes("prices")) options.prices = project.directory / project.prices;
+  if (options.prices.empty() && !project.prices.empty() && takes("prices"))
+    options.prices = project.directory / project.prices;
   if (!options.max_cost && takes("max_cost")) options.max_cost = project.max_cost;
   if (!options.max_calls && takes("max_calls")) options.max_calls = project.max_calls;
-  if (takes("ignore_fields")) options.ignored_fields.insert(project.ignore_fields.begin(), project.ignore_fields.end());
-  if (takes("cache_outside_state") && project.cache_outside_state) options.caches_outside_state = true;
-  for (const auto& [name, url] : project.upstream_urls) options.default_upstreams[name] = {url, project.upstream_ids.at(name)};
-  if (options.max_cost && !(*options.max_cost >= 0)) fail(ErrorCode::bad_input, "--max-cost must be a number from 0 up");
+  if (takes("ignore_fields"))
+    options.ignored_fields.insert(project.ignore_fields.begin(), project.ignore_fields.end());
+  if (takes("cache_outside_state") && project.cache_outside_state)
+    options.caches_outside_state = true;
+  for (const auto& [name, url] : project.upstream_urls)
+    options.default_upstreams[name] = {url, project.upstream_ids.at(name)};
+  if (options.max_cost && !(*options.max_cost >= 0))
+    fail(ErrorCode::bad_input, "--max-cost must be a number from 0 up");
   if (options.max_cost && options.prices.empty()) {
-    fail(ErrorCode::bad_input, "--max-cost needs to know what calls cost; name a price file with --prices");
+    fail(ErrorCode::bad_input,
+         "--max-cost needs to know what calls cost; name a price file with --prices");
   }
   check_prices(options.prices);
-  options.upstreams = choose_upstreams(options, {".env", root / ".env", project.directory / ".env"});
+  options.upstreams =
+      choose_upstreams(options, {".env", root / ".env", project.directory / ".env"});
   return options;
 }
 
 }  // namespace
 
+RunRequest with_replay_resolved(RunRequest request, const Notify& notify) {
+  std::string& replay = request.options.replay;
+  if (replay.empty()) return request;
+  if (replay != "last" && (path_exists(replay) || lower_case(replay).find_first_not_of(
+                                                      "0123456789abcdef") != std::string::npos)) {
+    const Ledger bundle = open_checked(replay);
+    const std::optional<BundleRecord> bundled = Results(bundle).bundled();
+    if (!bundled)
+      fail(ErrorCode::bad_input,
+           "{} is a ledger and not a bundle; name it with --ledger, and the run with --replay",
+           shown_path(replay));
+    request.ledger = request.ledger.parent_path() /
+                     fmt::format("replay-{}.db", digest_of_file(replay).hex().substr(0, 12));
+    if (!path_exists(request.ledger)) LedgerInternals::unpack_bundle(bundle, request.ledger);
+    notify.news("the replay is recorded in a copy of the bundle, " + shown_path(request.ledger));
+    replay = bundled->run;
+    request.services.sync.clear();
+    request.services.without.insert("sync");
+  }
+  // Without it, the calls would go straight to the provider.
+  RunServices& services = request.services;
+  if (services.gateway || services.without.contains("gateway")) return request;
+  const Project project = load_project();
+  const bool takes_projects = !project.sync.empty() && !services.without.contains("sync");
+  Sharing(request.ledger, services.sync.empty() && takes_projects ? project.directory / project.sync
+                                                                  : services.sync)
+      .sync({});
+  if (Reports(Ledger::open(request.ledger)).show(replay).gateway) services.gateway = true;
+  return request;
+}
+
 ServicePlan::ServicePlan(const RunRequest& request, const Project& project, const fs::path& root) {
   const RunServices& services = request.services;
   // What the project asks of every run is done once, by the outermost.
-  const auto takes = [&](const char* name) { return !request.outer && !services.without.contains(name); };
+  const auto takes = [&](const char* name) {
+    return !request.outer && !services.without.contains(name);
+  };
   if (services.gateway.value_or(project.gateway && takes("gateway"))) {
     gateway = gateway_options_for(services, project, root);
   } else {
@@ -67,8 +115,13 @@ ServicePlan::ServicePlan(const RunRequest& request, const Project& project, cons
   if (!project.sync.empty() && takes("sync")) sync = project.directory / project.sync;
   if (!services.sync.empty()) sync = here / services.sync;
   trace = services.trace.value_or(project.trace && takes("trace"));
-  const std::string& every = services.checkpoint_every.empty() ? project.checkpoint_every : services.checkpoint_every;
-  checkpoint_every = parse_interval(!every.empty() ? every : gateway || !sync.empty() ? "60s" : "never");
+  const bool is_shared =
+      !sync.empty() || (!request.outer && !LedgerInternals::home_of(request.ledger).empty());
+  const std::string& every =
+      services.checkpoint_every.empty() ? project.checkpoint_every : services.checkpoint_every;
+  checkpoint_every = parse_interval(!every.empty()         ? every
+                                    : gateway || is_shared ? "60s"
+                                                           : "never");
 }
 
 }  // namespace runlock

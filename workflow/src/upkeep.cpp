@@ -1,9 +1,6 @@
 #include "runlock/workflow/upkeep.hpp"
 
-#include <embedded/report.hpp>
-
 #include "runlock/internal/file.hpp"
-#include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -49,26 +46,6 @@ AuditReport audit_ledger(const fs::path& ledger, const std::optional<fs::path>& 
     if (error.code() != ErrorCode::ledger_damaged) throw;
     return {.problems = {error.what()}, .problem_count = 1};
   }
-}
-
-std::string html_report(const Ledger& ledger) {
-  constexpr std::size_t runs_in_full = 5000;
-  const auto& [html, style, script] = embedded::report;
-  // Go's style writes < and > as escapes, so no text in the data can end its script element.
-  const std::string data = LedgerInternals::overview(ledger, runs_in_full).dump(JsonStyle::go);
-  return fmt::format(fmt::runtime(html), fmt::arg("style", style), fmt::arg("script", script),
-                     fmt::arg("data", data));
-}
-
-void write_html_report(const Ledger& ledger, const fs::path& path) {
-  if (!path.extension().native().starts_with(".htm") &&
-      (path_exists(path) || real_path(path).native().starts_with(ledger.path().native()))) {
-    fail(ErrorCode::bad_input, "{} may be a ledger or other data; name a file that ends in .html",
-         shown_path(path));
-  }
-  const std::string page = html_report(ledger);
-  make_directories(real_path(path.parent_path()));
-  StagedFile(path, page).commit();
 }
 
 }  // namespace runlock

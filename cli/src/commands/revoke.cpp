@@ -1,12 +1,13 @@
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/workflow/sync.hpp"
 
 namespace runlock::cli {
 namespace {
 
 int revoke(const Arguments& arguments) {
-  const auto reached =
-      open_ledger(arguments).revoke(arguments.text("RUN"), arguments.text("--reason"));
+  const auto reached = revoke_and_share(open_ledger(arguments), arguments.text("RUN"),
+                                        arguments.text("--reason"), to_terminal());
   if (arguments.has("--json")) {
     print_json(Json::Object{{"revoked", reached}});
     return status::success;

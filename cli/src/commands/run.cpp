@@ -1,33 +1,44 @@
+#include <array>
+
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
-#include <array>
 
 namespace runlock::cli {
 namespace {
 
 /// The settings of the project file that a flag --no-NAME turns off.
-constexpr std::array<std::pair<const char*, const char*>, 10> switches{{
-    {"--no-gateway", "gateway"}, {"--no-prices", "prices"}, {"--no-max-cost", "max_cost"},
-    {"--no-max-calls", "max_calls"}, {"--no-ignore-field", "ignore_fields"},
-    {"--no-cache-outside-state", "cache_outside_state"}, {"--no-output", "outputs"},
-    {"--no-metrics", "metrics"}, {"--no-sync", "sync"}, {"--no-trace", "trace"}}};
+constexpr std::array<std::pair<const char*, const char*>, 10> switches{
+    {{"--no-gateway", "gateway"},
+     {"--no-prices", "prices"},
+     {"--no-max-cost", "max_cost"},
+     {"--no-max-calls", "max_calls"},
+     {"--no-ignore-field", "ignore_fields"},
+     {"--no-cache-outside-state", "cache_outside_state"},
+     {"--no-output", "outputs"},
+     {"--no-metrics", "metrics"},
+     {"--no-sync", "sync"},
+     {"--no-trace", "trace"}}};
 
 Options service_options() {
   Options options{
       {"--gateway", "", "cache the command's calls to providers, through a server on loopback"},
-      {"--upstream", "NAME=URL", "where openai, anthropic, google or any other provider is", Option::many},
-      {"--upstream-id", "NAME=TEXT", "what it serves; needed for a local or private address", Option::many},
+      {"--upstream", "NAME=URL", "where openai, anthropic, google or any other provider is",
+       Option::many},
+      {"--upstream-id", "NAME=TEXT", "what it serves; needed for a local or private address",
+       Option::many},
       {"--prices", "FILE", "prices by the token, in LiteLLM's format"},
       {"--max-cost", "NUMBER", "refuse calls once this much is spent"},
       {"--max-calls", "N", "refuse calls once this many are paid for"},
       {"--resume", "RUN", "for a harness that asks only for the samples that run did not deliver"},
-      {"--ignore-field", "NAME", "leave this member of a body, or this header, out of keys", Option::many},
+      {"--ignore-field", "NAME", "leave this member of a body, or this header, out of keys",
+       Option::many},
       {"--cache-outside-state", "", "also cache requests with hosted tools, URLs or earlier turns"},
       {"--listen", "ADDRESS", "let other machines reach the gateway, unencrypted, at this address"},
       {"--checkpoint-every", "TIME", "such as 5m, or never; default: 60s with a gateway or a sync"},
       {"--trace", "", "report the files that the command reads and that no lock covers"},
-      {"--output", "PATTERN", "record the digest of each matching file that it writes", Option::many},
+      {"--output", "PATTERN", "record the digest of each matching file that it writes",
+       Option::many},
       {"--metrics", "FILE", "record the numbers in this JSON file; a glob will do"},
       {"--sync", "DIR", "exchange runs and answers with this directory, before, during and after"}};
   for (const auto& [flag, setting] : switches) {
@@ -38,15 +49,16 @@ Options service_options() {
 
 RunServices read_services(const Arguments& arguments) {
   const std::vector<std::string> ignored = arguments.all("--ignore-field");
-  RunServices services{.gateway_options = {.prices = arguments.text("--prices"),
-                                           .max_cost = read_cost(arguments, "--max-cost"),
-                                           .max_calls = arguments.count("--max-calls"),
-                                           .ignored_fields = {ignored.begin(), ignored.end()},
-                                           .caches_outside_state = arguments.has("--cache-outside-state")},
-                       .checkpoint_every = arguments.text("--checkpoint-every"),
-                       .outputs = arguments.all("--output"),
-                       .metrics = arguments.text("--metrics"),
-                       .sync = arguments.text("--sync")};
+  RunServices services{
+      .gateway_options = {.prices = arguments.text("--prices"),
+                          .max_cost = read_cost(arguments, "--max-cost"),
+                          .max_calls = arguments.count("--max-calls"),
+                          .ignored_fields = {ignored.begin(), ignored.end()},
+                          .caches_outside_state = arguments.has("--cache-outside-state")},
+      .checkpoint_every = arguments.text("--checkpoint-every"),
+      .outputs = arguments.all("--output"),
+      .metrics = arguments.text("--metrics"),
+      .sync = arguments.text("--sync")};
   GatewayOptions& gateway = services.gateway_options;
   for (const auto& [name, url] : arguments.pairs("--upstream")) gateway.upstreams[name].url = url;
   for (const auto& [name, id] : arguments.pairs("--upstream-id")) gateway.upstreams[name].id = id;
@@ -87,9 +99,11 @@ int run(const Arguments& arguments) {
   if (!arguments.has("--json")) request.on_preflight = say_preflight;
   const CommandReport report = runlock::run_command(request, to_terminal());
   tell_verdict(arguments, report);
+  if (!report.unsynced.empty()) throw Error(ErrorCode::unsynced, report.unsynced);
   if (report.run.refused()) return status::refused;
   if (report.verdict.attribution != Attribution::valid) return status::invalid;
-  const bool had_refusal = !report.verdict.refusals.empty() || (report.gateway && report.gateway->refused > 0);
+  const bool had_refusal =
+      !report.verdict.refusals.empty() || (report.gateway && report.gateway->refused > 0);
   return had_refusal ? status::call_refused : shell_status(report.outcome);
 }
 

@@ -1,7 +1,9 @@
+#include <ranges>
+
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/workflow/results.hpp"
 #include "verdicts.hpp"
-#include <ranges>
 
 namespace runlock::cli {
 namespace {
@@ -45,28 +47,35 @@ void print_facts(const RunReport& run) {
   for (const Refusal& refusal : run.refusals) add("refused", refusal.detail);
   if (run.custody) add("custody", *run.custody + "  (its copy, and what it wrote there)");
   const CacheUse& cache = run.cache;
-  add("cache", fmt::format("{}: {} hit, {} missed, {} written, {} vouched for; cost saved {}, spent {}",
-                           name_of(cache.mode), cache.hits, cache.misses, cache.written,
-                           cache.vouched, cell(cache.saved), cell(cache.spent)));
+  add("cache",
+      fmt::format("{}: {} hit, {} missed, {} written, {} vouched for; cost saved {}, spent {}",
+                  name_of(cache.mode), cache.hits, cache.misses, cache.written, cache.vouched,
+                  cell(cache.saved), cell(cache.spent)));
   add("served by", ids_of(cache.served_by));
   add("served to", ids_of(cache.served_to));
-  if (!cache.shares_with.empty()) add("shares with", ids_of(cache.shares_with) + "  (so these are not independent samples)");
+  if (!cache.shares_with.empty())
+    add("shares with", ids_of(cache.shares_with) + "  (so these are not independent samples)");
   for (const VouchRecord& vouch : run.rests_on) {
-    add("rests on", fmt::format("the word of {} for run {}: {}", vouch.user.value_or("someone"), brief_id(vouch.run), vouch.reason));
+    add("rests on", fmt::format("the word of {} for run {}: {}", vouch.user.value_or("someone"),
+                                brief_id(vouch.run), vouch.reason));
   }
   if (run.gateway) {
     add("gateway", describe(*run.gateway));
-    for (const auto& [asked, answered] : run.gateway->models) add("model", fmt::format("{} was answered by {}", asked, join(answered, ", ")));
+    for (const auto& [asked, answered] : run.gateway->models)
+      add("model", fmt::format("{} was answered by {}", asked, join(answered, ", ")));
   }
   const auto add_some = [&](const char* name, const std::vector<std::string>& lines) {
     constexpr std::size_t most = 20;
     for (const std::string& line : lines | std::views::take(most)) add(name, line);
-    if (lines.size() > most) add(name, fmt::format("and {} more; --json lists them all", lines.size() - most));
+    if (lines.size() > most)
+      add(name, fmt::format("and {} more; --json lists them all", lines.size() - most));
   };
   std::vector<std::string> lines;
-  for (const Output& output : run.outputs) lines.push_back(fmt::format("{}  {}", output.path, brief_id(output.digest)));
+  for (const Output& output : run.outputs)
+    lines.push_back(fmt::format("{}  {}", output.path, brief_id(output.digest)));
   add_some("output", std::exchange(lines, {}));
-  for (const auto& [name, value] : run.metrics) lines.push_back(fmt::format("{} = {}", name, cell(value)));
+  for (const auto& [name, value] : run.metrics)
+    lines.push_back(fmt::format("{} = {}", name, cell(value)));
   add_some("metric", lines);
   add_some("never opened", run.unread.value_or(std::vector<std::string>()));
   print("{}\n", columns(facts, "  "));
@@ -135,7 +144,7 @@ int show(const Arguments& arguments) {
   const bool could_be_run =
       name == "last" || name.find_first_not_of("0123456789abcdef") == std::string::npos;
   if (!could_be_run && is_there(name)) return show_plan(arguments, load_lock(name));
-  const RunReport run = Reports(open_ledger(arguments)).show(name);
+  const RunReport run = Reports(open_checked(ledger_path(arguments))).show(name);
   if (arguments.has("--json")) {
     print_json(to_json(run));
     return status::success;

@@ -26,7 +26,13 @@ int verify_them(const Arguments& arguments) {
     fail(ErrorCode::bad_input, "unknown format '{}'{}", printable(format),
          suggestion(format, formats));
   }
-  const CheckReport report = verify_locks(read_check_request(arguments), to_terminal());
+  CheckRequest request = read_check_request(arguments);
+  if (arguments.has("--all") && (arguments.has("--lock") || arguments.has("--root"))) {
+    fail(ErrorCode::bad_input,
+         "--all finds the locks and their roots itself; leave out --lock and --root");
+  }
+  if (arguments.has("--all")) request.locks = all_locks_here();
+  const CheckReport report = verify_locks(request, to_terminal());
   if (format == "json") {
     print_json(to_json(report));
   } else if (format == "github") {
@@ -42,16 +48,17 @@ int verify_them(const Arguments& arguments) {
 }  // namespace
 
 Command verify_command() {
-  return {
-      "verify",
-      "Check that the apparatus is as frozen",
-      "It reads every locked byte, reports all findings, and records nothing.",
-      "runlock verify\nrunlock verify --lock judge.lock.json --observe judge_model=judge-2026-01\n"
-      "runlock verify --binary build/harness --release --format github",
-      lock_options() + check_options() +
-          Options{{"--format", "FORMAT", "text, json, github or junit"}} + json_option() +
-          Options{{"--ledger", "FILE", "accepted and not used"}},
-      verify_them};
+  return {"verify",
+          "Check that the apparatus is as frozen",
+          "It reads every locked byte, reports all findings, and records nothing.",
+          "runlock verify\nrunlock verify --all\nrunlock verify --lock judge.lock.json --observe "
+          "judge_model=judge-2026-01\n"
+          "runlock verify --binary build/harness --release --format github",
+          lock_options() + check_options() +
+              Options{{"--all", "", "check every lock in the repository"},
+                      {"--format", "FORMAT", "text, json, github or junit"}} +
+              json_option() + Options{{"--ledger", "FILE", "accepted and not used"}},
+          verify_them};
 }
 
 }  // namespace runlock::cli

@@ -86,19 +86,18 @@ std::optional<Finding> hash_finding(std::string_view text, const fs::path& hash_
   return finding;
 }
 
-/// One line as sha256sum writes it, which escapes awkward names and marks the line when it does.
-std::string hash_line(std::string_view text, const std::string& name) {
-  std::string escaped;
-  for (const char c : name) escaped += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : std::string(1, c);
-  return fmt::format("{}{}  {}\n", escaped == name ? "" : "\\", Digest::of(text).hex(), escaped);
-}
-
 void stage_if_different(std::optional<StagedFile>& staged, const fs::path& path,
                         std::string_view content) {
   if (read_file_if_present(path, limits::lock_bytes) != content) staged.emplace(path, content);
 }
 
 }  // namespace
+
+std::string hash_line(std::string_view text, const std::string& name) {
+  std::string escaped;
+  for (const char c : name) escaped += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : std::string(1, c);
+  return fmt::format("{}{}  {}\n", escaped == name ? "" : "\\", Digest::of(text).hex(), escaped);
+}
 
 std::vector<std::string> lock_names_in(const fs::path& directory) {
   std::vector<std::string> names;

@@ -83,10 +83,33 @@ bool names_directory(const fs::path& path) {
 }
 
 void make_directories(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  errno = error.value();
-  if (error) fail_errno("create the directory", path);
+  if (path.empty() || names_directory(path)) return;
+  if (path.has_relative_path()) make_directories(path.parent_path());
+  if (::mkdir(path.c_str(), 0777) == 0) return share_with_group(path);
+  const int error = errno;
+  if (names_directory(path)) return;
+  errno = error;
+  fail_errno("create the directory", path);
+}
+
+void share_with_group(const fs::path& path) noexcept {
+  struct stat above {};
+  struct stat own {};
+  if (::stat(path.has_parent_path() ? path.parent_path().c_str() : ".", &above) != 0 ||
+      (above.st_mode & (S_IWGRP | S_IWOTH)) != S_IWGRP || ::lstat(path.c_str(), &own) != 0 ||
+      S_ISLNK(own.st_mode)) {
+    return;
+  }
+  if (own.st_gid != above.st_gid &&
+      ::lchown(path.c_str(), static_cast<uid_t>(-1), above.st_gid) != 0)
+    return;
+  const mode_t mode =
+      own.st_mode | (own.st_mode & S_IRWXU) >> 3 | (S_ISDIR(own.st_mode) ? S_ISGID : 0);
+  if (mode != own.st_mode) ::chmod(path.c_str(), mode & 07777);
+}
+
+void create_shared(const fs::path& path) noexcept {
+  if (::mknod(path.c_str(), S_IFREG | 0644, 0) == 0) share_with_group(path);
 }
 
 std::string read_all(int descriptor, std::size_t limit, std::string_view what) {
@@ -151,6 +174,7 @@ StagedFile::StagedFile(const fs::path& target, std::string_view content)
   }
   const Descriptor file(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file) fail_errno("write", target_);
+  share_with_group(temporary_);
   try {
     write_all(file.get(), content, target_);
     if (::fsync(file.get()) != 0) fail_errno("write", target_);

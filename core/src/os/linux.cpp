@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -32,6 +33,14 @@ Pipe::Pipe() {
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_errno("create", "a pipe");
   reader = Descriptor(ends[0]);
   writer = Descriptor(ends[1]);
+}
+
+Descriptor file_in_memory(std::string_view content) {
+  Descriptor file(::memfd_create("runlock", MFD_CLOEXEC));
+  if (!file) fail_errno("create", "a file in memory");
+  write_all(file.get(), content, "a file in memory");
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 Descriptor open_directory_handle(int parent, const char* name) {

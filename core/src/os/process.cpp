@@ -1,13 +1,13 @@
 #include "runlock/internal/process.hpp"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <pwd.h>
 
 #include "runlock/core/extractor.hpp"
 #include "runlock/internal/file.hpp"
@@ -34,15 +34,6 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   }
   for (const auto& [name, value] : added) variables.push_back(fmt::format("{}={}", name, value));
   return variables;
-}
-
-/// A file in memory. Unlike a pipe it needs no second thread to keep a child from blocking.
-Descriptor memory_file(std::string_view content) {
-  Descriptor file(::memfd_create("runlock", MFD_CLOEXEC));
-  if (!file) fail_errno("create", "a temporary file");
-  write_all(file.get(), content, "a temporary file");
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
 }
 
 }  // namespace
@@ -95,7 +86,8 @@ std::thread quiet_thread(std::function<void()> work) {
   sigset_t before;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_BLOCK, &all, &before);
-  const std::shared_ptr<void> afterwards(nullptr, [&](void*) { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  const std::shared_ptr<void> afterwards(
+      nullptr, [&](void*) { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); });
   return std::thread(std::move(work));
 }
 
@@ -120,9 +112,9 @@ std::string Captured::failure() const {
 
 Captured capture(Launch launch, std::string_view input, std::size_t limit) {
   Pipe output;
-  const Descriptor given = memory_file(input);
-  const Descriptor errors = memory_file({});
-  launch.descriptors = {{0, given.get()}, {1, output.writer.get()}, {2, errors.get()}};
+  const Descriptor given = file_in_memory(input);
+  const Descriptor errors = file_in_memory({});
+  launch.descriptors.insert({{0, given.get()}, {1, output.writer.get()}, {2, errors.get()}});
   // A caller that has blocked Ctrl-C, as during a postflight, must not lose its command to it.
   sigset_t blocked;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);

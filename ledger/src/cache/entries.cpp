@@ -20,21 +20,31 @@ std::int64_t Slot::locator() const {
   return static_cast<std::int64_t>(top(payload) << 32 | (low & 0xffffffff));
 }
 
-Digest CacheEntry::hash() const {
-  const Json record = Json::Array{run,
-                                  slot.scope.str(),
-                                  slot.key.str(),
-                                  slot.replicate,
-                                  generation,
-                                  held,
-                                  step,
-                                  model,
-                                  slot.payload.str(),
-                                  format,
-                                  cost,
-                                  time,
-                                  value_digest.str()};
-  return Digest::of(record.dump());
+std::string CacheEntry::record() const {
+  return Json(Json::Array{run, slot.scope.str(), slot.key.str(), slot.replicate, generation, held,
+                          step, model, slot.payload.str(), format, cost, time, value_digest.str()})
+      .dump();
+}
+
+CacheEntry entry_from(std::string_view record, std::string_view value) {
+  const Json::Array columns = Json::parse(record, "a cache entry").array();
+  if (columns.size() != 13) fail(ErrorCode::ledger_damaged, "a cache entry is malformed");
+  const auto text = [&](std::size_t i) { return columns[i].string(); };
+  const auto digest = [&](std::size_t i) { return Digest::parse(text(i)).value_or(Digest()); };
+  CacheEntry entry{text(0),
+                   {digest(8), digest(2), digest(1), columns[3].integer()},
+                   columns[4].integer(),
+                   columns[5].boolean(),
+                   text(6),
+                   text(7),
+                   text(9),
+                   columns[10].is_null() ? std::nullopt : std::optional(columns[10].number()),
+                   text(11),
+                   digest(12),
+                   value};
+  if (Digest::of(value) != entry.value_digest)
+    fail(ErrorCode::ledger_damaged, "a cache entry does not have its value");
+  return entry;
 }
 
 void insert_entry(Connection& connection, const CacheEntry& entry, bool merged) {
@@ -95,21 +105,32 @@ double cost_of_entries(Connection& connection, const std::string& run) {
   return sum.next() ? sum.real(0) : 0;
 }
 
-std::size_t MissingEntries::in(std::string_view list) {
+// The lists are read into a temporary table, each once for as long as the connection lasts.
+Pruned how_pruned(Connection& connection, Blob hash) {
+  if (!connection.run("SELECT 1 FROM prune_log")) return Pruned::never;
+  connection.run(
+      "CREATE TEMP TABLE IF NOT EXISTS pruned (hash BLOB PRIMARY KEY, here) WITHOUT ROWID");
+  connection.run("CREATE TEMP TABLE IF NOT EXISTS prunes_read (event INTEGER PRIMARY KEY)");
+  Query prunes = connection.query(
+      "SELECT event, entries, NOT merged FROM prune_log JOIN events ON seq = event"
+      " WHERE event > (SELECT coalesce(max(event), 0) FROM prunes_read) ORDER BY event");
+  while (prunes.next()) {
+    for_each_listed(read_blob(connection, prunes.text(1)), [&](std::int64_t, Blob gone) {
+      connection.run(
+          "INSERT INTO pruned VALUES (?1, ?2) ON CONFLICT DO UPDATE SET here = here OR ?2", gone,
+          prunes.flag(2));
+    });
+    connection.run("INSERT INTO prunes_read VALUES (?)", prunes.integer(0));
+  }
+  Query row = connection.query("SELECT here FROM pruned WHERE hash = ?", hash);
+  return !row.next() ? Pruned::never : row.flag(0) ? Pruned::here : Pruned::elsewhere;
+}
+
+std::size_t count_missing(Connection& connection, std::string_view list) {
   std::size_t missing = 0;
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {
-    if (find_entry(connection_, locator, hash)) return;
-    if (!std::exchange(pruned_are_loaded_, true)) {
-      connection_.script(
-          "CREATE TEMP TABLE IF NOT EXISTS pruned (hash BLOB PRIMARY KEY) WITHOUT ROWID;"
-          "DELETE FROM pruned");
-      for (Query prunes = connection_.query("SELECT entries FROM prune_log"); prunes.next();) {
-        for_each_listed(read_blob(connection_, prunes.text(0)), [&](std::int64_t, Blob gone) {
-          connection_.run("INSERT OR IGNORE INTO pruned VALUES (?)", gone);
-        });
-      }
-    }
-    if (!connection_.run("SELECT 1 FROM pruned WHERE hash = ?", hash)) ++missing;
+    if (!find_entry(connection, locator, hash) && how_pruned(connection, hash) == Pruned::never)
+      ++missing;
   });
   return missing;
 }

@@ -35,8 +35,13 @@ struct CacheEntry {
   /// Its payload, for the table `requests`. It is no part of the row or of its hash.
   std::string_view request;
 
-  [[nodiscard]] Digest hash() const;
+  /// The text that its hash covers.
+  [[nodiscard]] std::string record() const;
+  [[nodiscard]] Digest hash() const { return Digest::of(record()); }
 };
+
+/// The reverse of record(). Throws unless `value` is that entry's.
+CacheEntry entry_from(std::string_view record, std::string_view value);
 
 void insert_entry(Connection& connection, const CacheEntry& entry, bool merged);
 
@@ -54,15 +59,11 @@ std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t loca
 
 double cost_of_entries(Connection& connection, const std::string& run);
 
-/// Counts the entries of lists that the ledger neither holds nor has pruned.
-class MissingEntries {
- public:
-  explicit MissingEntries(Connection& connection) : connection_(connection) {}
-  std::size_t in(std::string_view list);
+/// Whether a prune lists an entry, and whether this ledger made that prune.
+enum class Pruned { never, elsewhere, here };
+Pruned how_pruned(Connection& connection, Blob hash);
 
- private:
-  Connection& connection_;
-  bool pruned_are_loaded_ = false;
-};
+/// Counts the entries of a list that the ledger does not hold, and that no prune accounts for.
+std::size_t count_missing(Connection& connection, std::string_view list);
 
 }  // namespace runlock

@@ -86,6 +86,13 @@ void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const s
     c.run("DELETE FROM entry_checks WHERE entry = ?", id);
   }
   for (const std::string& trigger : guard) c.script(trigger);
+  // The highest ids will be given out again, to entries that no directory has.
+  if (!c.is_outdated) {
+    c.run(
+        "UPDATE sync_rows SET last = min(last, (SELECT coalesce(max(id), 0) FROM entries)) WHERE "
+        "kind = 'entries'");
+    c.run("DELETE FROM sync_rows WHERE last < first");
+  }
   Attachments attachments;
   PruneEvent event{attachments.add(c, list), ids.size(),   filter.instrument,
                    filter.version,           filter.scope, filter.older_than};

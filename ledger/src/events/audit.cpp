@@ -2,6 +2,7 @@
 #include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/reports.hpp"
+#include "runs/served_list.hpp"
 #include "sqlite/database.hpp"
 
 namespace runlock {
@@ -14,6 +15,7 @@ class Audit {
 
   AuditReport run(const std::vector<std::string>& saved_heads) {
     shadow_derived(c_);
+    surviving_damage([&] { bundled_ = bundled_run(c_); });
     c_.script(
         "CREATE TEMP TABLE heads (hash TEXT PRIMARY KEY) WITHOUT ROWID;"
         "CREATE TEMP TABLE lacking (event INTEGER PRIMARY KEY)");
@@ -38,10 +40,12 @@ class Audit {
         report(fmt::format("request {} does not have its digest", row.digest(0).str()));
       });
     }
-    MissingEntries missing(c_);
+    if (bundled_ && can_rebuild) check_bundled_answers(*bundled_);
     each("SELECT seq, hash, json FROM events WHERE seq IN temp.lacking", [&](const Query& row) {
       const Event event = read_event(row);
-      const std::size_t count = missing.in(entries_listed_by(c_, event));
+      // Of the runs that a bundle's run rests on, it has only the entries that were served.
+      if (bundled_ && bundled_ != event.run) return;
+      const std::size_t count = count_missing(c_, entries_listed_by(c_, event));
       if (count == 0) return;
       report(fmt::format("event {} commits run {} to {} that the ledger lacks", event.seq,
                          event.run.value_or(""), count_of(count, "cache entry")));
@@ -84,7 +88,17 @@ class Audit {
     return rows;
   }
 
-  void check_event(const Event& event) {
+  void check_bundled_answers(const std::string& run) {
+    surviving_damage([&] {
+      const ServedEntries served = entries_served_to(c_, run);
+      if (!served.is_complete || served.missing > 0)
+        report("the bundle lacks answers that its run was served");
+    });
+  }
+
+  void check_event(Event event) {
+    if (bundled_ && c_.run("SELECT 1 FROM cut_links WHERE hash = ?", event.prev))
+      event.prev.reset();
     for (const std::string& broken : broken_links(c_, event)) report(broken);
     c_.run("DELETE FROM heads WHERE hash = ?", event.prev);
     c_.run("INSERT OR IGNORE INTO heads VALUES (?)", event.hash);
@@ -110,6 +124,7 @@ class Audit {
   }
 
   Connection& c_;
+  MaybeText bundled_;
   std::vector<std::string> problems_;
   std::size_t count_ = 0;
 };

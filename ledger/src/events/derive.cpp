@@ -27,8 +27,14 @@ void add_findings(Connection& c, const Event& event, const Findings& findings) {
 }
 
 void spread_revocation(Connection& c, const std::string& from) {
-  for (const std::string& run : runs_reached_from(c, from)) {
-    c.run("UPDATE run_states SET revoked = 1 WHERE id = ?", run);
+  // What is beyond a revoked run is revoked already.
+  for (std::vector<std::string> next{from}; !next.empty();) {
+    const std::string run = next.back();
+    next.pop_back();
+    c.run("UPDATE run_states SET revoked = 1 WHERE id = ? AND NOT revoked", run);
+    if (!c.changed()) continue;
+    std::ranges::move(c.query("SELECT run FROM run_sources WHERE source = ?", run).texts(),
+                      std::back_inserter(next));
   }
 }
 
@@ -76,7 +82,8 @@ void derive_kind(Connection& c, const Event& event, const GatewayEvent& tally) {
 }
 
 void derive_kind(Connection& c, const Event& event, const FindingEvent& found) {
-  if (first_error(found.findings)) c.run("UPDATE run_states SET failed = 1 WHERE id = ?", event.run);
+  if (first_error(found.findings))
+    c.run("UPDATE run_states SET failed = 1 WHERE id = ?", event.run);
   add_findings(c, event, found.findings);
 }
 
@@ -134,7 +141,8 @@ void derive_kind(Connection& c, const Event& event, const PostflightEvent& postf
 
 void derive_kind(Connection& c, const Event& event, const ServedEvent& served) {
   c.run("INSERT OR IGNORE INTO run_sources VALUES (?, ?)", served.source, event.run);
-  for (const auto& [holds, ground] : {std::pair(served.vouched, "vouch"), {served.reused, "reuse"}}) {
+  for (const auto& [holds, ground] :
+       {std::pair(served.vouched, "vouch"), {served.reused, "reuse"}}) {
     if (!holds.value_or(false)) continue;
     c.run("INSERT OR IGNORE INTO run_grounds VALUES (?, ?, ?)", event.run, served.source, ground);
   }

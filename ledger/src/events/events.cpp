@@ -20,13 +20,12 @@ std::string host_name() {
   return as_utf8(name.data());
 }
 
-Json parse_event(const Query& row) {
-  if (Digest::of(row.bytes(2)).str() != row.bytes(1)) {
-    fail(ErrorCode::ledger_damaged, "event {} ({}) does not have its hash", row.integer(0),
-         printable(row.bytes(1)));
+Json parse_event(std::int64_t seq, std::string_view hash, std::string_view text) {
+  if (Digest::of(text).str() != hash) {
+    fail(ErrorCode::ledger_damaged, "event {} ({}) does not have its hash", seq, printable(hash));
   }
   try {
-    return Json::parse(row.bytes(2), fmt::format("event {}", row.integer(0)));
+    return Json::parse(text, fmt::format("event {}", seq));
   } catch (const Error& error) {
     throw Error(ErrorCode::ledger_damaged, error.what());
   }
@@ -114,8 +113,12 @@ Event append_event(Connection& connection, const MaybeText& run, EventBody body,
 }
 
 Event read_event(const Query& row) {
-  const Json stored = parse_event(row);
-  Event event{{}, row.integer(0), row.text(1), body_for(stored, row.integer(0))};
+  return event_from(row.integer(0), row.bytes(1), row.bytes(2));
+}
+
+Event event_from(std::int64_t seq, std::string_view hash, std::string_view text) {
+  const Json stored = parse_event(seq, hash, text);
+  Event event{{}, seq, std::string(hash), body_for(stored, seq)};
   try {
     decode<Envelope>(stored, event);
     std::visit([&](auto& body) { decode(stored["body"], body); }, event.body);
@@ -127,7 +130,7 @@ Event read_event(const Query& row) {
 }
 
 Json read_event_json(const Query& row) {
-  Json stored = parse_event(row);
+  Json stored = parse_event(row.integer(0), row.bytes(1), row.bytes(2));
   body_for(stored, row.integer(0));
   stored.object()["hash"] = row.bytes(1);
   return stored;

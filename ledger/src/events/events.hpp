@@ -58,6 +58,7 @@ Event append_event(Connection& connection, const MaybeText& run, EventBody body,
 /// Reads the columns seq, hash and json of a row. Throws ledger_damaged unless the text has that
 /// hash, and ledger_refused for an event that only a newer runlock can understand.
 Event read_event(const Query& row);
+Event event_from(std::int64_t seq, std::string_view hash, std::string_view text);
 /// The same row as `runlock log --json` prints it.
 Json read_event_json(const Query& row);
 /// The events of a run, in the order of their ticks.

@@ -1,6 +1,7 @@
 // The data of the HTML report. Counts cover the whole ledger; lists are cut to a fixed size.
 #include "events/clock.hpp"
 #include "reports/queries.hpp"
+#include "reports/run_list.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runs/attribution.hpp"
@@ -12,7 +13,7 @@ namespace {
 constexpr int timeline_bins = 60;
 constexpr int most_lanes = 24;
 constexpr int most_files = 12;
-constexpr int most_findings_of_a_run = 20;
+constexpr int most_quarantines = 50;
 constexpr std::size_t most_populations = 50;
 
 /// For the most recent instrument versions, the runs of each attribution in each slice of time.
@@ -43,27 +44,44 @@ Json timeline(Connection& c) {
                       {"all_lanes", cells.size()}};
 }
 
-Json runs_with_findings(Connection& c, std::size_t most) {
-  const std::vector<RunRecord> records = select_runs(c, {.limit = most});
-  Json runs = to_json(records);
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    const std::string& id = records[i].id;
-    runs.array()[i].object().insert(
-        {{"reason", verdict_on(c, id).reason},
-         {"all_findings", c.integer("SELECT count(*) FROM run_findings WHERE run = ?", id)},
-         {"findings",
-          c.query("SELECT phase, kind, advisory, coalesce(dimension, path, instrument) AS subject,"
-                  "       expected, observed, detail FROM run_findings"
-                  " WHERE run = ? ORDER BY advisory, event, position LIMIT ?",
-                  id, most_findings_of_a_run)
-              .rows()}});
+/// What the runs that began in each slice of time spent and saved.
+Json money_over_time(Connection& c) {
+  const std::int64_t first = c.integer("SELECT min(tick) FROM run_states");
+  const std::int64_t span = c.integer("SELECT max(tick) FROM run_states") - first + 1;
+  return c
+      .query(
+          "SELECT (tick - ?) * ? / ? AS bin, min(1e300, total("
+          "    (SELECT total(amount) FROM run_spending WHERE run = r.id AND source != "
+          "'postflight') +"
+          "    coalesce((SELECT amount FROM run_spending WHERE run = r.id AND source = "
+          "'postflight'),"
+          "             (SELECT total(cost) FROM entries WHERE run = r.id)))) AS spent,"
+          "  min(1e300, total((SELECT total(saved) FROM run_usage WHERE run = r.id))) AS saved"
+          " FROM run_states r GROUP BY 1",
+          first, timeline_bins, span)
+      .rows();
+}
+
+Json quarantines(Connection& c, const RunCauses& causes) {
+  Json::Array rows =
+      c.query(
+           with_served_rule(
+               "SELECT run, held, count(*) AS entries, count(*) OVER () AS all_runs FROM entries e"
+               " WHERE {vouched_at} IS NULL GROUP BY run, held ORDER BY entries DESC, max(time) "
+               "DESC LIMIT ?"),
+           most_quarantines)
+          .rows();
+  for (Json& row : rows) {
+    row.object()["reason"] = row["held"] == Json(0)
+                                 ? causes.of(row["run"].string())
+                                 : "a worker's check failed, or another model answered";
   }
-  return runs;
+  return rows;
 }
 
 }  // namespace
 
-Json LedgerInternals::overview(const Ledger& ledger, std::size_t most_runs) {
+Json LedgerInternals::overview(const Ledger& ledger, std::size_t most_runs, std::string& details) {
   Json::Object data{{"made", time_text(now())}, {"guarantees", to_json(all_guarantees())}};
   ledger.database_->read([&](Connection& c) {
     Json::Object totals;
@@ -84,7 +102,10 @@ Json LedgerInternals::overview(const Ledger& ledger, std::size_t most_runs) {
     data["all_populations"] = populations.size();
     populations.resize(std::min(populations.size(), most_populations));
     data["populations"] = to_json(populations);
-    data["runs"] = runs_with_findings(c, most_runs);
+    const RunCauses causes(c);
+    data["money"] = money_over_time(c);
+    data["quarantines"] = quarantines(c, causes);
+    data.merge(run_list(c, causes, most_runs, details));
   });
   return data;
 }

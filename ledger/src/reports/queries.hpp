@@ -19,7 +19,16 @@ std::vector<PopulationStats> population_stats(Connection& connection);
 /// The releases by a person that a run's answers rest on, however indirectly.
 std::vector<VouchRecord> vouches_under(Connection& connection, const std::string& run);
 /// How many entries two sorted lists have in common.
-std::size_t count_shared(const std::vector<std::int64_t>& one, const std::vector<std::int64_t>& other);
+std::size_t count_shared(const std::vector<std::int64_t>& one,
+                         const std::vector<std::int64_t>& other);
+
+/// The other runs that claim the same content as a run, and went on at the same time; sorted.
+std::vector<std::string> rival_claims(Connection& connection, const std::string& run,
+                                      const std::string& digest);
+/// As Results::stored_files().
+std::map<std::string, std::string> stored_files_of(Connection& connection, const FrozenLock& lock);
+/// What a run's own events and entries say of it. It lacks all that takes a search to find.
+RunReport report_from_events(Connection& connection, const std::string& run);
 
 /// A lock from the blob that has its digest. Its path and root mean nothing.
 FrozenLock stored_lock(Connection& connection, const std::string& digest);

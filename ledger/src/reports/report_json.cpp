@@ -3,22 +3,28 @@
 #include "runlock/internal/anchor_json.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runlock/ledger/reports.hpp"
+#include "runlock/ledger/results.hpp"
+#include "runlock/ledger/shared_directory.hpp"
 
 namespace runlock {
 
 RUNLOCK_JSON(LockRecord, (), instrument, version, digest)
-RUNLOCK_JSON(RunRecord, (), id, attribution, state, exit_code, signal, started, ended, host, labels, locks, metrics)
+RUNLOCK_JSON(RunRecord, (), id, attribution, state, exit_code, signal, started, ended, host, labels,
+             locks, metrics)
 RUNLOCK_JSON(CheckRecord, (), time, pass, findings)
 RUNLOCK_JSON(PostflightRecord, (CheckRecord), late, exception)
 RUNLOCK_JSON(BatchRecord, (CheckRecord), worker, results)
 RUNLOCK_JSON(UnitRecord, (), pack, replicate, seed, started, ended, exit_code, signal)
 RUNLOCK_JSON(RevocationRecord, (), time, reason)
 RUNLOCK_JSON(AnchorRecord, (LockRecord, Anchor), scope, path, receipt, recorded)
-RUNLOCK_JSON(CacheUse, (), mode, hits, misses, saved, written, vouched, served_by, served_to, spent, shares_with)
+RUNLOCK_JSON(CacheUse, (), mode, hits, misses, saved, written, vouched, served_by, served_to, spent,
+             shares_with)
 RUNLOCK_JSON(VouchRecord, (), run, time, user, reason)
 RUNLOCK_JSON(KeptVersion, (), instrument, time, reason)
 RUNLOCK_JSON(RunReport, (RunRecord), reason, command, strict, custody, preflight, checkpoints,
-             postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions, refusals, trial, replay, resume, gateway, findings, vouches, rests_on, unread, outputs, user, git)
+             postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions,
+             refusals, trial, replay, resume, gateway, findings, vouches, rests_on, unread, outputs,
+             user, git)
 RUNLOCK_JSON(Difference, (), reason, changes)
 RUNLOCK_JSON(Comparison, (), comparable, runs, differences, shared_answers)
 RUNLOCK_JSON(Mismatch, (), asked, stored)
@@ -30,6 +36,18 @@ RUNLOCK_JSON(PruneReport, (), entries, bytes, pruned)
 RUNLOCK_JSON(AuditReport, (), pass, problems, problem_count, heads, events, blobs, entries)
 RUNLOCK_JSON(MergeReport, (), events, runs, entries, blobs)
 
+RUNLOCK_JSON(Claim, (RunRecord), path, pass, reason)
+RUNLOCK_JSON(Provenance, (), path, digest, pass, reason, runs)
+RUNLOCK_JSON(VersionRecord, (LockRecord), time, host, user, provisional, keep_version, runs,
+             previous, changes)
+RUNLOCK_JSON(SkippedFile, (), name, cause, detail)
+RUNLOCK_JSON(SyncReport, (), taken, sent, file, skipped, complete)
+RUNLOCK_JSON(CompactReport, (), folded, file, skipped)
+
+Json to_json(const std::vector<Provenance>& files) { return encode(files); }
+Json to_json(const std::vector<VersionRecord>& versions) { return encode(versions); }
+Json to_json(const SyncReport& report) { return encode(report); }
+Json to_json(const CompactReport& report) { return encode(report); }
 Json to_json(const std::vector<RunRecord>& runs) { return encode(runs); }
 Json to_json(const RunReport& report) { return encode(report); }
 Json to_json(const Comparison& comparison) { return encode(comparison); }

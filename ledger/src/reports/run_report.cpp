@@ -1,11 +1,11 @@
 // All that is known of one run, as `runlock show` tells it.
 #include <algorithm>
 
+#include "cache/entries.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runs/attribution.hpp"
 #include "runs/run_state.hpp"
-#include "cache/entries.hpp"
 
 namespace runlock {
 namespace {
@@ -93,17 +93,19 @@ void count_cache_use(Connection& c, const std::string& run, CacheUse& use) {
 
 std::vector<std::string> runs_that_share_with(Connection& c, const std::string& run) {
   std::vector<std::string> others =
-      c.query("SELECT id FROM run_states WHERE id != ?1 AND id IN ("
-              "  SELECT source FROM run_sources WHERE run = ?1"
-              "  UNION SELECT run FROM run_sources WHERE source = ?1"
-              "  UNION SELECT b.run FROM run_sources a JOIN run_sources b USING (source)"
-              "        WHERE a.run = ?1)"
-              " ORDER BY tick DESC LIMIT 100",
-              run)
+      c.query(
+           "SELECT id FROM run_states WHERE id != ?1 AND id IN ("
+           "  SELECT source FROM run_sources WHERE run = ?1"
+           "  UNION SELECT run FROM run_sources WHERE source = ?1"
+           "  UNION SELECT b.run FROM run_sources a JOIN run_sources b USING (source)"
+           "        WHERE a.run = ?1)"
+           " ORDER BY tick DESC LIMIT 100",
+           run)
           .texts();
   std::optional<std::vector<std::int64_t>> own;
   std::erase_if(others, [&](const std::string& other) {
-    if (c.run("SELECT 1 FROM run_sources WHERE (source, run) IN (VALUES (?1, ?2), (?2, ?1))", run, other))
+    if (c.run("SELECT 1 FROM run_sources WHERE (source, run) IN (VALUES (?1, ?2), (?2, ?1))", run,
+              other))
       return false;
     if (!own) own = answers_of(c, run);
     return count_shared(*own, answers_of(c, other)) == 0;
@@ -178,30 +180,40 @@ std::vector<VouchRecord> vouches_under(Connection& connection, const std::string
       "SELECT run, time, user, reason FROM vouch_log WHERE run IN ("
       "  SELECT source FROM run_grounds JOIN upstream ON run = id WHERE ground = 'vouch')",
       run);
-  while (rows.next()) vouches.push_back({rows.text(0), rows.text(1), rows.text_or_null(2), rows.text(3)});
+  while (rows.next())
+    vouches.push_back({rows.text(0), rows.text(1), rows.text_or_null(2), rows.text(3)});
   return vouches;
+}
+
+RunReport report_from_events(Connection& connection, const std::string& run) {
+  RunReport report{run_record(connection, run)};
+  const std::vector<Event> events = events_of(connection, run);
+  if (events.empty() || events[0].as<PreflightEvent>() == nullptr) fail_lost_preflight(run);
+  for (const Event& event : events) {
+    std::visit([&](const auto& body) { add_event(report, event, body); }, event.body);
+  }
+  count_cache_use(connection, run, report.cache);
+  if (report.cache.spent == 0) report.cache.spent = cost_of_entries(connection, run);
+  if (report.gateway) report.cache.spent += report.gateway->uncached;
+  report.refusals = refusals_of(connection, run);
+  return report;
 }
 
 RunReport Reports::show(std::string_view run) const {
   RunReport report;
   database_->read([&](Connection& c) {
     const std::string id = resolve_run(c, run);
-    report = {run_record(c, id), verdict_on(c, id).reason};
-    const std::vector<Event> events = events_of(c, id);
-    const auto* preflight = events.empty() ? nullptr : events[0].as<PreflightEvent>();
-    if (preflight == nullptr) fail_lost_preflight(id);
-    for (const Event& event : events) {
-      std::visit([&](const auto& body) { add_event(report, event, body); }, event.body);
-    }
-    count_cache_use(c, id, report.cache);
+    report = report_from_events(c, id);
+    report.reason = verdict_on(c, id).reason;
     report.anchors = anchors_of(c, id);
     report.kept_versions = kept_versions_of(c, id);
     report.rests_on = vouches_under(c, id);
     report.cache.shares_with = runs_that_share_with(c, id);
-    if (report.cache.spent == 0) report.cache.spent = cost_of_entries(c, id);
-    if (report.gateway) report.cache.spent += report.gateway->uncached;
-    report.refusals = refusals_of(c, id);
-    add_plan_and_limits(report, c, *preflight);
+    Query first = c.query(
+        "SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", id);
+    const Event preflight = first.next() ? read_event(first) : Event();
+    if (preflight.as<PreflightEvent>() == nullptr) fail_lost_preflight(id);
+    add_plan_and_limits(report, c, std::get<PreflightEvent>(preflight.body));
   });
   return report;
 }

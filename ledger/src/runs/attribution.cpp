@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <runlock/internal/process.hpp>
 
+#include "cache/entries.hpp"
 #include "events/derive.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/run_state.hpp"
-#include "cache/entries.hpp"
 
 namespace runlock {
 namespace {
@@ -30,6 +31,14 @@ std::string why_failed(Connection& c, const std::string& run) {
                      first.bytes(0), trim(fmt::format("{} {}", first.bytes(1), first.bytes(2))));
 }
 
+std::string revocation_in_words(const Event& event, const std::string& run) {
+  const std::string origin = event.run.value_or("");
+  const std::string& reason = std::get<RevokeEvent>(event.body).reason;
+  if (origin == run) return "it was revoked: " + reason;
+  return fmt::format("entries of run {} reached it, and that run was revoked: {}", brief_id(origin),
+                     reason);
+}
+
 std::string why_revoked(Connection& c, const std::string& run) {
   Query revocation = c.query(
       "WITH RECURSIVE upstream (id) AS ("
@@ -39,13 +48,7 @@ std::string why_revoked(Connection& c, const std::string& run) {
       "SELECT seq, hash, json FROM upstream CROSS JOIN run_events ON run = id"
       " JOIN events ON seq = event WHERE json_extract(json, '$.kind') = 'revoke'",
       run);
-  if (!revocation.next()) return "it was revoked";
-  const Event event = read_event(revocation);
-  const std::string origin = event.run.value_or("");
-  const std::string& reason = std::get<RevokeEvent>(event.body).reason;
-  if (origin == run) return "it was revoked: " + reason;
-  return fmt::format("entries of run {} reached it, and that run was revoked: {}", brief_id(origin),
-                     reason);
+  return revocation.next() ? revocation_in_words(read_event(revocation), run) : "it was revoked";
 }
 
 std::string reason_for(Attribution attribution, Connection& c, const std::string& run) {
@@ -89,6 +92,31 @@ Attribution attribution_of(Connection& connection, const std::string& run) {
 Verdict verdict_on(Connection& connection, const std::string& run) {
   const Attribution attribution = attribution_of(connection, run);
   return {{}, attribution, reason_for(attribution, connection, run)};
+}
+
+std::map<std::string, std::string> all_revocations(Connection& connection) {
+  std::vector<Event> events;
+  std::map<std::string, std::string> reasons;
+  std::deque<std::pair<std::string, std::size_t>> reached;
+  const auto reach = [&](const std::string& run, std::size_t event) {
+    if (reasons.emplace(run, revocation_in_words(events[event], run)).second)
+      reached.emplace_back(run, event);
+  };
+  Query rows = connection.query(
+      "SELECT seq, hash, json FROM run_states CROSS JOIN run_events ON run = id"
+      " JOIN events ON seq = run_events.event WHERE revoked AND json_extract(json, '$.kind') = "
+      "'revoke'");
+  while (rows.next()) {
+    events.push_back(read_event(rows));
+    reach(events.back().run.value_or(""), events.size() - 1);
+  }
+  for (; !reached.empty(); reached.pop_front()) {
+    const auto [source, event] = reached.front();
+    for (const std::string& run :
+         connection.query("SELECT run FROM run_sources WHERE source = ?", source).texts())
+      reach(run, event);
+  }
+  return reasons;
 }
 
 std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {

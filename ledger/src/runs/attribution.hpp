@@ -11,5 +11,7 @@ Attribution parse_attribution(std::string_view name);
 Attribution attribution_of(Connection& connection, const std::string& run);
 /// The run's attribution and its reason, without findings.
 Verdict verdict_on(Connection& connection, const std::string& run);
+/// Each revoked run, with the reason in words. It takes one pass, however long the chains.
+std::map<std::string, std::string> all_revocations(Connection& connection);
 
 }  // namespace runlock

@@ -25,7 +25,9 @@ void create_run_file(const fs::path& path, mode_t mode, std::string_view content
   make_directories(path.parent_path());
   const Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file && errno != EEXIST) fail_errno("create", path);
-  if (file) write_all(file.get(), inode_of(file).append(content), path);
+  if (!file) return;
+  share_with_group(path);
+  write_all(file.get(), inode_of(file).append(content), path);
 }
 
 Descriptor open_run_file(const fs::path& path, int access) {

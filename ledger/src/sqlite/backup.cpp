@@ -23,6 +23,7 @@ class PartialBackup {
       : path_(target.parent_path() / ('.' + target.filename().native() + ".partial")) {
     file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
     if (!file_) fail_errno("create", path_);
+    share_with_group(path_);
     if (!try_lock(file_, {0, 1}, Access::exclusive) && errno == EAGAIN) {
       fail(ErrorCode::ledger_busy, "another backup is being written there");
     }

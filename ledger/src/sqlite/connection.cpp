@@ -154,6 +154,7 @@ void Connection::guard_side_files() {
   guards_.resize(1);
   for (const char* suffix : {"-shm", "-wal"}) {
     guards_.push_back(std::make_unique<FileGuard>(path_.native() + suffix));
+    share_with_group(path_.native() + suffix);
   }
 }
 

@@ -77,13 +77,15 @@ std::unique_ptr<Connection> Database::open(bool create) {
   if (!create && !path_exists(path())) {
     fail(ErrorCode::not_found, "the ledger {} has been deleted", shown_path(path()));
   }
+  if (create) create_shared(path());
   auto opened = std::make_unique<Connection>(path(), create);
   location_.hold();
-  if (opened->was_empty() && !create) {
-    fail(ErrorCode::not_found, "there is no ledger at {}: the file is empty", shown_path(path()));
-  }
   if (opened->was_wal()) refuse_network_file_system(path());
-  if (opened->was_empty()) {
+  // The first read undoes a creation that was cut short, and leaves the file empty again.
+  if (opened->was_empty() || opened->integer("PRAGMA page_count") == 0) {
+    if (!create) {
+      fail(ErrorCode::not_found, "there is no ledger at {}: the file is empty", shown_path(path()));
+    }
     const std::lock_guard locked(write_lock_);
     initialise(*opened, migrations_);
   }
@@ -197,6 +199,11 @@ void Database::prepare_to_write(Connection& open, Durability durability) {
 void Database::write(Durability durability, const Work& work) {
   const std::lock_guard locked(guard_);
   if (current(connection_).is_outdated || !durability_) present();
+  if (!durability_ && !connection_->was_wal() && bundled_run(*connection_)) {
+    fail(ErrorCode::ledger_refused,
+         "{0} is a bundle, which is only read; `runlock run --replay {0}` runs from it",
+         shown_path(path()));
+  }
   if (!durability_) refuse_network_file_system(path());
   if (connection_->is_outdated && durability == Durability::power_loss) migrate_if_idle();
   std::unique_lock writing(write_lock_);

@@ -2,25 +2,73 @@
 #include "sqlite/placement.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <cstdlib>
-#include <runlock/internal/lock_files.hpp>
 #include <runlock/internal/git.hpp>
+#include <runlock/internal/lock_files.hpp>
 
+#include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
 
 namespace runlock {
+namespace {
+
+/// A directory on a local disk that only this user can enter.
+fs::path local_directory() {
+  const char* named = std::getenv("RUNLOCK_LOCAL_DIR");
+  const fs::path base = real_path(named != nullptr && *named != '\0' ? named : "/var/tmp");
+  make_directories(base);
+  fs::path own = base / fmt::format("runlock-{}", ::geteuid());
+  struct stat status {};
+  if (::mkdir(own.c_str(), 0700) != 0 && errno != EEXIST) fail_errno("create the directory", own);
+  if (::lstat(own.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      status.st_uid != ::geteuid()) {
+    fail(ErrorCode::io, "{} is not your own; set RUNLOCK_LOCAL_DIR to a directory on a local disk",
+         shown_path(own));
+  }
+  return own;
+}
+
+fs::path ledger_of(const fs::path& project) {
+  fs::path ledger = project / ".runlock/ledger.db";
+  const fs::path home = project / ".runlock/sync";
+  if (path_exists(ledger) ||
+      (!path_exists(home) && network_file_system(real_path(ledger.parent_path())).empty() &&
+       network_file_system(project).empty())) {
+    return ledger;
+  }
+  ledger = local_directory() / Digest::of(home.native()).hex().substr(0, 16) / "ledger.db";
+  make_directories(ledger.parent_path());
+  const std::string link = ledger.native() + "-home";
+  if (::symlink(home.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_errno("create", link);
+  return ledger;
+}
+
+}  // namespace
+
+fs::path LedgerInternals::home_of(const fs::path& ledger) {
+  std::error_code none;
+  return fs::read_symlink(ledger.native() + "-home", none);
+}
+
+void LedgerInternals::prepare_home(const fs::path& home) {
+  prepare_directory(home);
+  make_directories(home);
+}
+
 void refuse_network_file_system(const fs::path& ledger) {
   fs::path directory = ledger.parent_path();
   while (!path_exists(directory)) directory = directory.parent_path();
   const std::string type = network_file_system(directory);
   if (type.empty()) return;
   fail(ErrorCode::ledger_refused,
-       "the ledger {} is on a network file system ({}), where SQLite can lose data. Keep a ledger "
-       "on each machine's own disk (set RUNLOCK_LEDGER), and combine them with `runlock backup` "
-       "and `runlock merge`",
+       "the ledger {} is on a network file system ({}), where SQLite can lose data. Move it away "
+       "and "
+       "`runlock merge` it. Where no ledger is named, runlock keeps one on a local disk "
+       "(RUNLOCK_LOCAL_DIR) and syncs it with .runlock/sync",
        shown_path(ledger), type);
 }
 
@@ -37,19 +85,22 @@ void prepare_directory(const fs::path& ledger) {
   if (directory.filename() != ".runlock") return;
   const fs::path ignore = directory / ".gitignore";
   const Descriptor file(::open(ignore.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file) write_all(file.get(), "*\n", ignore);
+  if (!file) return;
+  share_with_group(ignore);
+  write_all(file.get(), "*\n", ignore);
 }
 
 fs::path Ledger::locate() {
   const char* named = std::getenv("RUNLOCK_LEDGER");
   if (named != nullptr && *named != '\0') return real_path(named);
   if (const std::optional<fs::path> project = project_directory()) {
-    return in_main_worktree(*project) / ".runlock/ledger.db";
+    return ledger_of(in_main_worktree(*project));
   }
   const fs::path here = real_path(".");
   for (fs::path directory = here;; directory = directory.parent_path()) {
-    if (path_exists(directory / ".runlock/ledger.db")) return directory / ".runlock/ledger.db";
-    if (!directory.has_relative_path()) return nearest_lock_directory() / ".runlock/ledger.db";
+    if (path_exists(directory / ".runlock/ledger.db") || path_exists(directory / ".runlock/sync"))
+      return ledger_of(directory);
+    if (!directory.has_relative_path()) return ledger_of(nearest_lock_directory());
   }
 }
 

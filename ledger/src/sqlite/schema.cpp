@@ -79,6 +79,17 @@ void stand_in_for_missing_tables(Connection& connection) {
   }
 }
 
+std::string query_of_view(std::string_view name) {
+  const std::string_view from = view_sql.substr(view_sql.find(fmt::format("VIEW {} AS", name)));
+  return std::string(from.substr(0, from.find(";\n")).substr(from.find('\n')));
+}
+
+std::optional<std::string> bundled_run(Connection& connection) {
+  if (!has_table(connection, "bundled")) return std::nullopt;
+  Query row = connection.query("SELECT run FROM bundled");
+  return row.next() ? std::optional(row.text(0)) : std::nullopt;
+}
+
 void shadow_derived(Connection& connection) {
   std::string sql;
   for (const std::string_view line : split(table_sql, '\n')) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "sqlite/connection.hpp"
@@ -24,6 +25,11 @@ bool has_table(Connection& connection, const std::string& name);
 
 /// `sql` with the rule of schema/served.sql in place of each {vouched_at}.
 std::string with_served_rule(std::string_view sql);
+
+/// The text of a view's query, which also works in a ledger that is too old to have the view.
+std::string query_of_view(std::string_view name);
+/// The run that a bundle is of; nothing in an ordinary ledger.
+std::optional<std::string> bundled_run(Connection& connection);
 
 std::vector<std::string> derived_tables();
 /// Drops the derived tables and the views, and makes them again, empty.

@@ -16,6 +16,7 @@ namespace runlock {
 void WriteLock::lock() {
   if (!file_) {
     path_ = ledger_.path().native() + "-lock";
+    create_shared(path_);
     file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
   }
   if (!file_) fail_errno("write the ledger: cannot open", path_);
@@ -58,7 +59,14 @@ void WriteLock::wait() {
   }
 
   std::unique_lock locked(waiting->mutex);
-  if (!waiting->done.wait_for(locked, timeout, [&] { return waiting->error.has_value(); })) {
+  // A long merge keeps writing to the log, unlike a holder that has been stopped.
+  const auto last_write = [&] {
+    std::error_code no_log;
+    return fs::last_write_time(ledger_.path().native() + "-wal", no_log);
+  };
+  for (auto seen = last_write();
+       !waiting->done.wait_for(locked, timeout, [&] { return waiting->error.has_value(); });) {
+    if (const auto latest = last_write(); std::exchange(seen, latest) != latest) continue;
     waiting->given_up = true;
     waiter.detach();
     fail(ErrorCode::ledger_busy,

@@ -1,8 +1,9 @@
 // Preloaded into runlock. MISHAP=NAME:NUMBER chooses what goes wrong:
 //   kill:N    the process is killed just before it takes, or just after it drops, the write lock,
 //             at the Nth such boundary of a commit
+//   write:N   it is killed just before its Nth write at an offset, which is how SQLite writes
 //   stop:N    it stops itself once it holds the write lock
-//   nfs:0     every file system is NFS
+//   nfs:0     every file system is NFS, or only what is below the path in MISHAP_BELOW
 //   fs:N      every file system has the magic number N
 //   clock:N   the clock is N seconds behind
 //   ahead:N   it is N seconds ahead
@@ -46,9 +47,17 @@ extern "C" int flock(int descriptor, int operation) noexcept {
   return result;
 }
 
+extern "C" ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset) {
+  static long passed = 0;
+  if (chosen("write:") >= 0 && passed++ == chosen("write:")) std::raise(SIGKILL);
+  return real(pwrite64, "pwrite64")(descriptor, bytes, size, offset);
+}
+
 extern "C" int statfs(const char* path, struct statfs* status) noexcept {
   const int result = real(
       +[](const char*, struct statfs*) { return 0; }, "statfs")(path, status);
+  const char* below = std::getenv("MISHAP_BELOW");
+  if (below != nullptr && std::strncmp(path, below, std::strlen(below)) != 0) return result;
   if (chosen("nfs:") >= 0) status->f_type = 0x6969;
   if (chosen("fs:") >= 0) status->f_type = chosen("fs:");
   return result;

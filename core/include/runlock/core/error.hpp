@@ -19,6 +19,7 @@ enum class ErrorCode {
   ledger_refused,    ///< Not a ledger, a newer ledger, or one on a network file system.
   ledger_damaged,    ///< The ledger does not hold what was written to it.
   remote,            ///< A registry or timestamp service failed.
+  unsynced,          ///< It is recorded on this machine, but not in the project on the network.
 };
 
 /// The stable name of a code, such as "bad-input".

@@ -57,6 +57,12 @@ bool path_exists(const fs::path& path);
 bool names_directory(const fs::path& path);
 void make_directories(const fs::path& path);
 
+/// For a file or directory that runlock has made: if its directory's group may write there, and
+/// others may not, gives it to that group, whatever the umask.
+void share_with_group(const fs::path& path) noexcept;
+/// Makes an empty file, shared likewise, unless there is one. Whoever opens it reports any failure.
+void create_shared(const fs::path& path) noexcept;
+
 /// Reads to the end, refusing more than `limit` bytes. `what` names the input in errors.
 std::string read_all(int descriptor, std::size_t limit, std::string_view what);
 /// Reads a file, or gives nothing when it does not exist.

@@ -19,6 +19,9 @@ struct Pipe {
   Descriptor writer;
 };
 
+/// Unlike a pipe, it needs no second thread to keep a child that reads or writes it from blocking.
+Descriptor file_in_memory(std::string_view content);
+
 /// A directory that is opened only to reach what is in it, which needs no right to list it.
 Descriptor open_directory_handle(int parent, const char* name);
 

@@ -31,6 +31,9 @@ std::optional<fs::path> project_directory();
 fs::path hash_path_for(const fs::path& lock_path, bool is_plan);
 fs::path hash_path_for(const FrozenLock& lock);
 
+/// One line as sha256sum writes it, which escapes awkward names and marks the line when it does.
+std::string hash_line(std::string_view text, const std::string& name);
+
 /// A lock and its hash file, ready to replace those on disk. A file that already has its content
 /// is left alone, so freezing again touches nothing.
 class StagedLock {

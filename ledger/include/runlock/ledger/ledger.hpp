@@ -61,8 +61,9 @@ class Ledger {
  public:
   using Sink = std::function<void(const Json&)>;
 
-  /// RUNLOCK_LEDGER, else the one beside the project file, else the nearest .runlock/ledger.db at or above the current directory, else
-  /// where a new one would go.
+  /// RUNLOCK_LEDGER, else the one beside the project file, else the nearest .runlock/ledger.db at
+  /// or above the current directory, else where a new one would go. In place of a new one on a
+  /// network file system, it is one on a local disk, which runlock/workflow/sync.hpp keeps in step.
   static std::filesystem::path locate();
   /// Opens a ledger, creating it if it is absent.
   static Ledger create(const std::filesystem::path& path = locate());
@@ -121,6 +122,8 @@ class Ledger {
  private:
   friend struct LedgerInternals;
   friend class Reports;
+  friend class Results;
+  friend class SharedDirectory;
   explicit Ledger(std::shared_ptr<Database> database) : database_(std::move(database)) {}
   std::shared_ptr<Database> database_;
 };

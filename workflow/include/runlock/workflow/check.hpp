@@ -24,6 +24,9 @@ struct CheckRequest {
 /// Reads the locks, and warns of a spec that has moved on or a lock that is passed over.
 Apparatus load_apparatus(const CheckRequest& request, const Notify& notify);
 
+/// Every lock in this git repository that git does not ignore; outside one, every lock below here.
+std::vector<std::filesystem::path> all_locks_here();
+
 struct CheckReport {
   std::vector<FrozenLock> locks;
   bool pass = false;
@@ -37,6 +40,7 @@ CheckReport verify_locks(const CheckRequest& request, const Notify& notify);
 
 /// What differs between the first two locks of the request, or between one and its worktree.
 std::vector<Change> diff(const CheckRequest& request);
+std::vector<Change> diff_loaded(const std::vector<FrozenLock>& locks, const CheckOptions& options);
 
 /// Writes the C source of a build stamp for the request's one lock. `sources` is a file that
 /// changes only when a harness source does. A file that would not change keeps its time.

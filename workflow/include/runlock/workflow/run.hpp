@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <string>
-#include <vector>
 #include <runlock/gateway/gateway.hpp>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "runlock/ledger/ledger.hpp"
 #include "runlock/workflow/check.hpp"
@@ -59,8 +59,8 @@ void tell_preflight(const Run& run, const Notify& notify);
 /// A run whose owner is this process, together with its services.
 class ManagedRun {
  public:
-  /// Records the preflight and, unless that refuses the run, starts the services. `later` is told of
-  /// what happens from then on, also by other threads.
+  /// Records the preflight and, unless that refuses the run, starts the services. `later` is told
+  /// of what happens from then on, also by other threads.
   ManagedRun(const RunRequest& request, const Notify& notify, const Notify& later);
   ManagedRun(const ManagedRun&) = delete;
   ManagedRun& operator=(const ManagedRun&) = delete;
@@ -73,6 +73,8 @@ class ManagedRun {
   void note_reads(const std::vector<std::filesystem::path>& files);
   /// Ends the services and records the postflight. `must_hurry` cuts short the wait for answers.
   Verdict finish(const Outcome& outcome, const std::function<bool()>& must_hurry);
+  /// The last sync, which follows finish(). Throws `unsynced` as in_step_with_home() does.
+  void share();
 
  private:
   friend class CommandRunner;
@@ -94,7 +96,8 @@ struct CommandRequest {
   bool each_unit = false;
   /// Called once the preflight is recorded, before the command starts.
   std::function<void(const Run&)> on_preflight;
-  /// Of the units: only the one with this number, from 0; only those that no valid run has finished.
+  /// Of the units: only the one with this number, from 0; only those that no valid run has
+  /// finished.
   std::optional<std::size_t> unit;
   bool remaining_units = false;
 };
@@ -104,6 +107,8 @@ struct CommandReport {
   Outcome outcome;
   Verdict verdict;
   std::optional<GatewayTally> gateway;
+  /// Why the last sync with a home on a network file system failed; empty if it did not.
+  std::string unsynced;
 };
 
 /// Runs a command between a preflight and a postflight. It takes over the signals that would end

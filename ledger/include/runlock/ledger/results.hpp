@@ -1,0 +1,87 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/ledger/reports.hpp"
+
+namespace runlock {
+
+/// What is asked of the runs behind a file, besides being valid and having succeeded.
+struct ResultGate {
+  /// Lock digests, each of which the run must have had.
+  std::vector<std::string> locks;
+  bool allow_vouched = false;
+};
+
+/// A run that recorded a file's content as its output.
+struct Claim : RunRecord {
+  /// Where it wrote the file.
+  std::string path;
+  bool pass = false;
+  std::string reason;
+};
+
+struct Provenance {
+  std::string path;
+  std::string digest;
+  bool pass = false;
+  std::string reason;
+  /// Newest first.
+  std::vector<Claim> runs;
+};
+
+/// One lock in an instrument's history.
+struct VersionRecord : LockRecord {
+  std::string time;
+  std::string host;
+  std::optional<std::string> user;
+  bool provisional = false;
+  std::optional<std::string> keep_version;
+  std::size_t runs = 0;
+  /// The digest of the instrument's lock before it, and what has changed since that.
+  std::optional<std::string> previous;
+  std::vector<Change> changes;
+};
+
+struct BundleRecord {
+  std::string run;
+  std::string made;
+};
+
+Json to_json(const std::vector<Provenance>& files);
+Json to_json(const std::vector<VersionRecord>& versions);
+
+/// From a result back to the run, the apparatus and the answers behind it.
+class Results {
+ public:
+  explicit Results(const Ledger& ledger) : database_(ledger.database_) {}
+
+  /// The runs that wrote a file with this digest. `path` only serves to explain a failure.
+  [[nodiscard]] Provenance which(const std::filesystem::path& path, const Digest& digest,
+                                 const ResultGate& gate = {}) const;
+
+  /// Oldest first: all, or the `most` newest.
+  [[nodiscard]] std::vector<VersionRecord> versions(
+      const std::optional<std::string>& instrument = {}, std::size_t most = SIZE_MAX) const;
+  /// The latest lock of a version, or the one whose digest starts so. Its path and root mean
+  /// nothing.
+  [[nodiscard]] FrozenLock lock_of(const std::string& version,
+                                   const std::optional<std::string>& instrument = {}) const;
+  /// The files of a lock that the ledger keeps, each with the digest that stored_file() takes.
+  [[nodiscard]] std::map<std::string, std::string> stored_files(const FrozenLock& lock) const;
+  [[nodiscard]] std::string stored_file(const std::string& digest) const;
+
+  /// Writes one closed run, with its answers and the evidence that it rests on, to a new file.
+  BundleRecord bundle(std::string_view run, const std::filesystem::path& target) const;
+  /// Nothing unless this ledger is a bundle.
+  [[nodiscard]] std::optional<BundleRecord> bundled() const;
+
+ private:
+  std::shared_ptr<Database> database_;
+};
+
+}  // namespace runlock

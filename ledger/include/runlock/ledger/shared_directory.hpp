@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runlock/ledger/reports.hpp"
+
+namespace runlock {
+
+/// A file in a shared directory that was not taken in whole.
+struct SkippedFile {
+  std::string name;
+  /// "foreign", "incomplete", "damaged", "unreadable", "newer" or "waiting".
+  std::string cause;
+  std::string detail;
+};
+
+struct SyncReport {
+  MergeReport taken;
+  MergeReport sent;
+  /// The name of the file that was added.
+  std::optional<std::string> file;
+  std::vector<SkippedFile> skipped;
+  /// Whether the ledger now has all that the directory holds. A foreign file does not count.
+  bool complete = true;
+};
+
+struct CompactReport {
+  /// How many files gave way to `file`.
+  std::size_t folded = 0;
+  std::optional<std::string> file;
+  std::vector<SkippedFile> skipped;
+};
+
+Json to_json(const SyncReport& report);
+Json to_json(const CompactReport& report);
+
+/// A directory of immutable files, through which ledgers exchange what they lack. Any number of
+/// processes and machines may use it at once, without a lock. A call throws if the directory cannot
+/// be reached. No file in it can make a call throw.
+class SharedDirectory {
+ public:
+  explicit SharedDirectory(const std::filesystem::path& path);
+
+  /// Takes in the files that the ledger has not seen, in short transactions.
+  [[nodiscard]] SyncReport receive(const Ledger& ledger) const;
+  /// As receive(), and then adds one file with whatever the directory lacks. It makes the directory
+  /// if its parent exists, unless the ledger has found files there before.
+  [[nodiscard]] SyncReport sync(const Ledger& ledger) const;
+  /// Folds the files of under 256 MiB into one. It reads only the directory.
+  [[nodiscard]] CompactReport compact() const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace runlock

@@ -1,0 +1,193 @@
+// A bundle is a ledger in one file that holds a single run, and what that run rests on.
+#include <unistd.h>
+
+#include <set>
+
+#include "cache/entries.hpp"
+#include "events/clock.hpp"
+#include "events/derive.hpp"
+#include "reports/queries.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/internal/sha256.hpp"
+#include "runlock/internal/text.hpp"
+#include "runlock/ledger/results.hpp"
+#include "runs/run_state.hpp"
+#include "runs/served_list.hpp"
+#include "sqlite/database.hpp"
+#include "sqlite/placement.hpp"
+
+namespace runlock {
+namespace {
+
+/// Adds all that `next` leads to from the runs, however indirectly.
+void close_over(std::set<std::string>& runs,
+                const std::function<std::vector<std::string>(const std::string&)>& next) {
+  for (std::vector<std::string> fresh(runs.begin(), runs.end()); !fresh.empty();) {
+    const std::string run = fresh.back();
+    fresh.pop_back();
+    for (const std::string& other : next(run)) {
+      if (runs.insert(other).second) fresh.push_back(other);
+    }
+  }
+}
+
+/// Every run that has a say in what `show` and `which` answer for this one.
+std::set<std::string> runs_behind(Connection& c, const std::string& run, const MaybeText& resumed) {
+  std::set<std::string> runs{run};
+  close_over(runs, [&](const std::string& one) {
+    std::vector<std::string> others = c.query(
+                                           "SELECT b.run FROM run_outputs a JOIN run_outputs b ON "
+                                           "b.digest = a.appended_to WHERE a.run = ?",
+                                           one)
+                                          .texts();
+    for (const std::string& digest :
+         c.query("SELECT digest FROM run_outputs WHERE run = ?", one).texts()) {
+      std::ranges::move(rival_claims(c, one, digest), std::back_inserter(others));
+    }
+    return others;
+  });
+  // A refusal counts against the runs around the one that had it.
+  close_over(runs, [&](const std::string& one) {
+    return c
+        .query(
+            "SELECT DISTINCT run FROM run_refusals CROSS JOIN run_settings USING (run) WHERE "
+            "inside = ?",
+            one)
+        .texts();
+  });
+  if (resumed) runs.insert(*resumed);
+  close_over(runs, [&](const std::string& one) {
+    return c.query("SELECT source FROM run_sources WHERE run = ?", one).texts();
+  });
+  return runs;
+}
+
+class Bundler {
+ public:
+  Bundler(Connection& ledger, Connection& bundle) : from_(ledger), to_(bundle) {}
+
+  void fill(const BundleRecord& record) {
+    const RunReport run = report_from_events(from_, record.run);
+    std::set<std::int64_t> events;
+    for (const std::string& one : runs_behind(from_, run.id, run.resume)) {
+      for (Query rows = from_.query("SELECT event FROM run_events WHERE run = ?", one);
+           rows.next();)
+        events.insert(rows.integer(0));
+    }
+    for (const LockRecord& lock : run.locks) {
+      Query rows = from_.query(
+          "SELECT event FROM freeze_log WHERE digest = ?1 UNION SELECT event FROM anchor_log WHERE "
+          "digest = ?1",
+          lock.digest);
+      while (rows.next()) events.insert(rows.integer(0));
+      if (!lock.digest) continue;
+      for (const auto& [path, digest] : stored_files_of(from_, stored_lock(from_, *lock.digest)))
+        copy_blob(digest);
+    }
+    copy_answers(run);
+    for (const std::int64_t seq : events) copy_event(seq, run.id);
+    to_.run("INSERT INTO bundled VALUES (?, ?)", record.run, record.made);
+  }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& run, std::string_view why) {
+    fail(ErrorCode::bad_input, "run {} cannot be bundled: {}", brief_id(run), why);
+  }
+
+  void copy_blob(const std::string& digest) { Attachments().add(to_, read_blob(from_, digest)); }
+
+  void copy_answers(const RunReport& run) {
+    const ServedEntries served = entries_served_to(from_, run.id);
+    if (!served.is_complete) refuse(run.id, "it has no postflight that lists what it was served");
+    if (served.missing > 0) refuse(run.id, "answers that it was served have been pruned");
+    std::set<std::int64_t> ids(served.ids.begin(), served.ids.end());
+    for (Query rows = from_.query("SELECT id FROM entries WHERE run = ?", run.id); rows.next();)
+      ids.insert(rows.integer(0));
+    // Which replicates a resumed run asks for depends on what the earlier one delivered.
+    if (run.resume)
+      std::ranges::copy(entries_served_to(from_, *run.resume).ids, std::inserter(ids, ids.end()));
+    const std::string sql = fmt::format("{} WHERE id = ?", select_entries);
+    const bool has_requests = has_table(from_, "requests");
+    for (const std::int64_t id : ids) {
+      Query row = from_.query(sql, id);
+      row.next();
+      const CacheEntry entry = read_entry(row);
+      insert_entry(to_, entry, true);
+      if (!has_requests) continue;
+      if (Query request =
+              from_.query("SELECT bytes FROM requests WHERE digest = ?", entry.slot.payload);
+          request.next()) {
+        to_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", entry.slot.payload,
+                Blob{request.bytes(0)});
+      }
+    }
+  }
+
+  void copy_event(std::int64_t seq, const std::string& run) {
+    Query row = from_.query("SELECT seq, hash, json FROM events WHERE seq = ?", seq);
+    row.next();
+    Event event = read_event(row);
+    for (const std::string& digest : event.blobs) copy_blob(digest);
+    if (event.prev && !to_.run("SELECT 1 FROM events WHERE hash = ?", event.prev))
+      to_.run("INSERT OR IGNORE INTO cut_links VALUES (?)", event.prev);
+    to_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash, row.bytes(2));
+    event.seq = to_.last_row();
+    if (!derive(to_, event) && event.run == run)
+      refuse(run, "answers that it wrote have been pruned");
+  }
+
+  Connection& from_;
+  Connection& to_;
+};
+
+/// Makes a file under a hidden name, and gives it its own once it is whole.
+void make_whole(const fs::path& target, const std::function<void(const fs::path&)>& make) {
+  make_directories(target.parent_path());
+  const fs::path partial = target.parent_path() / (".runlock-" + to_hex(random_bytes(6)));
+  const std::shared_ptr<void> afterwards(nullptr, [&](void*) { ::unlink(partial.c_str()); });
+  make(partial);
+  share_with_group(partial);
+  sync_path(partial);
+  if (!path_exists(target) && ::rename(partial.c_str(), target.c_str()) != 0)
+    fail_errno("write", target);
+  sync_path(target.parent_path());
+}
+
+}  // namespace
+
+BundleRecord Results::bundle(std::string_view run, const fs::path& target) const {
+  if (path_exists(target))
+    fail(ErrorCode::bad_input, "{} exists; name a new file", shown_path(target));
+  BundleRecord record{.made = time_text(now())};
+  make_whole(real_path(target), [&](const fs::path& partial) {
+    database_->read([&](Connection& c) {
+      record.run = resolve_run(c, run);
+      Connection file(partial, true);
+      in_transaction(file, "BEGIN", [&](Connection&) {
+        migrate(file, released_migrations());
+        Bundler(c, file).fill(record);
+      });
+    });
+  });
+  return record;
+}
+
+std::optional<BundleRecord> Results::bundled() const {
+  std::optional<BundleRecord> record;
+  database_->read([&](Connection& c) {
+    if (const MaybeText run = bundled_run(c))
+      record = {*run, c.query("SELECT made FROM bundled").texts().at(0)};
+  });
+  return record;
+}
+
+// A bundle is kept from change by not being in WAL mode, as every ledger that was written to is.
+void LedgerInternals::unpack_bundle(const Ledger& bundle, const fs::path& target) {
+  prepare_directory(target);
+  make_whole(target, [&](const fs::path& partial) {
+    bundle.backup(partial);
+    Connection(partial).script("PRAGMA journal_mode = WAL");
+  });
+}
+
+}  // namespace runlock

@@ -1,0 +1,124 @@
+// An instrument's versions, and the files that the ledger keeps of each.
+#include <algorithm>
+
+#include "events/events.hpp"
+#include "reports/queries.hpp"
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/internal/text.hpp"
+#include "runlock/ledger/results.hpp"
+#include "sqlite/database.hpp"
+
+namespace runlock {
+namespace {
+
+/// Without their changes.
+std::vector<VersionRecord> listed_versions(Connection& c, const MaybeText& instrument) {
+  std::vector<VersionRecord> versions;
+  std::map<std::string, std::string> latest;
+  Query rows = c.query(
+      fmt::format("SELECT * FROM ({}) WHERE coalesce(instrument = ?, 1) ORDER BY time, digest",
+                  query_of_view("versions")),
+      instrument);
+  while (rows.next()) {
+    VersionRecord& version =
+        versions.emplace_back(VersionRecord{{rows.text(0), rows.text(1), rows.text(2)},
+                                            rows.text(3),
+                                            rows.text(4),
+                                            rows.text_or_null(5),
+                                            rows.flag(6),
+                                            rows.text_or_null(7)});
+    if (latest.contains(version.instrument)) version.previous = latest[version.instrument];
+    latest[version.instrument] = rows.text(2);
+  }
+  return versions;
+}
+
+}  // namespace
+
+std::vector<VersionRecord> Results::versions(const MaybeText& instrument, std::size_t most) const {
+  std::vector<VersionRecord> versions;
+  database_->read([&](Connection& c) {
+    versions = listed_versions(c, instrument);
+    if (versions.size() > most)
+      versions.erase(versions.begin(), versions.end() - static_cast<std::ptrdiff_t>(most));
+    std::map<MaybeText, std::size_t> runs;
+    for (Query rows = c.query("SELECT digest, count(*) FROM run_locks GROUP BY 1"); rows.next();)
+      runs[rows.text_or_null(0)] = rows.integer(1);
+    std::map<std::string, FrozenLock> latest;
+    for (VersionRecord& version : versions) {
+      version.runs = runs[version.digest];
+      FrozenLock& before = latest[version.instrument];
+      if (version.previous && before.document.empty()) before = stored_lock(c, *version.previous);
+      FrozenLock lock = stored_lock(c, version.digest.value_or(""));
+      version.changes = diff_locks(before, lock).value_or(std::vector<Change>());
+      before = std::move(lock);
+    }
+  });
+  return versions;
+}
+
+FrozenLock Results::lock_of(const std::string& version, const MaybeText& instrument) const {
+  FrozenLock lock;
+  database_->read([&](Connection& c) {
+    if (Digest::parse(version) && c.run("SELECT 1 FROM known_locks WHERE digest = ?", version)) {
+      lock = stored_lock(c, version);
+      return;
+    }
+    const std::vector<VersionRecord> all = listed_versions(c, instrument);
+    const bool is_name = std::ranges::count(all, version, &VersionRecord::version) > 0;
+    const std::string prefix = version.starts_with("sha256:") ? version : "sha256:" + version;
+    // By instrument for a version, and by digest for the start of one.
+    std::map<std::string, std::string> found;
+    for (const VersionRecord& one : all) {
+      const std::string digest = one.digest.value_or("");
+      if (is_name ? one.version == version : version.size() >= 6 && digest.starts_with(prefix))
+        found[is_name ? one.instrument : digest] = digest;
+    }
+    if (found.empty())
+      fail(ErrorCode::not_found, "the ledger has no version '{}'; `runlock versions` lists them",
+           printable(version));
+    if (found.size() > 1) {
+      fail(ErrorCode::bad_input,
+           "'{}' could mean several locks; name the instrument with --instrument, or give more of "
+           "a digest",
+           printable(version));
+    }
+    lock = stored_lock(c, found.begin()->second);
+  });
+  return lock;
+}
+
+std::map<std::string, std::string> stored_files_of(Connection& connection, const FrozenLock& lock) {
+  std::map<std::string, std::string> files;
+  if (!lock.lock) return files;
+  const auto offer = [&](const std::string& path, const std::string& digest) {
+    if (connection.run("SELECT 1 FROM blobs WHERE digest = ?", digest)) files[path] = digest;
+  };
+  for (const Entry& entry : lock.lock->entries) {
+    if (entry.extractor.empty()) offer(entry.path, entry.digest.str());
+  }
+  Query freezes = connection.query(
+      "SELECT seq, hash, json FROM freeze_log JOIN events ON seq = event WHERE digest = ? ORDER BY "
+      "time",
+      Digest::of(lock.document).str());
+  while (freezes.next()) {
+    const MaybeText raw = std::get<FreezeEvent>(read_event(freezes).body).raw_digests;
+    const Json by_path = raw ? Json::parse(read_blob(connection, *raw)) : Json::Object();
+    for (const auto& [path, digest] : by_path.object()) offer(path, digest.string());
+  }
+  return files;
+}
+
+std::map<std::string, std::string> Results::stored_files(const FrozenLock& lock) const {
+  std::map<std::string, std::string> files;
+  database_->read([&](Connection& c) { files = stored_files_of(c, lock); });
+  return files;
+}
+
+std::string Results::stored_file(const std::string& digest) const {
+  std::string bytes;
+  database_->peek([&](Connection& c) { bytes = read_blob(c, digest); });
+  return bytes;
+}
+
+}  // namespace runlock

@@ -1,0 +1,225 @@
+// Taking in parcels, which may come in any order. A record is taken once all that it rests on is in
+// the ledger, so the ledger passes an audit after every transaction.
+#include <deque>
+
+#include "events/derive.hpp"
+#include "events/intake.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+#include "sync/exchange.hpp"
+#include "sync/parcel.hpp"
+#include "sync/row_set.hpp"
+
+namespace runlock {
+namespace {
+
+/// A record that has been read and hashed, which is done while other writers have their turn.
+struct Piece {
+  Record record;
+  Digest digest;
+  Event event;
+  CacheEntry entry;
+};
+
+/// Returns whether the parcel has more.
+bool read_batch(ParcelReader& parcel, std::deque<Piece>& batch) {
+  batch.clear();
+  for (std::size_t bytes = 0; batch.size() < 2000 && bytes < 8 * limits::mebibyte;) {
+    Piece& piece = batch.emplace_back();
+    if (!parcel.next(piece.record)) return false;
+    const auto& [first, second, third] = piece.record.parts;
+    bytes += first.size() + second.size() + third.size();
+    piece.digest = Digest::of(first);
+    try {
+      if (piece.record.kind == Record::event)
+        piece.event = event_from(0, piece.digest.str(), first);
+      if (piece.record.kind == Record::entry) piece.entry = entry_from(first, second);
+    } catch (const Error& error) {
+      parcel.refuse(error.code() == ErrorCode::ledger_refused ? "newer" : "damaged",
+                    as_utf8(error.what()));
+    }
+  }
+  return true;
+}
+
+/// One transaction's part in it.
+class Receiver {
+ public:
+  Receiver(Connection& connection, std::int64_t directory, MergeReport& taken)
+      : c_(connection),
+        intake_(connection, taken),
+        blobs_(connection, directory, "blobs"),
+        events_(connection, directory, "events"),
+        entries_(connection, directory, "entries") {}
+
+  /// Returns false for a record that must wait for another.
+  bool take(const Piece& piece) {
+    if (piece.record.kind == Record::event) return take_event(piece);
+    if (piece.record.kind == Record::entry) return take_entry(piece);
+    if (piece.record.kind != Record::blob) return true;
+    const std::int64_t id = c_.integer("SELECT id FROM blobs WHERE digest = ?", piece.digest.str());
+    blobs_.add(id != 0 ? id : intake_.add_blob(piece.record.parts[0]));
+    return true;
+  }
+
+  void finish() {
+    intake_.finish();
+    for (const RowSet* rows : {&blobs_, &events_, &entries_}) rows->save();
+  }
+
+  /// Lets a check in without its entries, which a prune must then account for by the end.
+  bool counts_entries_last = false;
+
+ private:
+  bool has_run(const std::string& run) {
+    return c_.run("SELECT 1 FROM run_states WHERE id = ?", run);
+  }
+
+  bool take_entry(const Piece& piece) {
+    const CacheEntry& entry = piece.entry;
+    const Blob hash{piece.digest.bytes()};
+    std::optional<std::int64_t> id = find_entry(c_, entry.slot.locator(), hash);
+    if (!id) {
+      if (!has_run(entry.run)) return false;
+      if (is_older_than_a_prune(c_, entry.run) && how_pruned(c_, hash) == Pruned::here) return true;
+      id = intake_.add_entry(entry);
+    }
+    entries_.add(*id);
+    if (!piece.record.parts[2].empty())
+      intake_.add_request(entry.slot.payload, piece.record.parts[2]);
+    return true;
+  }
+
+  bool take_event(const Piece& piece) {
+    const Event& event = piece.event;
+    std::int64_t seq = c_.integer("SELECT seq FROM events WHERE hash = ?", event.hash);
+    if (seq == 0) {
+      const auto* served = event.as<ServedEvent>();
+      const bool needs_run = event.as<OfRun>() != nullptr && event.as<PreflightEvent>() == nullptr;
+      if (!broken_links(c_, event).empty() || (needs_run && !has_run(event.run.value_or(""))) ||
+          (served != nullptr && !has_run(served->source)) ||
+          (!counts_entries_last && count_missing(c_, entries_listed_by(c_, event)) > 0)) {
+        return false;
+      }
+      seq = intake_.add_event(event, piece.record.parts[0]);
+    }
+    events_.add(seq);
+    return true;
+  }
+
+  Connection& c_;
+  Intake intake_;
+  RowSet blobs_;
+  RowSet events_;
+  RowSet entries_;
+};
+
+std::size_t rows_in(const MergeReport& taken) { return taken.blobs + taken.events + taken.entries; }
+
+class Delivery {
+ public:
+  Delivery(Exchange& exchange, std::vector<std::string> names)
+      : exchange_(exchange), waiting_(std::move(names)) {}
+
+  bool run() {
+    do {
+      take_while_anything_moves();
+    } while (prune_is_waiting_ && take_together());
+    for (const std::string& name : waiting_) {
+      exchange_.report.skipped.push_back(
+          {name, "waiting", "it rests on a file that has not arrived"});
+    }
+    return !has_lost_one_;
+  }
+
+ private:
+  void take_while_anything_moves() {
+    for (std::size_t before = SIZE_MAX; std::exchange(before, rows_in(exchange_.report.taken)) !=
+                                        rows_in(exchange_.report.taken);) {
+      prune_is_waiting_ = false;
+      std::erase_if(waiting_, [this](const std::string& name) {
+        try {
+          return take(name);
+        } catch (const Unusable& unusable) {
+          if (unusable.file.cause != "gone") exchange_.report.skipped.push_back(unusable.file);
+          has_lost_one_ = has_lost_one_ || unusable.file.cause == "gone";
+          return true;
+        }
+      });
+    }
+  }
+
+  /// Returns whether all of the file is now in the ledger.
+  bool take(const std::string& name) {
+    ParcelReader parcel(exchange_.directory, name);
+    parcel.verify();
+    bool is_whole = true;
+    std::deque<Piece> batch;
+    for (bool more = true; more;) {
+      more = read_batch(parcel, batch);
+      MergeReport taken = exchange_.report.taken;
+      try {
+        exchange_.database.write(Durability::kill, [&](Connection& c) {
+          Receiver receiver(c, exchange_.id, taken);
+          for (const Piece& piece : batch) {
+            if (receiver.take(piece)) continue;
+            is_whole = false;
+            prune_is_waiting_ = prune_is_waiting_ || piece.event.as<PruneEvent>() != nullptr;
+          }
+          receiver.finish();
+          mark_seen(c, exchange_, name, is_whole && !more);
+        });
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::ledger_damaged) throw;
+        parcel.refuse("damaged", as_utf8(error.what()));
+      }
+      exchange_.report.taken = taken;
+    }
+    return is_whole;
+  }
+
+  /// A ledger that pruned entries before it sent them sends their check without them, and the prune
+  /// after that check. So the two can only be taken in one transaction. Returns whether any was.
+  bool take_together() {
+    MergeReport taken = exchange_.report.taken;
+    try {
+      exchange_.database.write(Durability::kill, [&](Connection& c) {
+        Receiver receiver(c, exchange_.id, taken);
+        receiver.counts_entries_last = true;
+        for (std::size_t before = SIZE_MAX;
+             std::exchange(before, rows_in(taken)) != rows_in(taken);) {
+          for (const std::string& name : waiting_) offer_all(name, receiver);
+        }
+        receiver.finish();
+      });
+    } catch (const Unusable&) {
+      return false;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::ledger_damaged) throw;
+      return false;
+    }
+    return rows_in(std::exchange(exchange_.report.taken, taken)) != rows_in(taken);
+  }
+
+  void offer_all(const std::string& name, Receiver& receiver) const {
+    ParcelReader parcel(exchange_.directory, name);
+    std::deque<Piece> batch;
+    for (bool more = true; more;) {
+      more = read_batch(parcel, batch);
+      for (const Piece& piece : batch) receiver.take(piece);
+    }
+  }
+
+  Exchange& exchange_;
+  std::vector<std::string> waiting_;
+  bool prune_is_waiting_ = false;
+  bool has_lost_one_ = false;
+};
+
+}  // namespace
+
+bool take_in(Exchange& exchange, const std::vector<std::string>& names) {
+  return Delivery(exchange, names).run();
+}
+
+}  // namespace runlock

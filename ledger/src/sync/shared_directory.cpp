@@ -1,0 +1,133 @@
+// Which files of a shared directory are new to a ledger, and which have gone.
+#include "runlock/ledger/shared_directory.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "events/events.hpp"
+#include "runlock/core/text.hpp"
+#include "sync/exchange.hpp"
+#include "sync/parcel.hpp"
+
+namespace runlock {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Exchange exchange_with(Database& database, const fs::path& directory) {
+  Exchange exchange{database, directory};
+  std::memcpy(&exchange.id, Digest::of(directory.native()).bytes().data(), sizeof exchange.id);
+  bool is_outdated = false;
+  database.peek([&](Connection& c) { is_outdated = c.is_outdated; });
+  if (is_outdated) {
+    database.write(Durability::power_loss, [](Connection& c) {
+      if (c.is_outdated) fail_outdated(c);
+    });
+  }
+  return exchange;
+}
+
+struct Seen {
+  Names all;
+  Names whole;
+};
+
+Seen seen_files(const Exchange& exchange) {
+  Seen seen;
+  exchange.database.peek([&](Connection& c) {
+    for (Query rows = c.query(
+             "SELECT name, whole FROM sync_files WHERE directory = ? ORDER BY name", exchange.id);
+         rows.next();) {
+      seen.all.push_back(rows.text(0));
+      if (rows.flag(1)) seen.whole.push_back(seen.all.back());
+    }
+  });
+  return seen;
+}
+
+Names without(const Names& all, const Names& some) {
+  Names rest;
+  std::ranges::set_difference(all, some, std::back_inserter(rest));
+  return rest;
+}
+
+/// The files that a compaction folded into this one, sorted.
+Names replaced_by(const fs::path& directory, const std::string& name) {
+  try {
+    Record first;
+    if (!ParcelReader(directory, name).next(first) || first.kind != Record::replaces) return {};
+    const std::vector<std::string_view> lines = split(first.parts[0], '\n');
+    return {lines.begin(), lines.end()};
+  } catch (const Unusable&) {
+    return {};  // It is named when it is taken in.
+  }
+}
+
+/// Files that the ledger had seen are gone. Returns false unless they were all compacted, for then
+/// nothing is known of what the directory holds. A compaction of known files need not be read.
+bool follow_compaction(const Exchange& exchange, const Names& seen, const Names& gone,
+                       Names& fresh) {
+  Names unexplained = gone;
+  Names known;
+  for (const std::string& name : fresh) {
+    const Names replaced = replaced_by(exchange.directory, name);
+    if (replaced.empty()) continue;
+    unexplained = without(unexplained, replaced);
+    if (without(replaced, seen).empty()) known.push_back(name);
+  }
+  exchange.database.write(Durability::kill, [&](Connection& c) {
+    if (!unexplained.empty()) {
+      c.run("DELETE FROM sync_files WHERE directory = ?", exchange.id);
+      c.run("DELETE FROM sync_rows WHERE directory = ?", exchange.id);
+      return;
+    }
+    for (const std::string& name : gone)
+      c.run("DELETE FROM sync_files WHERE directory = ? AND name = ?", exchange.id, name);
+    for (const std::string& name : known) mark_seen(c, exchange, name);
+  });
+  fresh = without(fresh, known);
+  return unexplained.empty();
+}
+
+/// A listing that is made during a compaction can miss both the old files and the new one. With
+/// `must_be_sure`, it is repeated until it has nothing new.
+void receive_into(Exchange& exchange, bool must_be_sure) {
+  SyncReport& report = exchange.report;
+  for (int tries = 0; tries < 8; ++tries) {
+    report.skipped.clear();
+    // In this order, a file that another process of this ledger is just adding never seems gone.
+    const Seen seen = seen_files(exchange);
+    const Names listed = names_in(exchange.directory);
+    Names fresh = without(listed, seen.whole);
+    const Names gone = without(seen.all, listed);
+    if (!gone.empty() && !follow_compaction(exchange, seen.whole, gone, fresh)) fresh = listed;
+    if (!take_in(exchange, fresh) || (must_be_sure && names_in(exchange.directory) != listed))
+      continue;
+    report.complete = std::ranges::all_of(
+        report.skipped, [](const SkippedFile& file) { return file.cause == "foreign"; });
+    return;
+  }
+  report.complete = false;
+}
+
+}  // namespace
+
+SharedDirectory::SharedDirectory(const fs::path& path) : path_(real_path(path)) {}
+
+SyncReport SharedDirectory::receive(const Ledger& ledger) const {
+  Exchange exchange = exchange_with(*ledger.database_, path_);
+  receive_into(exchange, true);
+  return exchange.report;
+}
+
+SyncReport SharedDirectory::sync(const Ledger& ledger) const {
+  Exchange exchange = exchange_with(*ledger.database_, path_);
+  // One that has gone, or whose parent has, is more likely on a drive that is not mounted.
+  if (!path_exists(path_) && path_exists(path_.parent_path()) && seen_files(exchange).all.empty())
+    make_directories(path_);
+  receive_into(exchange, false);
+  send(exchange);
+  return exchange.report;
+}
+
+}  // namespace runlock

@@ -1,0 +1,73 @@
+// Results, versions and sharing. Reports cross as JSON.
+#include "runlock/workflow/results.hpp"
+
+#include "binding.hpp"
+#include "runlock/workflow/sync.hpp"
+
+namespace runlock::python {
+
+void bind_results(py::module_& module) {
+  using Path = std::filesystem::path;
+  using Name = std::optional<std::string>;
+  module.def(
+      "which",
+      [](const Path& ledger, std::vector<Path> files, std::vector<Path> locks, bool allow_vouched,
+         const Name& sync, Notices& notices) {
+        return to_json(which({std::move(files), std::move(locks), allow_vouched, ledger, sync},
+                             notices.gatherer()))
+            .dump();
+      },
+      Unlocked());
+  module.def(
+      "versions",
+      [](const Ledger& ledger, const Name& instrument) {
+        return to_json(Results(ledger).versions(instrument)).dump();
+      },
+      Unlocked());
+  module.def(
+      "diff",
+      [](const Path& ledger, std::vector<Path> locks, const CheckOptions& check,
+         const Name& instrument) {
+        return to_json(diff_versions({{std::move(locks), {}, check}, instrument, ledger, true}))
+            .dump();
+      },
+      Unlocked());
+  module.def(
+      "restore",
+      [](const Ledger& ledger, const std::string& version, const Name& instrument,
+         const Path& directory) {
+        return to_json(restore_version(ledger, version, instrument, directory)).dump();
+      },
+      Unlocked());
+  module.def(
+      "bundle",
+      [](const Ledger& ledger, const std::string& run, const Path& target) {
+        Results(ledger).bundle(run, target);
+      },
+      Unlocked());
+  module.def(
+      "revoke",
+      [](const Ledger& ledger, const std::string& run, const std::string& reason,
+         Notices& notices) { return revoke_and_share(ledger, run, reason, notices.gatherer()); },
+      Unlocked());
+  module.def(
+      "sync",
+      [](const Ledger& ledger, const std::string& directory, Notices& notices) {
+        return to_json(sync_with(ledger, sync_directory(directory), notices.gatherer())).dump();
+      },
+      Unlocked());
+  module.def(
+      "compact",
+      [](const std::string& directory, Notices& notices) {
+        return to_json(compact_directory(sync_directory(directory), notices.gatherer())).dump();
+      },
+      Unlocked());
+  module.def(
+      "in_step_with_home",
+      [](const Path& ledger, Notices& notices, const std::function<void()>& work) {
+        in_step_with_home(ledger, notices.gatherer(), work);
+      },
+      Unlocked());
+}
+
+}  // namespace runlock::python

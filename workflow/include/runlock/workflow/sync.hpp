@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "runlock/ledger/shared_directory.hpp"
+#include "runlock/workflow/notice.hpp"
+
+// Keeping ledgers in step through shared directories.
+namespace runlock {
+
+/// The directory that is named, or else the project file's. Throws if there is neither.
+std::filesystem::path sync_directory(const std::filesystem::path& named);
+
+/// Syncs, and warns of each file that was skipped.
+SyncReport sync_with(const Ledger& ledger, const std::filesystem::path& directory,
+                     const Notify& notify);
+CompactReport compact_directory(const std::filesystem::path& directory, const Notify& notify);
+
+/// Ledger::revoke(), and then a sync with the project's directory, if it has one.
+std::vector<std::string> revoke_and_share(const Ledger& ledger, std::string_view run,
+                                          std::string_view reason, const Notify& notify);
+
+/// Does `work`. If the ledger stands in for one on a network file system, it is synced with its
+/// home there before, and again afterwards if anything was recorded. That last sync throws
+/// `unsynced`.
+void in_step_with_home(const std::filesystem::path& ledger, const Notify& notify,
+                       const std::function<void()>& work);
+
+}  // namespace runlock

@@ -1,0 +1,89 @@
+// The ledger's data, the view that the address names, and the elements that every section uses.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const runs = data.runs.map(
+  ([id, attribution, state, ending, started, locks, labels, metrics, cause, found, shares], place) =>
+    ({ id, attribution, state, ending, started, labels, metrics, cause, found, shares, place,
+      locks: locks.map((lock) => data.locks[lock]) }));
+const listed = new Set(runs.map((run) => run.id));
+const attributions = {
+  valid: { mark: "✓", meaning: "every check passed" },
+  invalid: { mark: "✕", meaning: "a later check failed, or revoked" },
+  unproven: { mark: "?", meaning: "no postflight vouches for it" },
+  refused: { mark: "⊘", meaning: "nothing ran" },
+};
+
+const wholes = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const fractions = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+const number = (value) => (Math.abs(value) < 100 ? fractions : wholes).format(value);
+const moment = (time) => time.slice(0, 19).replace("T", " ");
+const brief = (id) => id.replace("sha256:", "").slice(0, 12);
+const nameOf = (lock) => `${lock.instrument} ${lock.version}`.trim();
+const sum = (values) => values.reduce((a, b) => a + b, 0);
+const own = (object, name) => (Object.hasOwn(object, name) ? object[name] : undefined);
+
+// All that a reader can choose is in the address, so each view has a link, and Back undoes a choice.
+const view = () => new URLSearchParams(location.hash.slice(1));
+function addressWith(changes) {
+  const next = view();
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === null) next.delete(name);
+    else next.set(name, value);
+  }
+  return `#${next}`;
+}
+
+// Strings only ever become text nodes, so nothing from the ledger is read as markup.
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  for (const child of children) element.append(child);
+  return element;
+}
+
+function link(changes, className, ...children) {
+  const element = make("a", className, ...children);
+  element.href = `#${new URLSearchParams(changes)}`;
+  element.changes = changes;
+  return element;
+}
+
+const note = (text) => make("p", "note", text);
+const badge = (name, count = "") =>
+  make("span", `badge ${name}`, `${attributions[name].mark} ${count} ${name}`);
+const leftOut = (shown, all, what) =>
+  all > shown ? [note(`Left out: ${number(all - shown)} ${what}.`)] : [];
+const runLink = (id) => (listed.has(id) ? link({ run: id, at: "run" }, "id", brief(id)) : brief(id));
+
+// Each cell carries its heading, which a narrow screen shows beside it.
+function row(heads, cells) {
+  return make("tr", "", ...cells.map((content, i) => {
+    const cell = make("td", "", ...(content === "" ? [] : [content]));
+    cell.dataset.head = heads[i];
+    return cell;
+  }));
+}
+
+const table = (heads, rows) => make("table", "",
+  make("thead", "", make("tr", "", ...heads.map((head) => make("th", "", head)))),
+  make("tbody", "", ...rows.map((cells) => (Array.isArray(cells) ? row(heads, cells) : cells))));
+
+// A row whose first cell opens a story beneath it. The address says which one is open.
+function openable(heads, label, cells, name, value, story) {
+  const opener = make("button", `opener of-${name}`, label);
+  const line = row(heads, [opener, ...cells]);
+  opener.dataset.value = value;
+  opener.setAttribute("aria-expanded", "false");
+  opener.addEventListener("click", () => go({ [name]: view().get(name) === value ? null : value }));
+  opener.setOpen = (isOpen) => {
+    if (`${isOpen}` === opener.getAttribute("aria-expanded")) return;
+    opener.setAttribute("aria-expanded", isOpen);
+    if (!isOpen) return line.nextSibling.remove();
+    const cell = make("td", "", ...story());
+    cell.colSpan = heads.length;
+    line.after(make("tr", "story", cell));
+  };
+  return line;
+}

@@ -1,0 +1,110 @@
+#include "sharing.hpp"
+
+#include <ranges>
+
+#include "runlock/formats/project.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+
+void warn_of_skipped(const fs::path& directory, const std::vector<SkippedFile>& skipped,
+                     const Notify& notify) {
+  constexpr std::size_t most = 10;
+  for (const SkippedFile& file : skipped | std::views::take(most)) {
+    notify.warn(fmt::format("skipped {} ({}): {}", shown_path(directory / file.name), file.cause,
+                            printable(file.detail)));
+  }
+  if (skipped.size() > most)
+    notify.warn(
+        fmt::format("skipped {} more; `runlock sync --json` lists them", skipped.size() - most));
+}
+
+Sharing::Sharing(fs::path ledger, fs::path team)
+    : ledger_(std::move(ledger)),
+      home_(LedgerInternals::home_of(ledger_)),
+      team_(std::move(team)) {}
+
+// The ledger is opened anew, so that a long exchange never holds a connection that a run is using.
+std::string Sharing::try_sync(const fs::path& directory, const Notify& notify) {
+  if (directory.empty() || (!path_exists(ledger_) && !path_exists(directory))) return "";
+  try {
+    if (directory == home_ && path_exists(home_.parent_path().parent_path()))
+      LedgerInternals::prepare_home(home_);
+    std::vector<SkippedFile> skipped =
+        SharedDirectory(directory).sync(Ledger::create(ledger_)).skipped;
+    std::erase_if(skipped,
+                  [this](const SkippedFile& file) { return !told_.insert(file.name).second; });
+    warn_of_skipped(directory, skipped, notify);
+    return "";
+  } catch (const std::exception& error) {
+    return fmt::format("cannot sync with {}: {}", shown_path(directory), printable(error.what()));
+  }
+}
+
+void Sharing::sync(const Notify& notify) {
+  for (const fs::path& directory : {team_, home_}) {
+    const std::string trouble = try_sync(directory, notify);
+    if (!trouble.empty() && told_.insert(directory).second) notify.warn(trouble);
+  }
+}
+
+void Sharing::sync_last(const Notify& notify) {
+  if (const std::string trouble = try_sync(team_, notify); !trouble.empty()) {
+    notify.warn(fmt::format("{}\nWhat is new is only in {}, until `runlock sync` succeeds", trouble,
+                            shown_path(ledger_)));
+  }
+  if (const std::string trouble = try_sync(home_, notify); !trouble.empty()) {
+    fail(ErrorCode::unsynced,
+         "{}\nWhat is new is only on this machine, in {}. The next command here sends it", trouble,
+         shown_path(ledger_));
+  }
+}
+
+fs::path sync_directory(const fs::path& named) {
+  if (!named.empty()) return named;
+  const Project project = load_project();
+  if (project.sync.empty())
+    fail(ErrorCode::bad_input,
+         "name the directory to sync with, here or as `sync` in runlock.toml");
+  return project.directory / project.sync;
+}
+
+SyncReport sync_with(const Ledger& ledger, const fs::path& directory, const Notify& notify) {
+  SyncReport report = SharedDirectory(directory).sync(ledger);
+  warn_of_skipped(directory, report.skipped, notify);
+  return report;
+}
+
+CompactReport compact_directory(const fs::path& directory, const Notify& notify) {
+  CompactReport report = SharedDirectory(directory).compact();
+  warn_of_skipped(directory, report.skipped, notify);
+  return report;
+}
+
+std::vector<std::string> revoke_and_share(const Ledger& ledger, std::string_view run,
+                                          std::string_view reason, const Notify& notify) {
+  const Project project = load_project();
+  std::vector<std::string> reached = ledger.revoke(run, reason);
+  if (!project.sync.empty())
+    Sharing(ledger.path(), project.directory / project.sync).sync_last(notify);
+  return reached;
+}
+
+void in_step_with_home(const fs::path& ledger, const Notify& notify,
+                       const std::function<void()>& work) {
+  Sharing sharing(ledger, {});
+  // A run's owner syncs for all of its processes.
+  const bool is_wrapped =
+      std::getenv("RUNLOCK_RUN") != nullptr && std::getenv("RUNLOCK_ROOT") != nullptr;
+  if (!sharing.is_needed() || is_wrapped) return work();
+  const auto position = [&] {
+    return path_exists(ledger) ? LedgerInternals::position(Ledger::open(ledger)) : 0;
+  };
+  sharing.sync(notify);
+  const std::int64_t before = position();
+  work();
+  if (position() != before) sharing.sync_last(notify);
+}
+
+}  // namespace runlock
