@@ -6,7 +6,7 @@ runlock_target(runlock_tests)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(runlock_tests PRIVATE support ${PROJECT_SOURCE_DIR}/ledger/src)
 target_link_libraries(runlock_tests PRIVATE
-  runlock::runlock runlock_internal runlock_sqlite Boost::unit_test_framework)
+  runlock::runlock runlock_internal runlock_sqlite OpenSSL::Crypto Boost::unit_test_framework)
 target_compile_definitions(runlock_tests PRIVATE
   BOOST_TEST_DYN_LINK RUNLOCK_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_compile_options(runlock_tests PRIVATE -O1)
@@ -16,6 +16,9 @@ foreach(source IN LISTS sources)
     add_test(NAME ${CMAKE_MATCH_1} COMMAND runlock_tests --run_test=${CMAKE_MATCH_1}_test)
   endif()
 endforeach()
+
+add_test(NAME hashing_by_openssl COMMAND runlock_tests --run_test=hashing_test,vectors_test)
+set_tests_properties(hashing_by_openssl PROPERTIES ENVIRONMENT RUNLOCK_OPENSSL_SHA256=1)
 
 # Loaded with LD_PRELOAD, to give the real program a machine that misbehaves.
 add_library(runlock_mishaps MODULE support/preload/mishaps.cpp)

@@ -8,6 +8,7 @@
 #include "inputs.hpp"
 #include "output.hpp"
 #include "runlock/workflow/sync.hpp"
+#include "waiting.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -65,6 +66,12 @@ void normalise(std::vector<std::string>& words) {
 }
 
 int perform(const Command& command, const Arguments& arguments) {
+  // A command that runlock starts shares the terminal, and so does someone who types a value.
+  const bool shares_terminal =
+      command.takes_command || command.name == "cache put" || arguments.get("--payload") == "@-";
+  if (!command.takes_command) tidy_up_on_signals();
+  if (!shares_terminal || command.name == "run") start_showing_work(command.name);
+  const std::shared_ptr<void> afterwards(nullptr, [](void*) { stop_showing_work(); });
   const bool uses_ledger = std::ranges::count(command.options, "--ledger", &Option::name) > 0;
   if (!uses_ledger || command.name == "run" || command.name == "verify")
     return command.run(arguments);

@@ -1,14 +1,15 @@
 #include "output.hpp"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
-#include <utility>
-#include <sys/ioctl.h>
-#include <atomic>
+#include <mutex>
 #include <thread>
+#include <utility>
 
 namespace runlock::cli {
 namespace {
@@ -16,22 +17,16 @@ namespace {
 constexpr std::string_view erase_line = "\r\033[K";
 std::atomic<bool> bar_is_showing = false;
 
-bool is_terminal(std::FILE* stream) {
-  const char* term = std::getenv("TERM");
-  return ::isatty(::fileno(stream)) != 0 && (term == nullptr || std::string_view(term) != "dumb");
-}
-
-void erase_bar() {
-  if (bar_is_showing.exchange(false))
-    std::fwrite(erase_line.data(), 1, erase_line.size(), stderr);
-}
+std::atomic<bool> has_written_lately = false;
+std::mutex terminal;
 
 /// The command shares the terminal. So the text goes at the right end of the cursor's line, and the
 /// cursor goes back to where the command left it.
 void show_progress(const std::string& text) {
   static std::size_t last_width = 0;
   winsize size{};
-  if (!is_terminal(stderr) || ::tcgetpgrp(2) != ::getpgrp() || ::ioctl(2, TIOCGWINSZ, &size) != 0) return;
+  if (!is_terminal(stderr) || ::tcgetpgrp(2) != ::getpgrp() || ::ioctl(2, TIOCGWINSZ, &size) != 0)
+    return;
   const std::size_t width = std::max(text.size(), std::exchange(last_width, text.size()));
   if (width == 0 || width + 20 > size.ws_col) return;
   say("\0337\033[{}G\033[2m{:>{}}\033[0m\0338", size.ws_col - width, text, width);
@@ -60,14 +55,37 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
+bool is_terminal(std::FILE* stream) {
+  const char* term = std::getenv("TERM");
+  return ::isatty(::fileno(stream)) != 0 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
+void erase_status_line() {
+  if (bar_is_showing.exchange(false) && ::write(2, erase_line.data(), erase_line.size()) < 0)
+    return;
+}
+
+void show_status_if_quiet(const std::string& text) {
+  const std::lock_guard locked(terminal);
+  if (has_written_lately.exchange(false) || ::tcgetpgrp(2) != ::getpgrp()) return;
+  erase_status_line();
+  std::fputs(text.c_str(), stderr);
+  bar_is_showing = true;
+}
+
 void write_to(std::FILE* stream, std::string_view bytes) {
-  erase_bar();
+  const std::lock_guard locked(terminal);
+  static const bool prints_to_terminal = ::isatty(1) != 0;
+  if (stream == stderr || prints_to_terminal) {
+    has_written_lately = true;
+    erase_status_line();
+  }
   if (stream == stderr) std::fflush(stdout);
   std::fwrite(bytes.data(), 1, bytes.size(), stream);
 }
 
 void flush_output() {
-  erase_bar();
+  erase_status_line();
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     fail(ErrorCode::io, "cannot write standard output: {}", std::generic_category().message(errno));
   }
@@ -135,16 +153,17 @@ Progress progress_bar() {
   if (!is_terminal(stderr)) return {};
   using Clock = std::chrono::steady_clock;
   // A checkpoint in the background must not draw over the command's output.
-  return [thread = std::this_thread::get_id(), next = Clock::now() + std::chrono::milliseconds(300)](std::uint64_t done,
-                                                                std::uint64_t total) mutable {
-    if (thread != std::this_thread::get_id()) return;
-    if (done >= total) return erase_bar();
-    if (Clock::now() < next) return;
-    next = Clock::now() + std::chrono::milliseconds(100);
-    say("reading [{:<24}] {} of {}", std::string(24 * done / total, '#'), size_text(done),
-        size_text(total));
-    bar_is_showing = true;
-  };
+  return
+      [thread = std::this_thread::get_id(), next = Clock::now() + std::chrono::milliseconds(300)](
+          std::uint64_t done, std::uint64_t total) mutable {
+        if (thread != std::this_thread::get_id()) return;
+        if (done >= total) return erase_status_line();
+        if (Clock::now() < next) return;
+        next = Clock::now() + std::chrono::milliseconds(100);
+        say("reading [{:<24}] {} of {}", std::string(24 * done / total, '#'), size_text(done),
+            size_text(total));
+        bar_is_showing = true;
+      };
 }
 
 }  // namespace runlock::cli

@@ -27,6 +27,13 @@ void say(fmt::format_string<Args...> text, Args&&... args) {
   write_to(stderr, fmt::format(text, std::forward<Args>(args)...));
 }
 
+bool is_terminal(std::FILE* stream);
+/// A line on standard error that the next output replaces. It is not shown if there was output
+/// since the last call.
+void show_status_if_quiet(const std::string& text);
+/// Safe in the handler of a signal.
+void erase_status_line();
+
 /// Says each notice on standard error.
 Notify to_terminal();
 

@@ -57,6 +57,11 @@ class Cache:
         data = self._data(payload, instrument)
         return _native.Measurement(step, model, data, replicate, instrument)
 
+    def _prepare_to_pay(self, missed: _native.Measurement) -> None:
+        self._native.require_storage()
+        if advice := self._native.advice_on_miss(missed):
+            warn(advice)
+
     def get(
         self, step: str, model: str, payload: object, *,
         replicate: int | None = None, instrument: str | None = None, default: object = None,
@@ -69,10 +74,7 @@ class Cache:
             warn_or_raise(error, UNREAD)
             return default
         if stored is None:
-            self._native.require_storage()
-            wanted = _native.Measurement(step, model, data, replicate, instrument)
-            if advice := self._native.advice_on_miss(wanted):
-                warn(advice)
+            self._prepare_to_pay(_native.Measurement(step, model, data, replicate, instrument))
             return default
         return decode(stored, self._unpacker)
 
@@ -93,10 +95,16 @@ class Cache:
         replicate: int | None = None, instrument: str | None = None, default: object = None,
     ) -> list[Any]:
         """As `get` for each payload."""
-        return [
-            self.get(step, model, p, replicate=replicate, instrument=instrument, default=default)
-            for p in payloads
-        ]
+        data = [self._data(payload, instrument) for payload in payloads]
+        try:
+            found = self._native.get_many(step, model, data, replicate, instrument)
+        except Error as error:
+            warn_or_raise(error, UNREAD)
+            return [default] * len(data)
+        if None in found:
+            missed = data[found.index(None)]
+            self._prepare_to_pay(_native.Measurement(step, model, missed, replicate, instrument))
+        return [default if stored is None else decode(stored, self._unpacker) for stored in found]
 
     def put_many(
         self, step: str, model: str, items: Iterable[tuple[object, object]], *,

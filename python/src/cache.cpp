@@ -36,8 +36,24 @@ Measurement measurement_of(std::string step, std::string model, py::handle paylo
                            std::optional<std::int64_t> replicate,
                            const std::optional<std::string>& instrument) {
   std::string request = text_of_payload(payload);
-  return {std::move(step), std::move(model), Digest::of(request),
-          replicate ? *replicate : replicate_of_unit(), instrument.value_or(""), std::move(request)};
+  return {std::move(step),         std::move(model),
+          Digest::of(request),     replicate ? *replicate : replicate_of_unit(),
+          instrument.value_or(""), std::move(request)};
+}
+
+py::list get_many(const Cache& cache, const std::string& step, const std::string& model,
+                  const py::list& payloads, std::optional<std::int64_t> replicate,
+                  const std::optional<std::string>& instrument) {
+  const std::int64_t sample = replicate ? *replicate : replicate_of_unit();
+  std::vector<Measurement> wanted;
+  wanted.reserve(payloads.size());
+  for (const py::handle payload : payloads)
+    wanted.push_back(
+        {step, model, Digest::of(text_of_payload(payload)), sample, instrument.value_or("")});
+  py::list values;
+  for (const std::optional<Value>& value : unlocked([&] { return cache.get_many(wanted); }))
+    values.append(value ? stored(*value) : py::none());
+  return values;
 }
 
 std::vector<bool> put_batch(const Cache& cache, const std::string& host, const std::string& before,
@@ -81,6 +97,7 @@ void bind_cache(py::module_& module) {
              const std::optional<Value> value = unlocked([&] { return cache.get(wanted); });
              return value ? stored(*value) : py::none();
            })
+      .def("get_many", get_many)
       .def(
           "put",
           [](const Cache& cache, const Measurement& measurement, Encoded value) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import ROOT, eventually
+from lab import ROOT, Lab, eventually
 
 BIN, NODE = ROOT / "build/harness-venv/bin", ROOT / "build/harnesses/node_modules"
 IDS = [f"--upstream-id={name}=test" for name in ("openai", "anthropic", "google")]
@@ -47,9 +47,7 @@ def harness(lab, provider, monkeypatch, tmp_path):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
-    provider.text = lambda call: (
-        f"[[ ## answer ## ]]\nanswer {call.number}\n\n[[ ## completed ## ]]"
-    )
+    provider.text = lambda call: json.dumps({"answer": f"answer {call.number}"})
     return lab
 
 
@@ -96,7 +94,43 @@ def test_a_trace_of_an_inspect_task_locks_exactly_its_files(harness):
     harness("run", "--trace", "--strict", "--gateway", *IDS, "--", *RECIPES["Inspect"].split())
 
 
-def test_inspect_samples_a_real_model_once(harness):
+@pytest.mark.parametrize("name", ["Inspect", "lm-eval"])
+def test_which_knows_their_results_and_a_bundle_replays_them(harness, provider, tmp_path, name):
+    options = {
+        "Inspect": ["--output", "logs"],
+        "lm-eval": ["--metrics", "results/*/results_*.json"],
+    }
+
+    def evaluate(lab, *more, then="", **status):
+        words = [*IDS, *options[name], *more, "--", "sh", "-c", RECIPES[name] + then]
+        done = lab("run", *words, **status)
+        return scores(lab, name, done), max(lab.root.glob("[lr]*/**/*2*.json"))
+
+    harness.freeze("*.txt", "cases.jsonl")
+    other = Lab(
+        shutil.copytree(harness.root, tmp_path / "other", ignore=shutil.ignore_patterns(".runlock"))
+    )
+    _, crashed = evaluate(harness, "--gateway", then="; kill -SEGV $$", status=139)
+    source = harness.json("show")["id"]
+    assert "signal 11" in harness("which", crashed, status=1).out
+    first, result = evaluate(harness, "--gateway")
+    if name == "lm-eval":
+        assert any(
+            m.startswith("results.capitals.exact_match") for m in harness.json("show")["metrics"]
+        )
+    harness("which", shutil.copy(result, harness / "table.json"))
+    harness("bundle", "last", "-o", other / "run.bundle")
+    result.write_text(result.read_text() + " ")
+    assert "edited" in harness("which", result, status=1).out
+    harness("revoke", source, "--reason", "a fallback model")
+    assert "a fallback model" in harness("which", "table.json", status=1).out
+    provider.close()
+    assert evaluate(other, "--replay", "run.bundle")[0] == first
+
+
+def test_inspect_samples_a_real_model_once(harness, monkeypatch):
+    for name in ("ANTHROPIC_BASE_URL", "GEMINI_API_BASE"):
+        monkeypatch.setenv(name, "")
     harness.freeze("*.txt", "cases.jsonl")
     with open(harness / "server.log", "w") as log:
         harness.start(

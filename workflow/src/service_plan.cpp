@@ -68,14 +68,15 @@ RunRequest with_replay_resolved(RunRequest request, const Notify& notify) {
   if (replay.empty()) return request;
   if (replay != "last" && (path_exists(replay) || lower_case(replay).find_first_not_of(
                                                       "0123456789abcdef") != std::string::npos)) {
+    const std::string name =
+        fmt::format("replay-{}.db", digest_of_file(replay).hex().substr(0, 12));
     const Ledger bundle = open_checked(replay);
     const std::optional<BundleRecord> bundled = Results(bundle).bundled();
     if (!bundled)
       fail(ErrorCode::bad_input,
            "{} is a ledger and not a bundle; name it with --ledger, and the run with --replay",
            shown_path(replay));
-    request.ledger = request.ledger.parent_path() /
-                     fmt::format("replay-{}.db", digest_of_file(replay).hex().substr(0, 12));
+    request.ledger = request.ledger.parent_path() / name;
     if (!path_exists(request.ledger)) LedgerInternals::unpack_bundle(bundle, request.ledger);
     notify.news("the replay is recorded in a copy of the bundle, " + shown_path(request.ledger));
     replay = bundled->run;

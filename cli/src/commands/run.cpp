@@ -3,6 +3,7 @@
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
+#include "waiting.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -96,7 +97,10 @@ int run(const Arguments& arguments) {
   request.unit = arguments.count("--unit");
   request.remaining_units = arguments.has("--remaining");
   request.each_unit = arguments.has("--each-unit") || request.unit || request.remaining_units;
-  if (!arguments.has("--json")) request.on_preflight = say_preflight;
+  request.on_preflight = [&arguments](const Run& begun) {
+    stop_showing_work();
+    if (!arguments.has("--json")) say_preflight(begun);
+  };
   const CommandReport report = runlock::run_command(request, to_terminal());
   tell_verdict(arguments, report);
   if (!report.unsynced.empty()) throw Error(ErrorCode::unsynced, report.unsynced);

@@ -28,6 +28,9 @@ struct Job {
   std::vector<Reading> readings;
   std::vector<std::size_t> share_starts;
   std::uint64_t total_bytes = 0;
+  /// Whether each thread hashes two files at once, which must not leave another thread without
+  /// work.
+  bool reads_in_pairs = false;
   std::atomic<std::size_t> next_share{0};
   std::atomic<std::uint64_t> done_bytes{0};
   std::atomic<bool> cancelled{false};
@@ -44,57 +47,104 @@ struct Job {
       cost += entries[i].size_bytes + cost_of_opening;
       total_bytes += entries[i].size_bytes;
     }
+    reads_in_pairs = share_starts.size() >= 2 * usable_cores();
     share_starts.push_back(entries.size());
   }
+};
+
+/// A file that is being hashed.
+struct OpenFile {
+  Descriptor descriptor;
+  Reading* reading = nullptr;
+  off_t expected_size = 0;
+  bool has_ended = false;
+  std::string buffer = std::string(buffer_bytes, '\0');
+  /// What has been read, and not yet hashed.
+  std::string_view pending;
+  Sha256 hash;
 };
 
 class FileReader {
  public:
   /// `report` is called now and then, between reads.
   FileReader(const Tree& tree, Job& job, std::function<void()> report)
-      : tree_(tree), job_(job), report_(std::move(report)), buffer_(buffer_bytes, '\0') {}
+      : tree_(tree), job_(job), report_(std::move(report)) {}
 
   void work() {
-    for (std::size_t share = job_.next_share++;
-         share + 1 < job_.share_starts.size() && !job_.cancelled; share = job_.next_share++) {
-      for (std::size_t i = job_.share_starts[share]; i < job_.share_starts[share + 1]; ++i) {
-        if (auto obstacle = read(job_.entries[i], job_.readings[i])) {
-          job_.readings[i].obstacle = std::make_unique<Obstacle>(std::move(*obstacle));
-        }
+    OpenFile one;
+    OpenFile other;
+    while (!job_.cancelled) {
+      fill(one);
+      if (job_.reads_in_pairs) fill(other);
+      if (one.pending.empty() && other.pending.empty()) break;
+      if (const std::size_t both = one.hash.update_with(one.pending, other.hash, other.pending)) {
+        one.pending.remove_prefix(both);
+        other.pending.remove_prefix(both);
+        continue;
       }
-      publish_progress();
+      const bool takes_one = other.pending.empty() ||
+                             (!one.pending.empty() && one.pending.size() <= other.pending.size());
+      OpenFile& shorter = takes_one ? one : other;
+      shorter.hash.update(std::exchange(shorter.pending, {}));
     }
+    publish_progress();
   }
 
  private:
-  std::optional<Obstacle> read(const Entry& entry, Reading& reading) {
-    const Opened file = tree_.open_file(entry.path);
-    if (file.obstacle) return file.obstacle;
-    reading.note = file.note;
-    return entry.extractor.empty() ? stream(file, reading) : extract(entry, file, reading);
+  /// Leaves it with nothing pending only when the work has run out.
+  void fill(OpenFile& file) {
+    while (file.pending.empty() && !job_.cancelled && (file.descriptor || open_next(file))) {
+      if (!file.has_ended) {
+        read_more(file);
+        continue;
+      }
+      file.reading->digest = file.reading->raw_digest = file.hash.finish();
+      file.descriptor.close();
+    }
   }
 
-  std::optional<Obstacle> stream(const Opened& file, Reading& reading) {
-    int error = 0;
+  bool open_next(OpenFile& file) {
     while (!job_.cancelled) {
-      const ssize_t count = ::read(file.descriptor.get(), buffer_.data(), buffer_.size());
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) error = errno;
-      if (count <= 0) break;
-      const auto length = static_cast<std::size_t>(count);
-      hash_.update({buffer_.data(), length});
-      if (reading.size == 0)
-        reading.is_lfs_pointer = std::string_view(buffer_.data(), length).starts_with(lfs_header);
-      reading.size += length;
-      unpublished_ += length;
-      // A short read that ends where the file does needs no further call to confirm the end.
-      if (length < buffer_.size() && std::cmp_equal(reading.size, file.status.st_size)) break;
-      if (unpublished_ >= 16 * limits::mebibyte) publish_progress();
+      if (next_ == share_end_) {
+        publish_progress();
+        const std::size_t share = job_.next_share++;
+        if (share + 1 >= job_.share_starts.size()) return false;
+        next_ = job_.share_starts[share];
+        share_end_ = job_.share_starts[share + 1];
+      }
+      const Entry& entry = job_.entries[next_];
+      Reading& reading = job_.readings[next_++];
+      Opened opened = tree_.open_file(entry.path);
+      if (!opened.obstacle) reading.note = opened.note;
+      if (!opened.obstacle && entry.extractor.empty()) {
+        file.descriptor = std::move(opened.descriptor);
+        file.reading = &reading;
+        file.expected_size = opened.status.st_size;
+        file.has_ended = false;
+        return true;
+      }
+      if (!opened.obstacle) opened.obstacle = extract(entry, opened, reading);
+      if (opened.obstacle)
+        reading.obstacle = std::make_unique<Obstacle>(std::move(*opened.obstacle));
     }
-    reading.digest = reading.raw_digest = hash_.finish();
-    if (is_shortage(errno = error)) fail_errno("read", "the locked files");
-    if (error != 0) return Obstacle{FindingKind::unreadable, error_text(error)};
-    return std::nullopt;
+    return false;
+  }
+
+  void read_more(OpenFile& file) {
+    Reading& reading = *file.reading;
+    const ssize_t count = ::read(file.descriptor.get(), file.buffer.data(), buffer_bytes);
+    if (count < 0 && errno == EINTR) return;
+    if (count < 0 && is_shortage(errno)) fail_errno("read", "the locked files");
+    if (count < 0)
+      reading.obstacle =
+          std::make_unique<Obstacle>(Obstacle{FindingKind::unreadable, error_text(errno)});
+    file.pending = {file.buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+    if (reading.size == 0) reading.is_lfs_pointer = file.pending.starts_with(lfs_header);
+    reading.size += file.pending.size();
+    // A short read that ends where the file does needs no further call to confirm the end.
+    file.has_ended = count <= 0 || (file.pending.size() < buffer_bytes &&
+                                    std::cmp_equal(reading.size, file.expected_size));
+    if ((unpublished_ += file.pending.size()) >= 16 * limits::mebibyte) publish_progress();
   }
 
   std::optional<Obstacle> extract(const Entry& entry, const Opened& file, Reading& reading) {
@@ -132,8 +182,8 @@ class FileReader {
   Tree tree_;
   Job& job_;
   std::function<void()> report_;
-  std::string buffer_;
-  Sha256 hash_;
+  std::size_t next_ = 0;
+  std::size_t share_end_ = 0;
   std::uint64_t unpublished_ = 0;
 };
 

@@ -128,20 +128,42 @@ Opened Tree::probe(int parent, const char* name, std::string_view path) const {
   return ::fstatat(parent, name, &found.status, 0) == 0 ? std::move(found) : blocked_by_errno();
 }
 
-Opened Tree::open_directory(std::string_view path) const {
-  Opened directory{open_directory_handle(AT_FDCWD, root_.c_str())};
-  if (!directory.descriptor) return blocked_by_errno();
-  if (path == ".") return directory;
-  for (const std::string_view part : split(path, '/')) {
-    const std::string name(part);
-    const int parent = directory.descriptor.get();
-    Opened step = probe(parent, name.c_str(), {path.data(), part.data() + part.size()});
-    if (step.obstacle) return step;
-    directory.descriptor = open_directory_handle(parent, name.c_str());
-    if (!directory.descriptor) return blocked_by_errno();
-    if (step.note != 0) directory.note = fold(directory.note, step.note);
+Opened Tree::enter(const Opened& parent, std::string_view path) const {
+  if (parent.obstacle) return {.obstacle = parent.obstacle};
+  const std::string name(path.substr(path.rfind('/') + 1));
+  Opened step = probe(parent.descriptor.get(), name.c_str(), path);
+  if (step.obstacle) return step;
+  step.descriptor = open_directory_handle(parent.descriptor.get(), name.c_str());
+  if (!step.descriptor) return blocked_by_errno();
+  step.note = step.note == 0 ? parent.note : fold(parent.note, step.note);
+  return step;
+}
+
+const Opened& Tree::directory_at(std::string_view path) {
+  constexpr std::size_t most_open = 8;
+  if (way_.empty()) {
+    Opened root{open_directory_handle(AT_FDCWD, root_.c_str())};
+    if (!root.descriptor) root = blocked_by_errno();
+    way_.emplace_back("", std::move(root));
   }
-  return directory;
+  if (path == ".") path = "";
+  const auto leads_there = [path](const std::string& above) {
+    return path.starts_with(above) && (above.size() == path.size() || path[above.size()] == '/');
+  };
+  while (way_.size() > 1 && !leads_there(way_.back().first)) way_.pop_back();
+  while (way_.back().first.size() < path.size()) {
+    const std::string_view next = path.substr(0, path.find('/', way_.back().first.size() + 1));
+    Opened entered = enter(way_.back().second, next);
+    if (way_.size() == most_open) way_.pop_back();
+    way_.emplace_back(next, std::move(entered));
+  }
+  return way_.back().second;
+}
+
+Opened Tree::open_directory(std::string_view path) const {
+  Tree own(*this);
+  own.directory_at(path);
+  return std::move(own.way_.back().second);
 }
 
 Opened Tree::open_file(const std::string& path) {
@@ -150,13 +172,9 @@ Opened Tree::open_file(const std::string& path) {
   const auto slash = normal->rfind('/');
   const std::string_view parent_path =
       slash == std::string::npos ? "." : std::string_view(*normal).substr(0, slash);
-  if (last_path_ != parent_path) {
-    last_directory_ = open_directory(parent_path);
-    last_path_ = parent_path;
-  }
-  if (last_directory_.obstacle) return {.obstacle = last_directory_.obstacle};
-
-  const int parent = last_directory_.descriptor.get();
+  const Opened& directory = directory_at(parent_path);
+  if (directory.obstacle) return {.obstacle = directory.obstacle};
+  const int parent = directory.descriptor.get();
   const char* name = normal->c_str() + (slash + 1);
   Opened file = probe(parent, name, *normal);
   if (!file.obstacle) file.obstacle = obstacle_to_reading(file.status);
@@ -164,7 +182,7 @@ Opened Tree::open_file(const std::string& path) {
   // O_NONBLOCK, in case a pipe has taken the file's place since the probe.
   file.descriptor = Descriptor(::openat(parent, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file.descriptor) return blocked_by_errno();
-  file.note = fold(fold(file.note, last_directory_.note), file.status);
+  file.note = fold(fold(file.note, directory.note), file.status);
   return file;
 }
 
@@ -178,14 +196,15 @@ struct Tree::Walk {
 void Tree::walk(const std::string& directory, const std::function<bool(const Visit&)>& visit,
                 const std::function<void(const std::string&, Note)>& entered) const {
   Walk walk{visit, entered};
-  walk_into(directory, walk);
+  Tree(*this).walk_into(directory, walk);
 }
 
-void Tree::walk_into(const std::string& directory, Walk& walk) const {
-  Opened opened = open_directory(directory);
+void Tree::walk_into(const std::string& directory, Walk& walk) {
+  const Opened& handle = directory_at(directory);
+  Opened opened{.note = handle.note, .obstacle = handle.obstacle};
   std::unique_ptr<DIR, int (*)(DIR*)> listing(nullptr, ::closedir);
   if (!opened.obstacle) {
-    const int readable = ::openat(opened.descriptor.get(), ".", O_RDONLY | O_CLOEXEC);
+    const int readable = ::openat(handle.descriptor.get(), ".", O_RDONLY | O_CLOEXEC);
     if (readable >= 0) listing.reset(::fdopendir(readable));
     if (!listing || ::fstat(readable, &opened.status) != 0) opened = blocked_by_errno();
   }
@@ -213,7 +232,7 @@ void Tree::walk_into(const std::string& directory, Walk& walk) const {
     }
     Visit visit{path, name, item->d_type == DT_DIR};
     if (item->d_type != DT_REG && item->d_type != DT_DIR) {
-      const Opened found = probe(opened.descriptor.get(), item->d_name, path);
+      const Opened found = probe(handle.descriptor.get(), item->d_name, path);
       const std::pair identity(found.status.st_dev, found.status.st_ino);
       if (found.obstacle || !S_ISDIR(found.status.st_mode)) {
         visit.obstacle = found.obstacle ? found.obstacle : obstacle_to_reading(found.status);
@@ -228,7 +247,6 @@ void Tree::walk_into(const std::string& directory, Walk& walk) const {
   // A listing that ends early must not pass for a complete one.
   if (errno != 0) walk.visit({directory, directory, false, blocked_by_errno().obstacle});
   listing.reset();
-  opened.descriptor.close();
   for (const std::string& child : children) walk_into(child, walk);
   walk.ancestors.pop_back();
 }

@@ -61,7 +61,11 @@ class Tree {
 
  private:
   struct Walk;
-  void walk_into(const std::string& directory, Walk& walk) const;
+  void walk_into(const std::string& directory, Walk& walk);
+  /// Good until the next call.
+  const Opened& directory_at(std::string_view path);
+  /// Opens the last part of `path`, whose other parts lead to `parent`.
+  [[nodiscard]] Opened enter(const Opened& parent, std::string_view path) const;
   /// Follows `name` in the directory `parent` under the link rule, without opening it.
   [[nodiscard]] Opened probe(int parent, const char* name, std::string_view path) const;
 
@@ -70,8 +74,8 @@ class Tree {
   std::vector<std::string> own_files_;
   std::string own_anchors_;
   std::string own_hash_name_;
-  std::optional<std::string> last_path_;
-  Opened last_directory_;
+  /// The directories from the root to the last one that was used. Neighbours share most of them.
+  std::vector<std::pair<std::string, Opened>> way_;
 };
 
 /// "a/b" for "./a//b/", and "." for the root. Nothing for a path that is absolute or leaves the

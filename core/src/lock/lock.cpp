@@ -6,6 +6,7 @@
 #include <array>
 
 #include "json/json_fields.hpp"
+#include "lock/plain_entries.hpp"
 #include "runlock/internal/json_io.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
@@ -22,7 +23,9 @@ constexpr std::array<std::string_view, 5> names_of_roles{
 
 /// The earliest that has all of the lock's fields.
 std::string_view api_version_for(const Lock& lock) {
-  const auto is_new = [](const auto& item) { return item.second.env.empty() && item.second.file.empty(); };
+  const auto is_new = [](const auto& item) {
+    return item.second.env.empty() && item.second.file.empty();
+  };
   if (!lock.reuse.empty() || std::ranges::any_of(lock.observe, is_new)) return v3;
   const bool needs_v2 =
       lock.population || !lock.sealed_ignore.empty() || !lock.observe.empty() || lock.follow_links;
@@ -92,40 +95,10 @@ void read_later_fields(const JsonFields& top, Lock& lock) {
                       top.need("follow_links", &Json::is_bool, "true or false").boolean();
 }
 
-void write_entry(std::string& out, const Entry& entry) {
-  out.append(R"({"role":")").append(name_of(entry.role)).append(R"(","path":)");
-  write_json_string(out, entry.path, JsonStyle::go);
-  out.append(R"(,"digest":"sha256:)").append(entry.digest.hex());
-  out.append(R"(","size_bytes":)").append(std::to_string(entry.size_bytes));
-  if (!entry.extractor.empty()) {
-    out += R"(,"extractor":)";
-    write_json_string(out, entry.extractor, JsonStyle::go);
-  }
-  out += '}';
-}
-
-}  // namespace
-
-std::string_view name_of(Role role) { return names_of_roles.at(static_cast<std::size_t>(role)); }
-
-std::optional<Role> parse_role(std::string_view name) {
-  const auto* found = std::find(names_of_roles.begin(), names_of_roles.end(), name);
-  if (found == names_of_roles.end()) return std::nullopt;
-  return static_cast<Role>(found - names_of_roles.begin());
-}
-
-std::string_view observe_rule_problem(const ObserveRule& rule) {
-  const std::array sources{&rule.env, &rule.file, &rule.served, &rule.package};
-  const auto given = std::ranges::count(sources, false, &std::string::empty);
-  if (given == 1 && rule.file.empty() == rule.match.empty()) return {};
-  return "give either 'env', or 'file' and 'match', or 'served', or 'package'";
-}
-
-std::vector<std::string> role_names() { return {names_of_roles.begin(), names_of_roles.end()}; }
-
-Lock parse_lock(std::string_view text, std::string_view source) {
+/// `entries` are those that have been taken out of the text.
+Lock read_lock(std::string_view text, std::string_view source, std::vector<Entry> entries) {
   const JsonFields::Source file{source, text};
-  Lock lock;
+  Lock lock{.entries = std::move(entries)};
   std::optional<Error> bad_entry;  // Held back: an unknown api_version is the better explanation.
   const Json document = parse_json_streaming(text, source, "entries", [&](const Json& item) {
     if (bad_entry) return;
@@ -172,6 +145,49 @@ Lock parse_lock(std::string_view text, std::string_view source) {
   return lock;
 }
 
+void write_entry(std::string& out, const Entry& entry) {
+  out.append(R"({"role":")").append(name_of(entry.role)).append(R"(","path":)");
+  write_json_string(out, entry.path, JsonStyle::go);
+  out.append(R"(,"digest":"sha256:)").append(entry.digest.hex());
+  out.append(R"(","size_bytes":)").append(std::to_string(entry.size_bytes));
+  if (!entry.extractor.empty()) {
+    out += R"(,"extractor":)";
+    write_json_string(out, entry.extractor, JsonStyle::go);
+  }
+  out += '}';
+}
+
+}  // namespace
+
+std::string_view name_of(Role role) { return names_of_roles.at(static_cast<std::size_t>(role)); }
+
+std::optional<Role> parse_role(std::string_view name) {
+  const auto* found = std::find(names_of_roles.begin(), names_of_roles.end(), name);
+  if (found == names_of_roles.end()) return std::nullopt;
+  return static_cast<Role>(found - names_of_roles.begin());
+}
+
+std::string_view observe_rule_problem(const ObserveRule& rule) {
+  const std::array sources{&rule.env, &rule.file, &rule.served, &rule.package};
+  const auto given = std::ranges::count(sources, false, &std::string::empty);
+  if (given == 1 && rule.file.empty() == rule.match.empty()) return {};
+  return "give either 'env', or 'file' and 'match', or 'served', or 'package'";
+}
+
+std::vector<std::string> role_names() { return {names_of_roles.begin(), names_of_roles.end()}; }
+
+Lock parse_lock(std::string_view text, std::string_view source) {
+  std::vector<Entry> entries;
+  const std::optional<std::string> rest = take_plain_entries(text, entries);
+  if (!rest) entries = {};
+  try {
+    return read_lock(rest ? *rest : text, source, std::move(entries));
+  } catch (const Error&) {
+    if (!rest) throw;
+  }
+  return read_lock(text, source, {});  // Only the whole text gives the error its line.
+}
+
 std::string lock_document(const Lock& lock) {
   std::string out = fmt::format(R"({{"api_version":"{}")", api_version_for(lock));
   out.reserve(lock.entries.size() * 176);
@@ -196,8 +212,11 @@ std::string lock_document(const Lock& lock) {
   }
   Json::Object rules;
   for (const auto& [name, rule] : lock.observe) {
-    Json::Object members{{"env", rule.env},       {"file", rule.file},      {"match", rule.match},
-                         {"served", rule.served}, {"package", rule.package}};
+    Json::Object members{{"env", rule.env},
+                         {"file", rule.file},
+                         {"match", rule.match},
+                         {"served", rule.served},
+                         {"package", rule.package}};
     std::erase_if(members, [](const auto& member) { return member.second.string().empty(); });
     rules[name] = std::move(members);
   }

@@ -2,6 +2,7 @@
 #include "runlock/internal/lock_files.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
@@ -60,7 +61,8 @@ void read_into(FrozenLock& frozen, std::string_view text) {
   }
 }
 
-std::optional<Finding> hash_finding(std::string_view text, const fs::path& hash_path) {
+std::optional<Finding> hash_finding(std::string_view text, const Digest& observed,
+                                    const fs::path& hash_path) {
   const std::string name = shown_path(hash_path);
   const auto hash_file = read_file_if_present(hash_path, limits::mebibyte);
   if (!hash_file) {
@@ -70,7 +72,6 @@ std::optional<Finding> hash_finding(std::string_view text, const fs::path& hash_
   std::string_view line = trim(without_bom(*hash_file));
   if (line.starts_with('\\')) line.remove_prefix(1);
   const auto expected = Digest::parse("sha256:" + lower_case(line.substr(0, 64)));
-  const Digest observed = Digest::of(text);
   if (expected == observed) return std::nullopt;
 
   Finding finding{.kind = FindingKind::lock_edited, .observed = observed.str()};
@@ -179,6 +180,9 @@ FrozenLock load_lock(const fs::path& where, const fs::path& root) {
         {.kind = FindingKind::never_frozen,
          .detail = "there is no such lock; " + remedy_for_absent(frozen.path)});
   } else {
+    const auto beside = text->size() > limits::mebibyte ? std::launch::async | std::launch::deferred
+                                                        : std::launch::deferred;
+    auto digest = std::async(beside, [&text] { return Digest::of(*text); });
     try {
       read_into(frozen, *text);
       frozen.document = frozen.lock ? lock_document(*frozen.lock) : *text;
@@ -187,7 +191,7 @@ FrozenLock load_lock(const fs::path& where, const fs::path& root) {
       frozen.findings.push_back({.kind = FindingKind::schema_invalid, .detail = error.what()});
     }
     const bool is_plan = frozen.plan || (!frozen.lock && frozen.path.filename() == plan_lock_name);
-    if (auto finding = hash_finding(*text, hash_path_for(frozen.path, is_plan))) {
+    if (auto finding = hash_finding(*text, digest.get(), hash_path_for(frozen.path, is_plan))) {
       frozen.findings.push_back(std::move(*finding));
     }
   }

@@ -166,31 +166,6 @@ void sync_path(const fs::path& path) {
   if (!file || (::fsync(file.get()) != 0 && errno != EINVAL)) fail_errno("sync", path);
 }
 
-StagedFile::StagedFile(const fs::path& target, std::string_view content)
-    : target_(real_path(target)),
-      temporary_(target_.parent_path() / (".runlock-" + to_hex(random_bytes(6)))) {
-  if (path_exists(target_) && !fs::is_regular_file(target_)) {
-    fail(ErrorCode::bad_input, "{} is not a regular file; name another", shown_path(target_));
-  }
-  const Descriptor file(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) fail_errno("write", target_);
-  share_with_group(temporary_);
-  try {
-    write_all(file.get(), content, target_);
-    if (::fsync(file.get()) != 0) fail_errno("write", target_);
-  } catch (const Error&) {
-    ::unlink(temporary_.c_str());
-    throw;
-  }
-}
-
-StagedFile::~StagedFile() { ::unlink(temporary_.c_str()); }
-
-void StagedFile::commit() {
-  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail_errno("replace", target_);
-  sync_path(target_.parent_path());
-}
-
 FileGuard::FileGuard(const fs::path& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return;

@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "cache/lookup.hpp"
+#include "cache/serving.hpp"
 #include "cache/storing.hpp"
 #include "events/clock.hpp"
 #include "events/masking.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 #include "runs/attribution.hpp"
-#include "cache/serving.hpp"
 
 namespace runlock {
 namespace {
@@ -24,7 +24,8 @@ void count(RunState& run, std::size_t lock, const std::optional<Value>& value,
   if (run.preflight.replay) {
     const Refusal refusal{"replay", fmt::format("it asked for an answer that run {} did not have",
                                                 brief_id(*run.preflight.replay))};
-    run.database->write(Durability::power_loss, [&](Connection& c) { run.record_refusal(c, refusal); });
+    run.database->write(Durability::power_loss,
+                        [&](Connection& c) { run.record_refusal(c, refusal); });
     fail(ErrorCode::cache_miss, "{} (step '{}', model '{}')", refusal.detail,
          printable(measurement.step), printable(measurement.model));
   }
@@ -62,6 +63,31 @@ std::optional<Value> Cache::get(const Measurement& measurement) const {
   }
   count(*run_, lock, value, measurement);
   return value;
+}
+
+std::vector<std::optional<Value>> Cache::get_many(
+    const std::vector<Measurement>& measurements) const {
+  std::vector<std::size_t> locks;
+  std::vector<Wanted> wanted;
+  for (const Measurement& measurement : measurements) {
+    const auto [lock, slot] = run_->place(measurement);
+    locks.push_back(lock);
+    wanted.push_back({slot, measurement.step, measurement.model});
+  }
+  std::vector<std::optional<Value>> values;
+  while (values.size() < wanted.size()) {
+    const std::size_t first = values.size();
+    try {
+      serve_at_once(*run_, std::span(wanted).subspan(first), values);
+    } catch (const Error& error) {
+      if (!is_ledger_trouble(error)) throw;
+      values.resize(first);
+    }
+    for (std::size_t i = first; i < values.size(); ++i)
+      count(*run_, locks[i], values[i], measurements[i]);
+    if (values.size() < wanted.size()) values.push_back(get(measurements[values.size()]));
+  }
+  return values;
 }
 
 bool Cache::put(const Measurement& measurement, const Value& value) const {
@@ -102,7 +128,8 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
 
 std::optional<Value> Cache::get_at_once(const Measurement& measurement, bool& must_wait) const {
   const auto [lock, slot] = run_->place(measurement);
-  std::optional<Value> value = serve(*run_, {slot, measurement.step, measurement.model}, &must_wait);
+  std::optional<Value> value =
+      serve(*run_, {slot, measurement.step, measurement.model}, &must_wait);
   if (value) count(*run_, lock, value, measurement);
   return value;
 }
@@ -115,7 +142,9 @@ void Cache::note_delivery(const Measurement& measurement) const {
 bool Cache::holds(const Measurement& measurement) const {
   const Slot slot = run_->place(measurement).second;
   bool found = false;
-  run_->database->peek([&](Connection& c) { found = look_up(c, *run_, {slot, measurement.step, measurement.model}).served.has_value(); });
+  run_->database->peek([&](Connection& c) {
+    found = look_up(c, *run_, {slot, measurement.step, measurement.model}).served.has_value();
+  });
   return found;
 }
 

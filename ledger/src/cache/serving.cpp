@@ -26,7 +26,29 @@ std::optional<ServedEvent> unrecorded(Connection& c, RunState& run, const Served
   return std::nullopt;
 }
 
+void note_served(RunState& run, std::string_view list) {
+  if (!run.served.add(run.database->path(), run.id, list)) run.lease->raise_flag(lost_a_serving);
+}
+
 }  // namespace
+
+void serve_at_once(RunState& run, std::span<const Wanted> wanted,
+                   std::vector<std::optional<Value>>& values) {
+  std::string listed;
+  run.database->read([&](Connection& c) {
+    // Other threads of the process may be waiting for the connection.
+    for (const Wanted& one : wanted.first(std::min<std::size_t>(wanted.size(), 2000))) {
+      Lookup found = look_up(c, run, one);
+      std::optional<Served>& served = found.served;
+      if (found.run_is_closed ||
+          (served && (served->is_against_rules || unrecorded(c, run, *served))))
+        return;
+      if (served) add_to_list(listed, served->locator, served->hash.bytes());
+      values.push_back(served ? std::optional(std::move(served->value)) : std::nullopt);
+    }
+  });
+  note_served(run, listed);
+}
 
 std::optional<Value> serve(RunState& run, const Wanted& wanted, bool* must_wait) {
   std::optional<Served> served;
@@ -49,17 +71,19 @@ std::optional<Value> serve(RunState& run, const Wanted& wanted, bool* must_wait)
       try_lookup(c);
       if (serving) append_event(c, run.id, *serving);
       if (!breaks_rules) return;
-      const std::string detail = fmt::format(
-          "an answer of run {} is quarantined, or is of another apparatus", brief_id(served->source));
-      append_event(c, run.id, FindingEvent{{}, {{.kind = FindingKind::replayed, .detail = detail}}});
+      const std::string detail =
+          fmt::format("an answer of run {} is quarantined, or is of another apparatus",
+                      brief_id(served->source));
+      append_event(c, run.id,
+                   FindingEvent{{}, {{.kind = FindingKind::replayed, .detail = detail}}});
     });
     if (breaks_rules) run.lease->raise_flag(replayed_unservable);
     run.has_new_sources = true;
   }
   if (!served) return std::nullopt;
-  if (!run.served.add(run.database->path(), run.id, served->locator, served->hash)) {
-    run.lease->raise_flag(lost_a_serving);
-  }
+  std::string listed;
+  add_to_list(listed, served->locator, served->hash.bytes());
+  note_served(run, listed);
   return std::move(served->value);
 }
 

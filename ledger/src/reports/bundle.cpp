@@ -1,6 +1,4 @@
 // A bundle is a ledger in one file that holds a single run, and what that run rests on.
-#include <unistd.h>
-
 #include <set>
 
 #include "cache/entries.hpp"
@@ -8,7 +6,6 @@
 #include "events/derive.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/ledger_internals.hpp"
-#include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/results.hpp"
 #include "runs/run_state.hpp"
@@ -143,14 +140,11 @@ class Bundler {
 /// Makes a file under a hidden name, and gives it its own once it is whole.
 void make_whole(const fs::path& target, const std::function<void(const fs::path&)>& make) {
   make_directories(target.parent_path());
-  const fs::path partial = target.parent_path() / (".runlock-" + to_hex(random_bytes(6)));
-  const std::shared_ptr<void> afterwards(nullptr, [&](void*) { ::unlink(partial.c_str()); });
-  make(partial);
-  share_with_group(partial);
-  sync_path(partial);
-  if (!path_exists(target) && ::rename(partial.c_str(), target.c_str()) != 0)
-    fail_errno("write", target);
-  sync_path(target.parent_path());
+  const TemporaryName partial(target.parent_path());
+  make(partial.path);
+  share_with_group(partial.path);
+  sync_path(partial.path);
+  if (!path_exists(target)) partial.rename_to(target);
 }
 
 }  // namespace
@@ -163,6 +157,7 @@ BundleRecord Results::bundle(std::string_view run, const fs::path& target) const
     database_->read([&](Connection& c) {
       record.run = resolve_run(c, run);
       Connection file(partial, true);
+      file.script("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -32768");
       in_transaction(file, "BEGIN", [&](Connection&) {
         migrate(file, released_migrations());
         Bundler(c, file).fill(record);

@@ -10,14 +10,15 @@
 #include <runlock/internal/text.hpp>
 
 #include "runlock/internal/linux.hpp"
+#include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
 #include "runs/run_files.hpp"
 
 namespace runlock {
 namespace {
 
-/// Its inode number, each lock's usage, and the count of unrecorded failures. Two more words follow,
-/// which a file of the first release lacks; in its mapping they read as zero.
+/// Its inode number, each lock's usage, and the count of unrecorded failures. Two more words
+/// follow, which a file of the first release lacks; in its mapping they read as zero.
 constexpr std::size_t lease_bytes(std::size_t locks) {
   return inode_bytes + locks * sizeof(Usage) + sizeof(std::uint64_t);
 }
@@ -34,7 +35,19 @@ std::int64_t brief_claim(std::int64_t locator) {
   return (locator ^ (locator >> wait_bits)) & ((1 << wait_bits) - 1);
 }
 
-ByteRange byte_of(std::int64_t locator) { return {1 + (locator & (INT64_MAX >> 1)), 1}; }
+/// Claims are in a sparse table in the file, since the kernel searches a file's locks one by one.
+/// Each names a byte that its process keeps locked, so it lapses when that process dies.
+struct ClaimSlot {
+  std::int64_t locator = 0;
+  std::int64_t holder = 0;
+};
+using ClaimBucket = std::array<ClaimSlot, 16>;
+constexpr std::int64_t first_holder = std::int64_t{1} << 40;
+
+off_t bucket_of(std::int64_t locator) {
+  constexpr off_t table_start = 1 << 16;
+  return table_start + (brief_claim(locator) & 0x3fff) * off_t{sizeof(ClaimBucket)};
+}
 
 }  // namespace
 
@@ -52,7 +65,8 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
   if (create) create_run_file(path_, 0666, std::string(size + later_bytes - inode_bytes, '\0'));
   const Descriptor file = open_run_file(path_, O_RDWR);
   if (!file || std::cmp_less(::lseek(file.get(), 0, SEEK_END), size)) return;
-  void* mapping = ::mmap(nullptr, size + later_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  void* mapping =
+      ::mmap(nullptr, size + later_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (mapping == MAP_FAILED) return;
   mapping_ = mapping;
   usage_ = reinterpret_cast<Usage*>(static_cast<char*>(mapping) + inode_bytes);
@@ -109,19 +123,46 @@ std::shared_ptr<void> Lease::wait_for(std::int64_t locator,
   return std::ranges::any_of(holding, is_reached) ? nullptr : waiting;
 }
 
+// Any failure of the file only risks a second call, which is better than none.
 bool Lease::claim(std::int64_t locator) {
   const std::lock_guard locked(guard_);
   if (claimed_.contains(locator)) return false;
-  if (!claims_) claims_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CLOEXEC));
-  // Any other failure only risks a second call, which is better than none.
-  if (!try_lock(claims_, byte_of(locator), Access::exclusive) && errno == EAGAIN) return false;
-  claimed_.insert(locator);
+  if (!claims_) {
+    claims_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CLOEXEC));
+    std::memcpy(&holder_, random_bytes(sizeof holder_).data(), sizeof holder_);
+    holder_ = first_holder + (holder_ & (INT64_MAX >> 3));
+    try_lock(claims_, {holder_, 1}, Access::exclusive);
+  }
+  const ByteRange turn{bucket_of(locator), 1};
+  if (!try_lock(claims_, turn, Access::exclusive) && errno == EAGAIN) return false;
+  const std::shared_ptr<void> afterwards(nullptr, [&](void*) { unlock(claims_, turn); });
+  ClaimBucket bucket{};
+  const bool is_read = ::pread(claims_.get(), bucket.data(), sizeof bucket, turn.start) >= 0;
+  const auto is_alive = [this](const ClaimSlot& slot) {
+    return slot.holder == holder_ ||
+           (slot.holder != 0 && is_locked_exclusively(claims_, {slot.holder, 1}) == true);
+  };
+  for (const ClaimSlot& slot : bucket) {
+    if (slot.locator == locator && slot.holder != holder_ && is_alive(slot)) return false;
+  }
+  const auto vacant = std::ranges::find_if_not(bucket, is_alive) - bucket.begin();
+  const off_t place = turn.start + vacant * off_t{sizeof(ClaimSlot)};
+  const ClaimSlot own{locator, holder_};
+  const bool is_written = is_read && vacant < std::ssize(bucket) &&
+                          ::pwrite(claims_.get(), &own, sizeof own, place) > 0;
+  claimed_[locator] = is_written ? place : 0;
   return true;
 }
 
 void Lease::release(std::int64_t locator) {
   const std::lock_guard locked(guard_);
-  if (claimed_.erase(locator) != 0) unlock(claims_, byte_of(locator));
+  const auto claim = claimed_.extract(locator);
+  const ClaimSlot vacant;
+  // Closing the file lets all of this process's claims lapse, which is better than one that never
+  // does.
+  if (claim && claim.mapped() != 0 &&
+      ::pwrite(claims_.get(), &vacant, sizeof vacant, claim.mapped()) < 0)
+    claims_.close();
 }
 
 void Lease::count_hit(std::size_t lock, double saved) {

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <memory>
 #include <set>
 #include <vector>
-#include <array>
 
 #include "runlock/internal/file.hpp"
 #include "sqlite/fork_guard.hpp"
@@ -22,8 +23,8 @@ enum class Liveness { running, abandoned, unknown };
 /// The file LEDGER-runs/ID.lease, which all processes of a run share.
 ///
 /// The run's owner locks its first byte, and that is how others know that the run is alive. A
-/// caller that is computing a cache entry locks a byte further on. Hits and misses are counted in
-/// it through shared memory, which costs a lookup no write and loses nothing to a kill.
+/// caller that is computing a cache entry writes its claim further on. Hits and misses are counted
+/// in it through shared memory, which costs a lookup no write and loses nothing to a kill.
 class Lease {
  public:
   /// Opens the run's file, or creates it when `create` is set. If there is none to be had, the
@@ -69,7 +70,10 @@ class Lease {
   std::uint64_t* words_ = private_words_.data();
   Descriptor owner_;
   Descriptor claims_;
-  std::set<std::int64_t> claimed_;
+  /// The byte that this process locks to show that its claims stand.
+  std::int64_t holder_ = 0;
+  /// By locator, where each is written in the file; 0 if it is not.
+  std::map<std::int64_t, off_t> claimed_;
   /// The bytes that are locked for wait_for(), once for each waiter.
   std::multiset<std::int64_t> waits_;
   ForkGuard guard_;

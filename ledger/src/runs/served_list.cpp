@@ -11,21 +11,20 @@
 
 namespace runlock {
 
-bool ServedList::add(const fs::path& ledger, const std::string& run, std::int64_t locator,
-                     const Digest& hash) {
-  std::uint64_t start = 0;
-  std::memcpy(&start, hash.bytes().data(), sizeof start);
+bool ServedList::add(const fs::path& ledger, const std::string& run, std::string_view list) {
   const std::lock_guard locked(guard_);
-  if (listed_.contains(start)) return true;
+  std::string fresh;
+  for (; !list.empty(); list.remove_prefix(listed_entry_bytes)) {
+    std::uint64_t start = 0;
+    std::memcpy(&start, &list[listed_entry_bytes - Digest::size], sizeof start);
+    if (listed_.insert(start).second) fresh += list.substr(0, listed_entry_bytes);
+  }
+  if (fresh.empty()) return true;
   if (!file_) {
     const fs::path path = run_file_path(ledger, run, ".served");
     file_ = Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   }
-  std::string record;
-  add_to_list(record, locator, hash.bytes());
-  if (::write(file_.get(), record.data(), record.size()) != std::ssize(record)) return false;
-  listed_.insert(start);
-  return true;
+  return ::write(file_.get(), fresh.data(), fresh.size()) == std::ssize(fresh);
 }
 
 void ServedList::close() {
@@ -46,7 +45,8 @@ std::optional<std::string> read_served_list(const fs::path& ledger, const std::s
   const off_t start = ::lseek(file.get(), skipped * off_t{listed_entry_bytes}, SEEK_CUR);
   const off_t bytes = std::max<off_t>(0, ::lseek(file.get(), 0, SEEK_END) - start);
   std::string list(bytes - bytes % listed_entry_bytes, '\0');
-  if (::pread(file.get(), list.data(), list.size(), start) != std::ssize(list)) fail_errno("read", path);
+  if (::pread(file.get(), list.data(), list.size(), start) != std::ssize(list))
+    fail_errno("read", path);
   return list;
 }
 

@@ -10,14 +10,14 @@
 namespace runlock {
 
 /// The file LEDGER-runs/ID.served, to which each process of a run appends the entries that it is
-/// served. That costs a hit no transaction and loses nothing to a kill. Each check moves what is new
-/// in it into the ledger.
+/// served. That costs a hit no transaction and loses nothing to a kill. Each check moves what is
+/// new in it into the ledger.
 class ServedList {
  public:
   ServedList() : guard_({}, {}) {}
 
-  /// Returns false if the entry could not be listed.
-  bool add(const fs::path& ledger, const std::string& run, std::int64_t locator, const Digest& hash);
+  /// Takes a list of entries, and returns false if they could not be listed.
+  bool add(const fs::path& ledger, const std::string& run, std::string_view list);
   void close();
 
  private:

@@ -107,14 +107,11 @@ bool ParcelReader::next(Record& record) {
 
 ParcelWriter::ParcelWriter(fs::path directory)
     : directory_(std::move(directory)),
-      temporary_(directory_ / (".runlock-" + to_hex(random_bytes(8)))),
-      file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)),
+      temporary_(directory_),
+      file_(temporary_.create()),
       buffer_(parcel_header) {
   if (!file_) fail_errno("write in", directory_);
-  share_with_group(temporary_);
 }
-
-ParcelWriter::~ParcelWriter() { ::unlink(temporary_.c_str()); }
 
 void ParcelWriter::add(char kind, const std::array<std::string_view, 3>& parts) {
   buffer_ += fmt::format("{} {} {} {}\n", kind, parts[0].size(), parts[1].size(), parts[2].size());
@@ -123,7 +120,7 @@ void ParcelWriter::add(char kind, const std::array<std::string_view, 3>& parts) 
 }
 
 void ParcelWriter::flush() {
-  write_all(file_.get(), buffer_, temporary_);
+  write_all(file_.get(), buffer_, temporary_.path);
   hash_.update(buffer_);
   size_ += buffer_.size();
   buffer_.clear();
@@ -131,13 +128,11 @@ void ParcelWriter::flush() {
 
 std::string ParcelWriter::commit(std::int64_t time) {
   flush();
-  if (::fsync(file_.get()) != 0) fail_errno("write", temporary_);
+  if (::fsync(file_.get()) != 0) fail_errno("write in", directory_);
   file_.close();
   std::string name =
       fmt::format("{:016}-{}-{}.sync", time, size_, hash_.finish().hex().substr(0, hash_digits));
-  if (::rename(temporary_.c_str(), (directory_ / name).c_str()) != 0)
-    fail_errno("write in", directory_);
-  sync_path(directory_);
+  temporary_.rename_to(directory_ / name);
   return name;
 }
 

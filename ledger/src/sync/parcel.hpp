@@ -59,9 +59,6 @@ class ParcelReader {
 class ParcelWriter {
  public:
   explicit ParcelWriter(fs::path directory);
-  ParcelWriter(const ParcelWriter&) = delete;
-  ParcelWriter& operator=(const ParcelWriter&) = delete;
-  ~ParcelWriter();
 
   void add(char kind, const std::array<std::string_view, 3>& parts);
   /// Returns its name, once it is on the disk.
@@ -71,7 +68,7 @@ class ParcelWriter {
   void flush();
 
   fs::path directory_;
-  fs::path temporary_;
+  TemporaryName temporary_;
   Descriptor file_;
   std::string buffer_;
   Sha256 hash_;

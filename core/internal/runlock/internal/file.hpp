@@ -73,18 +73,32 @@ void write_all(int descriptor, std::string_view bytes, const fs::path& path);
 /// Flushes a file, or the names in a directory, to the disk.
 void sync_path(const fs::path& path);
 
+/// A fresh hidden name in a directory. Its file is deleted when this goes, or by
+/// remove_temporary_files().
+class TemporaryName {
+ public:
+  explicit TemporaryName(const fs::path& directory);
+  TemporaryName(const TemporaryName&) = delete;
+  TemporaryName& operator=(const TemporaryName&) = delete;
+  ~TemporaryName();
+
+  /// Makes the file, to write it.
+  [[nodiscard]] Descriptor create() const;
+  /// Gives the file its lasting name, and flushes that to the disk.
+  void rename_to(const fs::path& target) const;
+
+  const fs::path path;
+};
+
 /// New content, written and synced beside its target. The target is untouched until commit().
 class StagedFile {
  public:
   StagedFile(const fs::path& target, std::string_view content);
-  StagedFile(const StagedFile&) = delete;
-  StagedFile& operator=(const StagedFile&) = delete;
-  ~StagedFile();
   void commit();
 
  private:
   fs::path target_;
-  fs::path temporary_;
+  TemporaryName temporary_;
 };
 
 /// Marks a file that SQLite has open in this process. Closing any other descriptor of such a file

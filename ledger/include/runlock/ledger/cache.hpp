@@ -89,6 +89,9 @@ class Cache {
   /// The run's own entry, or one that is vouched for. Under CacheMode::require a miss throws.
   [[nodiscard]] std::optional<Value> get(const Measurement& measurement) const;
 
+  /// As get() for each, mostly in one snapshot of the ledger.
+  [[nodiscard]] std::vector<std::optional<Value>> get_many(
+      const std::vector<Measurement>& measurements) const;
   /// Whether the value was stored. The first write wins; under CacheMode::off none is stored.
   bool put(const Measurement& measurement, const Value& value) const;
   /// As put() for each, in one transaction.
