@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(runlock VERSION 0.1.0 LANGUAGES C CXX
+project(runlock VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Freeze an experiment's apparatus, attribute its runs, and cache what they paid for")
 
 option(RUNLOCK_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
 option(RUNLOCK_TESTS "Build the tests, examples and benchmarks" OFF)
 option(RUNLOCK_FUZZ "Build the fuzzers, with clang" OFF)
+option(RUNLOCK_BUNDLED "Build for a wheel that brings its own libraries" OFF)
 option(RUNLOCK_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -15,6 +16,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(RUNLOCK_BUNDLED)
+  add_compile_definitions(RUNLOCK_BUNDLED)
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,ALL)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -44,6 +50,8 @@ endif()
 if(RUNLOCK_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
-if(PROJECT_IS_TOP_LEVEL)
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+elseif(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
 endif()

@@ -1,7 +1,9 @@
 # What runlock links. The installed package reads this file too, since its libraries are static.
 find_package(Threads REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS json)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+if(NOT RUNLOCK_BUNDLED)
+  find_package(Boost 1.81 REQUIRED COMPONENTS json CONFIG)
+endif()
 find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -10,7 +12,7 @@ pkg_check_modules(runlock_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(runlock_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 # Always the shared SQLite, which Python's sqlite3 loads too: two copies of SQLite in one process
-# break each other's file locks.
+# break each other's file locks. A wheel cannot, and has ledger/src/sqlite/private_locks.cpp.
 find_library(RUNLOCK_SQLITE NAMES libsqlite3.so REQUIRED)
 find_library(RUNLOCK_SQLITECPP NAMES SQLiteCpp REQUIRED)
 if(NOT TARGET runlock_sqlite)

@@ -1,11 +1,26 @@
 #!/usr/bin/env bash
-# The main job, on a copy of examples/evaluation. It needs runlock and its Python module.
+# The main job, on a copy of examples/tutorial. It needs runlock, and a python that has openai.
 set -euo pipefail
+
 copy=$(mktemp -d)
-trap 'rm -rf "$copy"' EXIT
-cp -r "$(dirname "$0")/evaluation/." "$copy"
+cp -r "$(dirname "$0")/tutorial/." "$copy"
 cd "$copy"
 unset RUNLOCK_LEDGER RUNLOCK_RUN
+exec 3< <(exec python stand_in.py 0)
+provider=$!
+trap 'kill "$provider"; rm -rf "$copy"' EXIT
+read -r url <&3
+export OPENAI_API_KEY=none
+printf '[upstreams.openai]\nurl = "%s"\nid = "the stand-in"\n' "$url" >runlock.toml
+cat >instrument.yaml <<'SPEC'
+instrument: support
+version: v1
+files:
+  - {role: harness-source, path: evaluate.py}
+  - {role: prompt-asset, path: prompts, sealed: true}
+  - {role: dataset, path: questions.txt}
+reuse: {gateway: []}
+SPEC
 
 # step STATUS REMARK COMMAND: shows the command, runs it, and stops unless it exits with STATUS.
 step() {
@@ -15,13 +30,12 @@ step() {
   [[ $status == "$1" ]] || { echo "it exited $status, not $1" && exit 1; }
 }
 
-evaluate='python3 harness/evaluate.py'
-step 0 'Freeze the harness, the prompt and the dataset.' 'runlock freeze'
-step 0 'A valid run that pays. The judge is a local stand-in for a provider.' \
-  "runlock run -- $evaluate"
-step 0 'The same run again is served from the cache.' "runlock run -- $evaluate"
-step 122 'The prompt is edited after the preflight.' \
-  "runlock run -- sh -c 'echo Be lenient. >> prompts/judge.txt; $evaluate'"
-step 121 'The next run is refused before it spends.' "runlock run -- $evaluate"
-step 0 'Which runs cannot be attributed?' 'runlock runs --attribution invalid'
-step 0 'What did the cache save?' 'runlock cache stats'
+evaluate='runlock run --gateway --prices prices.json -- python evaluate.py'
+step 0 'An ordinary script. Its provider is a local stand-in, with pretended prices.' 'cat evaluate.py'
+step 0 'Freeze the script, the prompts and the questions.' 'runlock freeze'
+step 0 'The first run pays.' "$evaluate"
+step 0 'The second is served from the cache.' "$evaluate"
+step 121 'After an edit, a run is refused before it spends.' \
+  "echo Be strict. >> prompts/judge.txt; $evaluate"
+step 0 'Under a new version, only the judge is paid for again.' "runlock freeze --bump; $evaluate"
+step 0 'What has been run?' 'runlock runs'

@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework CONFIG)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp cache/*.cpp ledger/*.cpp locks/*.cpp)
 add_executable(runlock_tests ${sources})

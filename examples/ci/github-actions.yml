@@ -20,6 +20,6 @@ jobs:
           /opt/runlock/dev build
           echo /opt/runlock/build >> "$GITHUB_PATH"
       - name: The apparatus is as frozen
-        run: runlock verify --format github
+        run: runlock verify --all --format github
       - name: The lock is what the spec freezes to
         run: runlock freeze --check

@@ -67,7 +67,7 @@ class Cache:
         replicate: int | None = None, instrument: str | None = None, default: object = None,
     ) -> Any:
         """The stored value, or `default`. A failing ledger only warns."""
-        data = self._data(payload, instrument)
+        data = self._data(payload, instrument) if type(payload) is Exact else payload
         try:
             stored = self._native.get(step, model, data, replicate, instrument)
         except Error as error:
@@ -95,7 +95,7 @@ class Cache:
         replicate: int | None = None, instrument: str | None = None, default: object = None,
     ) -> list[Any]:
         """As `get` for each payload."""
-        data = [self._data(payload, instrument) for payload in payloads]
+        data = [self._data(p, instrument) if type(p) is Exact else p for p in payloads]
         try:
             found = self._native.get_many(step, model, data, replicate, instrument)
         except Error as error:

@@ -3,15 +3,19 @@
 import os
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 
 def main():
+    warnings.filterwarnings("ignore", "started a new ledger")
     import caching
     import checking
     import history
+    import released
+    import serving
     from lab import BUILD, Lab
 
     os.environ["PATH"] = f"{BUILD}:{os.environ['PATH']}"
@@ -19,14 +23,22 @@ def main():
     benchmarks = {
         bench.__name__: bench
         for bench in (
-            checking.small,
+            checking.lm_eval,
+            checking.include,
             checking.large,
+            checking.start,
             checking.wrap,
-            checking.yaml,
             checking.files,
             checking.memory,
+            released.first_release,
             caching.cache,
+            caching.reuse,
+            caching.claims,
+            caching.entries,
             history.runs,
+            history.chain,
+            serving.gateway,
+            serving.trace,
         )
     }
     if not set(sys.argv[1:]) <= set(benchmarks):

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 
 from lab import BUILD, Lab
 from timing import figure, medians, peak_bytes, ratio
@@ -7,21 +8,7 @@ from timing import figure, medians, peak_bytes, ratio
 SEALED = {"path": "data", "sealed": True}
 VERIFY = ["runlock", "verify"]
 FLOOR = [BUILD / "tests/floor", "list"]
-TASK = """task: task_{n}
-dataset_path: example/questions
-dataset_name: subject_{n}
-output_type: multiple_choice
-test_split: test
-doc_to_text: "Question: {{{{question}}}}\\nAnswer:"
-doc_to_choice: [A, B, C, D]
-process_docs: !function utils.process_{n}
-metric_list:
-  - metric: acc
-    aggregation: mean
-    higher_is_better: true
-metadata:
-  version: 1.0
-"""
+[LM_EVAL] = BUILD.glob("harness-venv/lib/*/site-packages/lm_eval")
 
 
 def tree(lab, count, content, **rule):
@@ -38,30 +25,63 @@ def small_tree(lab, count):
     tree(lab, count, lambda _: chance.randbytes(chance.randrange(512, 1536)))
 
 
+def real_tree(lab, source):
+    lab.sh("cp", "-r", source, "data")
+    lab.sh("sh", "-c", "find data \\( -type l -o -name __pycache__ \\) -prune -exec rm -r {} +")
+    lab.sh("sh", "-c", "find data -type f | LC_ALL=C sort > list")
+    lab.freeze(SEALED)
+    os.sync()
+    print(f"  {len((lab / 'list').read_text().splitlines()):,} files")
+
+
 def beside_peers(lab, most, rounds):
-    lab.sh("sh", "-c", "xargs sha256sum < list > sums")
-    ours, floor, sums, rhash = medians(
-        VERIFY,
-        FLOOR,
-        ["sha256sum", "-c", "sums"],
-        ["rhash", "--sha256", "-c", "sums"],
-        rounds=rounds,
-    )
+    lab.sh("sh", "-c", "xargs -d '\n' sha256sum < list > sums")
+    rhash, fallback = "rhash --sha256 -c sums".split(), ["env", "RUNLOCK_OPENSSL_SHA256=1", *VERIFY]
+    ours, floor, theirs, slower = medians(VERIFY, FLOOR, rhash, fallback, rounds=rounds)
     ratio("verify / floor", ours, floor, most=most)
-    ratio("sha256sum -c / verify", sums, ours, least=1)
-    ratio("rhash / verify", rhash, ours, least=1)
+    ratio("verify on OpenSSL / floor", slower, floor)
+    ratio("rhash / verify", theirs, ours, least=1)
 
 
-def small(lab):
-    """16,000 files of about 1 KB in a sealed root"""
-    small_tree(lab, 16_000)
-    beside_peers(lab, 2, 21)
+def lm_eval(lab):
+    """the tree of the package lm_eval, sealed"""
+    real_tree(lab, LM_EVAL)
+    beside_peers(lab, 1.3, 31)
+    parsed = lab.spec({"path": "data/tasks/[a-d]*/**/*.yaml", "extractor": "yaml"}, name="parsed")
+    raw = lab.spec("data/tasks/[a-d]*/**/*.yaml", name="raw")
+    freezes = [["runlock", "freeze", spec] for spec in (parsed, raw)]
+    ratio("freeze, yaml / raw", *medians(*freezes, rounds=3), most=4)
+
+
+def include(lab):
+    """/usr/include, sealed"""
+    real_tree(lab, "/usr/include")
+    beside_peers(lab, 1.3, 11)
 
 
 def large(lab):
     """8 files of 128 MiB"""
     tree(lab, 8, lambda _: os.urandom(128 << 20))
-    beside_peers(lab, 1.15, 7)
+    beside_peers(lab, 0.6, 7)
+    write = ["--", "sh", "-c", "touch data/0/*"]
+    output = Lab(lab / "output")
+    output.freeze(version="outputs")
+    run = ["runlock", "run", "--lock", "output", "--ledger", "output.db"]
+    hashing = ["rhash", "--sha256", "-r", "data"]
+    recorded, plain, hashed = medians(
+        [*run, "--output", "data", *write], [*run, *write], hashing, rounds=3
+    )
+    ratio("recording them as outputs / rhash", recorded - plain, hashed, most=1)
+
+
+def start(lab):
+    """17 files, start-up included"""
+    small_tree(lab, 17)
+    lab.sh("sh", "-c", "xargs sha256sum < list > sums")
+    sums = [shutil.which("sha256sum"), "-c", "sums"]
+    ratio(
+        "verify / sha256sum -c", *medians([BUILD / "runlock", "verify"], sums, rounds=301), most=2
+    )
 
 
 def wrap(lab):
@@ -81,13 +101,6 @@ def wrap(lab):
         )
 
 
-def yaml(lab):
-    """freezing 14,000 small YAML files"""
-    tree(lab, 14_000, lambda n: TASK.format(n=n))
-    parsed = lab.spec(SEALED | {"extractor": "yaml"}, name="parsed")
-    ratio("yaml / raw", *medians(["runlock", "freeze", parsed], ["runlock", "freeze"]), most=4)
-
-
 def files(lab):
     """ten times the files"""
     few, many = Lab(lab / "few"), Lab(lab / "many")
@@ -96,6 +109,9 @@ def files(lab):
     for words in (["verify"], ["freeze"], ["run", "--", "true"]):
         times = medians(lambda: many(*words), lambda: few(*words), rounds=7)
         ratio(f"{words[0]}, 160,000 / 16,000", *times, most=12)
+    touch = ["run", "--", "find", "data", "-type", "f", "-exec", "touch", "{}", "+"]
+    times = medians(lambda: many(*touch), lambda: few(*touch), rounds=1)
+    ratio("a run that touches them all", *times, most=12)
 
 
 def memory(lab):

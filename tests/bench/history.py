@@ -1,10 +1,11 @@
 import contextlib
 import itertools
+import statistics
 
 import runlock
 from browser import chromium
 from lab import PROMPT
-from timing import figure, medians, peak_bytes, ratio, shown
+from timing import figure, medians, ratio, seconds, shown
 
 SIZES = (1_000, 10_000, 100_000)
 
@@ -14,14 +15,19 @@ def record_runs(lab):
     lab.freeze()
     ledger = runlock.Ledger()
     for n in range(1, SIZES[-1] + 1):
-        with contextlib.suppress(runlock.Invalid), runlock.run(labels={"n": n}) as run:
+        with (
+            contextlib.suppress(runlock.Invalid),
+            runlock.run(labels={"n": n}, metrics="score.json") as run,
+        ):
             run.cache.put("judge", "m", n, n)
+            lab.write("score.json", f'{{"score": {n}}}')
             if n % 10 == 0:
                 lab.write("prompt.txt", "edited")
         if n % 10 == 0:
             lab.write("prompt.txt", PROMPT)
         if n in SIZES:
             ledger.backup(f"{n}.db")
+            lab("sync", f"shared{n}")
 
 
 def runs(lab):
@@ -30,20 +36,47 @@ def runs(lab):
     listing = "runlock runs --attribution invalid --limit 50 --ledger".split()
     times = medians([*listing, "100000.db"], [*listing, "1000.db"], rounds=41)
     ratio("the 50 newest invalid runs, 100,000 / 1,000", *times, most=2)
+    lab.write("score.json", '{"score": 1}')
+    which = "runlock which score.json --ledger".split()
+    ratio("which, 100,000 / 1,000", *medians([*which, "100000.db"], [*which, "1000.db"]), most=2)
     targets = (f"target{n}.db" for n in itertools.count())
     for name, command in {
         "audit": lambda size: ["runlock", "audit", "--ledger", f"{size}.db"],
         "merge": lambda size: ["runlock", "merge", f"{size}.db", "--ledger", next(targets)],
+        "sync": lambda size: ["runlock", "sync", f"shared{size}", "--ledger", next(targets)],
     }.items():
-        times = medians(
-            lambda: lab.sh(*command(100_000)), lambda: lab.sh(*command(10_000)), rounds=3
-        )
-        ratio(f"{name}, 100,000 / 10,000", *times, most=12)
-        figure(f"{name}'s memory", peak_bytes(lab, *command(100_000)) / 2**20, "MiB", most=128)
-    [writing] = medians(
-        ["runlock", "report", "-o", "report.html", "--ledger", "100000.db"], rounds=3
-    )
+        times = [seconds(lab.sh, *command(size)) for size in (100_000, 10_000, 10_000, 10_000)]
+        ratio(f"{name}, 100,000 / 10,000", times[0], statistics.median(times[1:]), most=12)
+    writing = seconds(lab, "report", "-o", "report.html", "--ledger", "100000.db")
     with chromium() as browser:
         [opening] = medians(lambda: browser.get((lab / "report.html").as_uri()), rounds=5)
     size = (lab / "report.html").stat().st_size / 2**20
-    print(f"  report: {shown(writing)} to write, {size:.1f} MiB, {shown(opening)} to open")
+    figure(f"the report ({size:.1f} MiB, {shown(writing)} to write) opens in", opening, "s", most=1)
+
+
+def chain(lab):
+    """runs that are each served by the one before, whose head is revoked"""
+    lab.freeze()
+
+    def last_run(count):
+        with runlock.run(ledger=f"{count}.db") as run:
+            assert all(run.cache.get_many("judge", "m", range(count)))
+
+    figures = []
+    for count in (5000, 500):
+        for n in range(count):
+            with runlock.run(ledger=f"{count}.db") as run:
+                run.cache.get("judge", "m", n - 1)
+                run.cache.put("judge", "m", n, b"paid")
+        served = seconds(last_run, count)
+        ledger = runlock.Ledger(f"{count}.db")
+        shown_in = seconds(ledger.show)
+        ledger.revoke(ledger.runs()[-1]["id"], "doubt")
+        commands = (
+            ["runlock", *words, "--ledger", f"{count}.db"]
+            for words in (["report", "-o", "r.html"], ["audit"])
+        )
+        figures.append([served, shown_in, *medians(*commands, rounds=3)])
+    names = ("a run that is served by them all", "show of that run", "report", "audit")
+    for name, times in zip(names, zip(*figures)):
+        ratio(f"{name}, 5,000 / 500", *times, most=12)

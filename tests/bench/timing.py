@@ -30,10 +30,19 @@ def shown(seconds):
 
 
 def figure(what, value, unit, most=None, least=None):
-    met = value <= most if least is None else value >= least
-    target = f"at most {most}" if least is None else f"at least {least}"
-    print(f"  {what}: {value:.2f} {unit} ({target}: {'met' if met else 'MISSED'})", flush=True)
+    verdict = ""
+    if most or least:
+        met = value <= most if least is None else value >= least
+        target = f"at most {most}" if least is None else f"at least {least}"
+        verdict = f" ({target}: {'met' if met else 'MISSED'})"
+    print(f"  {what}: {value:.2f} {unit}{verdict}", flush=True)
 
 
 def ratio(what, a, b, **target):
     figure(f"{what}, {shown(a)} / {shown(b)}", a / b, "×", **target)
+
+
+def seconds(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start

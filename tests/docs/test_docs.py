@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from lab import BUILD, PYTHON, ROOT, uninstrumented
+from tutorial import require_promised, tutorial_script
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = ROOT / "examples/evaluation"
@@ -23,28 +24,43 @@ def evaluation(lab):
 
 
 @uninstrumented
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh|python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if blocks(p, "sh|python") and p.stem != "tutorial"],
+    ids=lambda p: p.name,
+)
 def test_examples_run_in_the_example_evaluation(evaluation, page, provider, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/v1")
     monkeypatch.setenv("OPENAI_API_KEY", "none")
-    if page.name != "README.md":
-        evaluation.sh("sh", "-c", "runlock freeze && runlock run -- python3 harness/evaluate.py")
+    evaluation.sh("sh", "-c", "runlock freeze && runlock run -- python3 harness/evaluate.py")
     for language, code in blocks(page, "sh|python"):
         evaluation.sh(*(["bash", "-ec"] if language == "sh" else [PYTHON, "-c"]), code)
     assert set(evaluation.attributions()) == {"valid"}
 
 
-def test_the_readme_shows_the_real_spec_and_a_real_refusal(evaluation):
-    (_, spec), (_, refusal) = blocks(PAGES[0], "yaml|text")
-    assert spec == (EXAMPLE / "instrument.yaml").read_text()
-    evaluation("freeze")
-    evaluation.sh("sed", "-i", r"s/$/\r/", "prompts/judge.txt")
-    assert evaluation("run", "--", "true", status=121).err == refusal
+@uninstrumented
+def test_the_tutorial_prints_what_it_says(lab):
+    script = tutorial_script()
+    require_promised(lab.sh("bash", "-ec", script, cwd=ROOT, env={"HOME": str(lab.root)}).out)
 
 
-def test_the_demo_pays_once(lab):
+@uninstrumented
+def test_the_demo_pays_once_and_prints_what_the_readme_shows(lab):
     shown = lab.sh(ROOT / "examples/demo.sh").out
-    assert re.findall(r"paid for (\d+) calls", shown) == ["6", "0", "6"]
+    assert re.findall(r"(\d+) calls paid", shown) == ["20", "0", "10"]
+    [session] = [code for _, code in blocks(PAGES[0], "console") if "calls paid" in code]
+    for line in session.splitlines():
+        if line and not line.startswith("$"):
+            assert re.sub(r"[0-9a-f]{12}|^\d+ of", "", line) in re.sub(
+                r"[0-9a-f]{12}|\d+ of", "", shown
+            )
+
+
+def test_every_command_has_an_example_and_the_first_days_come_first(lab):
+    listed = re.findall(r"^  (\w+(?: \w+)?)  ", lab("--help").out, re.M)
+    assert listed[:3] == ["init", "freeze", "run"] and len(listed) > 35
+    for name in listed:
+        assert f"runlock {name}" in lab(*name.split(), "--help").out.partition("Examples:")[2]
 
 
 def test_the_cpp_example_does_the_same_job_and_shares_the_cache(evaluation):

@@ -1,6 +1,7 @@
 // FUZZ_PARSER names the parser. It may throw Error and nothing else, and what it writes must read
 // back as it was.
 #include <cstdlib>
+#include <fstream>
 #include <runlock/core/error.hpp>
 #include <runlock/formats/extractors.hpp>
 #include <runlock/formats/plan.hpp>
@@ -11,8 +12,14 @@
 #include <utility>
 
 #include "anchor/receipt.hpp"
+#include "formats/answer_reader.hpp"
 #include "oci/image_name.hpp"
 #include "oci/layers.hpp"
+#include "runlock/formats/project.hpp"
+#include "runlock/internal/file.hpp"
+#include "runlock/internal/json_io.hpp"
+#include "runlock/internal/sha256.hpp"
+#include "runlock/ledger/shared_directory.hpp"
 
 namespace {
 
@@ -93,8 +100,63 @@ void try_receipt(const std::string& bytes) {
   require([&] { return ots::receipt_bytes(ots::parse_receipt(written)) == written; });
 }
 
+/// The first line is the path, and the second the content type. How the body is cut into pieces
+/// must make no difference.
+void try_answer(const std::string& text) {
+  const auto lines = split(text, '\n');
+  const Format* format = format_at(lines[0]);
+  if (format == nullptr || lines.size() < 3) return;
+  const std::string_view body =
+      std::string_view(text).substr(lines[0].size() + lines[1].size() + 2);
+  const auto read_in = [&](std::size_t piece) {
+    AnswerReader reader(*format, lines[1], lines[0].find("stream") != std::string_view::npos);
+    for (std::size_t at = 0; at < body.size(); at += piece) reader.feed(body.substr(at, piece));
+    reader.end();
+    const Answer& answer = reader.answer();
+    return std::tuple(reader.body(), answer.is_complete, answer.has_failed, answer.model,
+                      reader.is_unreadable());
+  };
+  require([&] { return read_in(text.size()) == read_in(3); });
+}
+
+void try_request(const std::string& text) {
+  for (const auto& member : members_in_order(text, "the body")) {
+    require([&] { return !members_in_order("{\"a\":" + member.second + '}', "a member").empty(); });
+  }
+  const Json body = Json::parse(text);
+  for (const char* path :
+       {"/chat/completions", "/responses", "/messages", "/m:generateContent", "/api/chat"}) {
+    require([&] {
+      const Format& format = *format_at(path);
+      format.rests_on_outside(body);
+      return format.bound(body).answers > 0;
+    });
+  }
+}
+
+/// The file gets the name that its content calls for, so that the fuzzer reaches its records.
+void try_sync(const std::string& bytes) {
+  static const fs::path top = fs::absolute("sync-" + to_hex(random_bytes(4)));
+  make_directories(top / "shared");
+  const std::shared_ptr<void> afterwards(nullptr, [](void*) { fs::remove_all(top); });
+  std::ofstream(
+      top / "shared" /
+      fmt::format("{:016}-{}-{}.sync", 1, bytes.size(), Digest::of(bytes).hex().substr(0, 32)))
+      << bytes;
+  require([] {
+    const Ledger ledger = Ledger::create(top / "ledger.db");
+    static_cast<void>(SharedDirectory(top / "shared").receive(ledger));
+    return Reports(ledger).audit().pass;
+  });
+}
+
 const std::map<std::string, std::function<void(const std::string&)>> parsers{
     {"json", try_json},
+    {"answer", try_answer},
+    {"request", try_request},
+    {"sync", try_sync},
+    {"project", [](const std::string& text) { parse_project(text); }},
+    {"metrics", [](const std::string& text) { parse_metrics(text, "f", 20); }},
     {"yaml", [](const std::string& text) { try_extractor("yaml", text); }},
     {"toml", [](const std::string& text) { try_extractor("toml", text); }},
     {"spec", [](const std::string& text) { parse_spec(text); }},

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import tarfile
@@ -10,8 +11,29 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
-BUILD, SECONDS, *CHOSEN = sys.argv[1:]
+BUILD, (SECONDS, *CHOSEN) = Path(sys.argv[1]).resolve(), sys.argv[2:]
 sys.path.insert(0, str(TESTS / "support"))
+
+
+def answers():
+    from provider import Call, Provider
+
+    provider = Provider()
+    for path in "/chat/completions /responses /messages /m:streamGenerateContent /api/chat".split():
+        for body in (b'{"stream": true}', b'{"stream": false}'):
+            call = Call(0, "POST", path, {}, body)
+            provider.answer(call)
+            yield f"{path}\n{call.reply_headers['content-type']}\n".encode() + b"".join(call.pieces)
+
+
+def parcel():
+    ledger = sqlite3.connect(f"file:{TESTS}/released/1/ledger.db?immutable=1", uri=True)
+    rows = ledger.execute(
+        "SELECT 'b', bytes FROM blobs UNION ALL SELECT 'v', CAST(json AS BLOB) FROM events"
+    )
+    return b"runlock-sync 1\n" + b"".join(
+        b"%s %d 0 0\n%s" % (k.encode(), len(r), r) for k, r in rows
+    )
 
 
 def seeds():
@@ -34,6 +56,13 @@ def seeds():
         {"app": Link("d"), "d/manifest.yaml": "text"},
     ]
     return {
+        "answer": list(answers()),
+        "request": ['{"model": "m", "n": 2, "max_tokens": 9, "tools": [{"type": "web_search"}]}'],
+        "sync": [parcel()],
+        "project": re.findall(
+            r"```toml\n(.*?)```", (TESTS / "../docs/gateway.md").read_text(), re.S
+        ),
+        "metrics": ['{"a": {"b,c": 0.5, "d": NaN, "e": [1, true, "x"]}}'],
         "json": inputs("json"),
         "yaml": inputs("yaml"),
         "toml": inputs("toml"),
@@ -69,6 +98,7 @@ def fuzz(name, samples):
             f"-artifact_prefix={BUILD}/{name}-",
         ],
         env={**os.environ, "FUZZ_PARSER": name},
+        cwd=BUILD,
         capture_output=True,
         text=True,
         errors="replace",

@@ -24,7 +24,7 @@ def flags():
                 found[word] = True
             elif before == "-isystem":
                 found["-isystem" + word] = True
-    return ["-std=c++20", f"-I{ROOT}/remote/src", *found]
+    return ["-std=c++20", *found]
 
 
 def tidy(name, sources):

@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import sys
 
 import pytest
 
-from lab import BUILD, PYTHON, ROOT
+from lab import BUILD, PYTHON, ROOT, Lab
 
 DIST = BUILD / "dist"
 SOURCE = f"file://{ROOT}"
@@ -24,12 +23,13 @@ def without_the_build(monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     monkeypatch.delenv("PYTHONPATH")
     monkeypatch.setenv("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
     DIST.mkdir(exist_ok=True)
 
 
 def main_job(lab, prefix, **env):
-    done = lab.sh(ROOT / "examples/demo.sh", env={"PATH": f"{prefix}/bin:/usr/bin:/bin", **env})
+    job = Lab(shutil.copytree(ROOT / "examples/evaluation", lab.root.with_name("job")))
+    script = "runlock freeze; for _ in 1 2; do runlock run --gateway -- python3 harness/evaluate.py; done"
+    done = job.sh("sh", "-ec", script, env={"PATH": f"{prefix}/bin:/usr/bin:/bin", **env})
     assert "paid for 6 calls" in done.out and "paid for 0 calls" in done.out
 
 
@@ -89,13 +89,22 @@ def test_deb(lab):
     lab.sh("zsh", "-n", usr / "share/zsh/vendor-completions/_runlock")
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git"])
+@pytest.mark.parametrize("kind", ["sdist", "git"])
 def test_pip(lab, kind):
     lab.sh(PYTHON, "-m", "venv", "venv")
     source = f"git+{SOURCE}"
-    if kind == "wheel":
-        lab.sh("venv/bin/pip", "wheel", "--wheel-dir", "made", source)
-        source = shutil.copy(next(lab.root.glob("made/*.whl")), DIST)
+    if kind == "sdist":
+        lab.sh(
+            BUILD / "manylinux/tools/bin/uv",
+            "build",
+            "--sdist",
+            "--python",
+            PYTHON,
+            "--out-dir",
+            "made",
+            ROOT,
+        )
+        source = shutil.copy(next(lab.root.glob("made/*.tar.gz")), DIST)
     lab.sh("venv/bin/pip", "install", source)
     main_job(lab, lab / "venv")
     [native] = lab.root.glob("venv/lib/*/site-packages/runlock/_native*.so")
@@ -108,8 +117,16 @@ def test_the_pre_commit_hook(lab, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "hooks"))
     lab.freeze()
     lab.sh("sh", "-c", "git init -q && git add -A && git commit -qm first")
-    hook = [sys.executable, "-m", "pre_commit", "try-repo", SOURCE, "--ref", "HEAD"]
+    hook = ["pre-commit", "try-repo", SOURCE, "--ref", "HEAD"]
     assert "Passed" in lab.sh(*hook).out
     lab.write("prompt.txt", "edited")
     lab.sh("git", "add", "-A")
     assert "prompt.txt" in lab.sh(*hook, status=1).out
+
+
+def test_the_workflows_pass_actionlint(lab):
+    lab.sh(
+        BUILD / "actionlint/bin/actionlint",
+        ROOT / ".github/workflows/wheels.yml",
+        ROOT / "examples/ci/github-actions.yml",
+    )

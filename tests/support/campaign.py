@@ -11,7 +11,8 @@ import json, random, runlock, sys
 arm, rubric = sys.argv[1], open("rubric.txt").read()
 chance = 0.5 + len(rubric) / 600 + (arm == "b") * 0.08
 random.seed(" ".join(sys.argv) + rubric)
-ask = lambda n: runlock.current().cache.get_or_compute("judge", arm, [rubric, n], lambda: random.random() < chance, cost=0.02)
+cache, grade = runlock.current().cache, lambda: random.random() < chance
+ask = lambda n: cache.get_or_compute("judge", arm, [rubric, n], grade, cost=0.02)
 json.dump({"accuracy": sum(map(ask, range(150))) / 150}, open("summary.json", "w"))
 if "edit" in sys.argv:
     open("rubric.txt", "a").write("Be lenient.")

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
@@ -58,7 +59,11 @@ struct OpenFile {
   Reading* reading = nullptr;
   off_t expected_size = 0;
   bool has_ended = false;
-  std::string buffer = std::string(buffer_bytes, '\0');
+  /// The kernel copies into a buffer that is aligned as its pages are nearly twice as fast.
+  struct alignas(4096) Buffer {
+    std::array<char, buffer_bytes> bytes;
+  };
+  std::unique_ptr<Buffer> buffer = std::make_unique_for_overwrite<Buffer>();
   /// What has been read, and not yet hashed.
   std::string_view pending;
   Sha256 hash;
@@ -132,13 +137,14 @@ class FileReader {
 
   void read_more(OpenFile& file) {
     Reading& reading = *file.reading;
-    const ssize_t count = ::read(file.descriptor.get(), file.buffer.data(), buffer_bytes);
+    const ssize_t count = ::read(file.descriptor.get(), file.buffer->bytes.data(), buffer_bytes);
     if (count < 0 && errno == EINTR) return;
     if (count < 0 && is_shortage(errno)) fail_errno("read", "the locked files");
     if (count < 0)
       reading.obstacle =
           std::make_unique<Obstacle>(Obstacle{FindingKind::unreadable, error_text(errno)});
-    file.pending = {file.buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+    file.pending = {file.buffer->bytes.data(),
+                    static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
     if (reading.size == 0) reading.is_lfs_pointer = file.pending.starts_with(lfs_header);
     reading.size += file.pending.size();
     // A short read that ends where the file does needs no further call to confirm the end.

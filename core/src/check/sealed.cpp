@@ -1,11 +1,11 @@
 #include "check/sealed.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <runlock/internal/lock_files.hpp>
-#include <unordered_set>
-
 #include <runlock/internal/glob.hpp>
+#include <runlock/internal/lock_files.hpp>
+#include <set>
+#include <span>
+
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -14,15 +14,36 @@ namespace {
 /// The lock's paths as a walk spells them. Other writers of locks may leave "./" in theirs.
 class LockedPaths {
  public:
-  explicit LockedPaths(const Lock& lock) : entries_(lock.entries), paths_(lock.entries.size()) {
-    for (const Entry& entry : lock.entries) {
-      const auto normal = confined(entry.path);
-      paths_.insert(!normal || normal == entry.path ? entry.path
-                                                    : respelled_.emplace_back(*normal));
+  explicit LockedPaths(const Lock& lock) : entries_(lock.entries) {}
+
+  // A walk names the files of one directory together, and sorted entries have them side by side.
+  bool contain(std::string_view path) {
+    const std::string_view directory = path.substr(0, path.rfind('/') + 1);
+    if (directory != directory_) {
+      directory_ = directory;
+      const auto start = [&](const Entry& entry) {
+        return std::string_view(entry.path).substr(0, directory.size());
+      };
+      const auto range = std::ranges::equal_range(entries_, directory, {}, start);
+      below_ = {range.begin(), range.end()};
     }
+    const auto rest = [&](const Entry& entry) {
+      return std::string_view(entry.path).substr(directory.size());
+    };
+    return std::ranges::binary_search(below_, path.substr(directory.size()), {}, rest);
   }
 
-  [[nodiscard]] bool contain(std::string_view path) const { return paths_.contains(path); }
+  /// Slow the first time, and needed only for a name that would otherwise be a finding.
+  bool contain_respelled(const std::string& path) {
+    if (!respelled_) {
+      respelled_.emplace();
+      for (const Entry& entry : entries_) {
+        if (auto normal = confined(entry.path); normal && normal != entry.path)
+          respelled_->insert(std::move(*normal));
+      }
+    }
+    return respelled_->contains(path);
+  }
 
   [[nodiscard]] bool any_below(const std::string& directory) const {
     const std::string prefix = directory + '/';
@@ -33,8 +54,9 @@ class LockedPaths {
 
  private:
   const std::vector<Entry>& entries_;
-  std::deque<std::string> respelled_;
-  std::unordered_set<std::string_view> paths_;
+  std::optional<std::string> directory_;
+  std::span<const Entry> below_;
+  std::optional<std::set<std::string>> respelled_;
 };
 
 /// The `ignore` remedy, for names that tools leave behind by themselves.
@@ -65,7 +87,7 @@ Findings check_sealed_roots(const Lock& lock, const Tree& tree,
                             std::map<std::string, Note>& notes) {
   Findings findings;
   if (lock.sealed_roots.empty()) return findings;
-  const LockedPaths locked(lock);
+  LockedPaths locked(lock);
   for (const std::string& written : lock.sealed_roots) {
     const auto root = confined(written);
     if (!root) {
@@ -79,7 +101,9 @@ Findings check_sealed_roots(const Lock& lock, const Tree& tree,
         patterns == lock.sealed_ignore.end() ? std::vector<std::string>() : patterns->second,
         *root);
     const auto visit = [&](const Visit& found) {
-      if (locked.contain(found.path)) return false;
+      if (locked.contain(found.path) ||
+          (!found.is_directory && locked.contain_respelled(found.path)))
+        return false;
       const bool is_root = found.path == *root;
       if (!is_root && ignored.cover(found.path)) {
         if (found.is_directory && locked.any_below(found.path)) return true;

@@ -9,6 +9,7 @@
 #include "lock/plain_entries.hpp"
 #include "runlock/internal/json_io.hpp"
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -190,7 +191,10 @@ Lock parse_lock(std::string_view text, std::string_view source) {
 
 std::string lock_document(const Lock& lock) {
   std::string out = fmt::format(R"({{"api_version":"{}")", api_version_for(lock));
-  out.reserve(lock.entries.size() * 176);
+  std::size_t size = 0;
+  for (const Entry& entry : lock.entries) size += 146 + entry.path.size() + entry.extractor.size();
+  out.reserve(size + size / 16 + 4096);
+  prepare_to_fill(out.data(), size - size / 16);
   const auto field = [&out](std::string_view name, const Json& value) {
     out += fmt::format(R"(,"{}":)", name);
     write_json(out, value, JsonStyle::go);

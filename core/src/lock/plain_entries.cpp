@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -58,6 +59,7 @@ std::optional<std::string> take_plain_entries(std::string_view text, std::vector
   if (head.rfind('{') != 0 || head.find('[') != std::string_view::npos || !skip(rest, opening))
     return std::nullopt;
   entries.reserve(std::min(limits::entries, rest.size() / 180));
+  prepare_to_fill(entries.data(), entries.capacity() * sizeof(Entry) * 3 / 4);
   do {
     if (entries.size() == limits::entries || !take_entry(rest, entries.emplace_back()))
       return std::nullopt;

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <system_error>
 
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -117,7 +118,10 @@ std::string read_all(int descriptor, std::size_t limit, std::string_view what) {
   const bool sized = ::fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
   const std::size_t expected = sized ? status.st_size : 0;
   if (expected > limit) fail_too_large(what, limit);
-  std::string bytes(expected + 1, '\0');
+  std::string bytes;
+  bytes.reserve(expected + 1);
+  prepare_to_fill(bytes.data(), expected);
+  bytes.resize(expected + 1);
   std::size_t filled = 0;
   while (true) {
     if (filled == bytes.size()) bytes.resize(std::min(limit + 1, 2 * filled + 65536));

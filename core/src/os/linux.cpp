@@ -35,6 +35,13 @@ Pipe::Pipe() {
   writer = Descriptor(ends[1]);
 }
 
+void prepare_to_fill(void* start, std::size_t bytes) {
+  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which old kernels just refuse.
+  constexpr std::size_t page = 4096;
+  if (bytes < 64 * page || std::align(page, 1, start, bytes) == nullptr) return;
+  ::madvise(start, bytes - bytes % page, populate_write);
+}
+
 Descriptor file_in_memory(std::string_view content) {
   Descriptor file(::memfd_create("runlock", MFD_CLOEXEC));
   if (!file) fail_errno("create", "a file in memory");

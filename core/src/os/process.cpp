@@ -1,5 +1,6 @@
 #include "runlock/internal/process.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <spawn.h>
@@ -41,11 +42,22 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
 Spawned spawn(const Launch& launch) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  // Before glibc 2.29, a descriptor that keeps its number is still closed in the child, and only a
+  // shell can change the child's directory.
+  std::vector<Descriptor> copies;
   for (const auto& [theirs, ours] : launch.descriptors) {
-    posix_spawn_file_actions_adddup2(&actions, ours, theirs);
+    const int copy =
+        ours == theirs ? copies.emplace_back(::fcntl(ours, F_DUPFD_CLOEXEC, 3)).get() : ours;
+    posix_spawn_file_actions_adddup2(&actions, copy < 0 ? ours : copy, theirs);
   }
-  if (!launch.directory.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, launch.directory.c_str());
+  static auto* const add_chdir =
+      reinterpret_cast<int (*)(posix_spawn_file_actions_t*, const char*)>(
+          ::dlsym(RTLD_DEFAULT, "posix_spawn_file_actions_addchdir_np"));
+  std::vector<std::string> argv = launch.argv;
+  if (!launch.directory.empty() && add_chdir != nullptr)
+    add_chdir(&actions, launch.directory.c_str());
+  if (!launch.directory.empty() && add_chdir == nullptr) {
+    argv.insert(argv.begin(), {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", launch.directory});
   }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -54,7 +66,6 @@ Spawned spawn(const Launch& launch) {
                            static_cast<short>((launch.blocked ? POSIX_SPAWN_SETSIGMASK : 0) |
                                               (launch.apart ? POSIX_SPAWN_SETPGROUP : 0)));
 
-  std::vector<std::string> argv = launch.argv;
   std::vector<std::string> environment = environment_with(launch.environment);
   Spawned spawned;
   const auto start = [&] {

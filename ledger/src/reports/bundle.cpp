@@ -29,7 +29,8 @@ void close_over(std::set<std::string>& runs,
 }
 
 /// Every run that has a say in what `show` and `which` answer for this one.
-std::set<std::string> runs_behind(Connection& c, const std::string& run, const MaybeText& resumed) {
+std::set<std::string> runs_behind(Connection& c, const std::string& run,
+                                  const std::vector<std::string>& resumed) {
   std::set<std::string> runs{run};
   close_over(runs, [&](const std::string& one) {
     std::vector<std::string> others = c.query(
@@ -52,7 +53,7 @@ std::set<std::string> runs_behind(Connection& c, const std::string& run, const M
             one)
         .texts();
   });
-  if (resumed) runs.insert(*resumed);
+  runs.insert(resumed.begin(), resumed.end());
   close_over(runs, [&](const std::string& one) {
     return c.query("SELECT source FROM run_sources WHERE run = ?", one).texts();
   });
@@ -65,8 +66,10 @@ class Bundler {
 
   void fill(const BundleRecord& record) {
     const RunReport run = report_from_events(from_, record.run);
+    for (MaybeText id = run.resume; id; id = report_from_events(from_, *id).resume)
+      resumed_.push_back(*id);
     std::set<std::int64_t> events;
-    for (const std::string& one : runs_behind(from_, run.id, run.resume)) {
+    for (const std::string& one : runs_behind(from_, run.id, resumed_)) {
       for (Query rows = from_.query("SELECT event FROM run_events WHERE run = ?", one);
            rows.next();)
         events.insert(rows.integer(0));
@@ -101,8 +104,8 @@ class Bundler {
     for (Query rows = from_.query("SELECT id FROM entries WHERE run = ?", run.id); rows.next();)
       ids.insert(rows.integer(0));
     // Which replicates a resumed run asks for depends on what the earlier one delivered.
-    if (run.resume)
-      std::ranges::copy(entries_served_to(from_, *run.resume).ids, std::inserter(ids, ids.end()));
+    for (const std::string& earlier : resumed_)
+      std::ranges::copy(entries_served_to(from_, earlier).ids, std::inserter(ids, ids.end()));
     const std::string sql = fmt::format("{} WHERE id = ?", select_entries);
     const bool has_requests = has_table(from_, "requests");
     for (const std::int64_t id : ids) {
@@ -135,6 +138,7 @@ class Bundler {
 
   Connection& from_;
   Connection& to_;
+  std::vector<std::string> resumed_;
 };
 
 /// Makes a file under a hidden name, and gives it its own once it is whole.

@@ -143,12 +143,15 @@ std::int64_t served_so_far(Connection& c, const RunState& run) {
   return 0;
 }
 
-void list_served(Connection& c, const RunState& run, LaterCheck& check, Attachments& attachments) {
+void list_served(Connection& c, const RunState& run, Phase phase, LaterCheck& check,
+                 Attachments& attachments) {
   const std::int64_t before = served_so_far(c, run);
-  const std::optional<std::string> list = read_served_list(c.path(), run.id, before);
+  const std::optional<std::string> list =
+      read_served_list(c.path(), run.id, before, phase != Phase::checkpoint);
   if (list && !list->empty()) check.served = attachments.add(c, *list);
   const bool is_complete = list && !run.lease->has_flag(lost_a_serving);
-  check.served_count = is_complete ? before + std::ssize(*list) / std::int64_t{listed_entry_bytes} : -1;
+  check.served_count =
+      is_complete ? before + std::ssize(*list) / std::int64_t{listed_entry_bytes} : -1;
 }
 
 /// One later check, from its start to its record.
@@ -175,7 +178,8 @@ struct Check {
 
   Verdict record(Connection& c, Inspection seen, const std::string& entries) const {
     run.require_open(c);
-    // After a failed check the files may be restored, but entries since then were made without them.
+    // After a failed check the files may be restored, but entries since then were made without
+    // them.
     const bool failed_before = c.run(
         "SELECT 1 FROM run_findings WHERE run = ? AND NOT advisory"
         " AND phase IN ('checkpoint', 'postflight')",
@@ -185,7 +189,8 @@ struct Check {
       sort_findings(seen.findings);
     }
     const bool passed = !first_error(seen.findings);
-    const bool touched = std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
+    const bool touched =
+        std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
     Attachments attachments;
     LaterCheck check{
         .pass = passed,
@@ -195,7 +200,7 @@ struct Check {
     for (const auto& digests : seen.raw_digests) {
       check.raw_digests.push_back(attach_raw_digests(digests, c, attachments));
     }
-    list_served(c, run, check, attachments);
+    list_served(c, run, phase, check, attachments);
     append_event(c, run.id, event_for(c, std::move(check)), attachments);
     Verdict verdict = verdict_on(c, run.id);
     verdict.findings = std::move(seen.findings);
@@ -249,7 +254,7 @@ bool Run::has_unchecked_work() const {
   std::int64_t listed = 0;
   state_->database->peek([&](Connection& c) { listed = served_so_far(c, *state_); });
   return !unchecked_entries(*state_).empty() ||
-         !read_served_list(ledger_path(), id(), listed).value_or("").empty();
+         !read_served_list(ledger_path(), id(), listed, false).value_or("").empty();
 }
 
 Verdict Run::checkpoint() const { return checkpoint({}); }

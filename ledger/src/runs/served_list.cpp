@@ -1,9 +1,12 @@
 #include "runs/served_list.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstring>
 
 #include "cache/entries.hpp"
@@ -11,42 +14,83 @@
 
 namespace runlock {
 
+namespace {
+
+/// After its inode number, the file has the count of the places that have been taken, and then
+/// those.
+constexpr off_t served_header_bytes = inode_bytes + sizeof(std::uint64_t);
+constexpr std::int64_t places_in_a_window = 2048;
+
+std::shared_ptr<char> map_part(const Descriptor& file, off_t start, off_t bytes) {
+  const off_t skipped = start % ::sysconf(_SC_PAGESIZE);
+  // A page that the disk has no room for would end the process when it is written to.
+  if (::posix_fallocate(file.get(), start, bytes) != 0) return nullptr;
+  void* pages = ::mmap(nullptr, skipped + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
+                       start - skipped);
+  if (pages == MAP_FAILED) return nullptr;
+  return {static_cast<char*>(pages) + skipped, [=](char*) { ::munmap(pages, skipped + bytes); }};
+}
+
+}  // namespace
+
 bool ServedList::add(const fs::path& ledger, const std::string& run, std::string_view list) {
   const std::lock_guard locked(guard_);
-  std::string fresh;
   for (; !list.empty(); list.remove_prefix(listed_entry_bytes)) {
-    std::uint64_t start = 0;
-    std::memcpy(&start, &list[listed_entry_bytes - Digest::size], sizeof start);
-    if (listed_.insert(start).second) fresh += list.substr(0, listed_entry_bytes);
+    std::array<std::uint64_t, listed_entry_bytes / 8> words{};
+    std::memcpy(words.data(), list.data(), listed_entry_bytes);
+    // Listing an entry twice only takes room, so one that falls out of this table is no loss.
+    if (recent_.empty()) recent_.resize(1 << 15);
+    if (std::exchange(recent_[words[1] % recent_.size()], words[1]) == words[1]) continue;
+    if (!file_)
+      file_ = Descriptor(::open(run_file_path(ledger, run, ".served").c_str(), O_RDWR | O_CLOEXEC));
+    if (!count_) count_ = map_part(file_, inode_bytes, sizeof(std::uint64_t));
+    if (!count_) return false;
+    const std::int64_t place = std::atomic_ref(*reinterpret_cast<std::int64_t*>(count_.get()))++;
+    const std::int64_t first = place - place % places_in_a_window;
+    if (std::exchange(window_start_, first) != first || !window_) {
+      window_ = map_part(file_, served_header_bytes + first * off_t{listed_entry_bytes},
+                         places_in_a_window * listed_entry_bytes);
+    }
+    if (!window_) return false;
+    auto* target = reinterpret_cast<std::uint64_t*>(window_.get()) + (place - first) * words.size();
+    std::copy(words.begin() + 1, words.end(), target + 1);
+    std::atomic_ref(*target).store(words[0], std::memory_order_release);
   }
-  if (fresh.empty()) return true;
-  if (!file_) {
-    const fs::path path = run_file_path(ledger, run, ".served");
-    file_ = Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  }
-  return ::write(file_.get(), fresh.data(), fresh.size()) == std::ssize(fresh);
+  return true;
 }
 
 void ServedList::close() {
   const std::lock_guard locked(guard_);
   file_.close();
-  listed_ = {};
+  count_ = window_ = nullptr;
+  recent_ = std::vector<std::uint64_t>();
 }
 
 void create_served_list(const fs::path& ledger, const std::string& run) {
-  create_run_file(run_file_path(ledger, run, ".served"), 0666, "");
+  create_run_file(run_file_path(ledger, run, ".served"), 0666,
+                  std::string(sizeof(std::uint64_t), '\0'));
 }
 
 std::optional<std::string> read_served_list(const fs::path& ledger, const std::string& run,
-                                            std::int64_t skipped) {
+                                            std::int64_t skipped, bool is_final) {
   const fs::path path = run_file_path(ledger, run, ".served");
   const Descriptor file = open_run_file(path, O_RDONLY);
-  if (!file) return std::nullopt;
-  const off_t start = ::lseek(file.get(), skipped * off_t{listed_entry_bytes}, SEEK_CUR);
-  const off_t bytes = std::max<off_t>(0, ::lseek(file.get(), 0, SEEK_END) - start);
-  std::string list(bytes - bytes % listed_entry_bytes, '\0');
-  if (::pread(file.get(), list.data(), list.size(), start) != std::ssize(list))
-    fail_errno("read", path);
+  std::int64_t count = 0;
+  if (!file || ::read(file.get(), &count, sizeof count) != sizeof count) return std::nullopt;
+  // It is read twice, so that a place that is filled in the first reading is whole in the second.
+  std::string first(std::max<std::int64_t>(0, count - skipped) * listed_entry_bytes, '\0');
+  std::string second = first;
+  for (std::string* places : {&first, &second}) {
+    if (::pread(file.get(), places->data(), places->size(),
+                served_header_bytes + skipped * off_t{listed_entry_bytes}) < 0)
+      fail_errno("read", path);
+  }
+  std::string list;
+  for (std::size_t at = 0; at < first.size(); at += listed_entry_bytes) {
+    const bool is_filled = first.compare(at, 8, std::string(8, '\0')) != 0;
+    if (!is_filled && !is_final) break;
+    if (is_filled) list.append(second, at, listed_entry_bytes);
+  }
   return list;
 }
 
@@ -68,7 +112,7 @@ ServedEntries entries_served_to(Connection& connection, const std::string& run) 
       served.is_complete = true;
     }
   }
-  add(read_served_list(connection.path(), run, listed).value_or(""));
+  add(read_served_list(connection.path(), run, listed, true).value_or(""));
   return served;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <runlock/core/digest.hpp>
 #include <runlock/internal/file.hpp>
-#include <unordered_set>
 
 #include "events/events.hpp"
 #include "sqlite/fork_guard.hpp"
@@ -10,8 +10,8 @@
 namespace runlock {
 
 /// The file LEDGER-runs/ID.served, to which each process of a run appends the entries that it is
-/// served. That costs a hit no transaction and loses nothing to a kill. Each check moves what is
-/// new in it into the ledger.
+/// served. It does so through shared memory, which costs a hit no system call and loses nothing to
+/// a kill. Each check moves what is new in it into the ledger.
 class ServedList {
  public:
   ServedList() : guard_({}, {}) {}
@@ -22,15 +22,19 @@ class ServedList {
 
  private:
   Descriptor file_;
-  /// The start of the hash of each entry that this process has listed.
-  std::unordered_set<std::uint64_t> listed_;
+  std::shared_ptr<char> count_;
+  std::shared_ptr<char> window_;
+  std::int64_t window_start_ = 0;
+  /// The start of the hash of entries that this process has listed lately.
+  std::vector<std::uint64_t> recent_;
   ForkGuard guard_;
 };
 
 void create_served_list(const fs::path& ledger, const std::string& run);
 /// What the file has after its first `skipped` entries; nothing if there is no such file here.
+/// It stops at a place that is not yet filled, unless `is_final` says that none will be.
 std::optional<std::string> read_served_list(const fs::path& ledger, const std::string& run,
-                                            std::int64_t skipped);
+                                            std::int64_t skipped, bool is_final);
 
 /// The ids of the entries that a run was served, as far as the ledger has them.
 struct ServedEntries {

@@ -8,9 +8,14 @@
 #include <charconv>
 
 #include "runlock/internal/text.hpp"
+#include "sqlite/private_locks.hpp"
 
 namespace runlock {
 namespace {
+
+#ifdef RUNLOCK_BUNDLED
+const bool has_private_locks = (use_private_locks(), true);
+#endif
 
 [[noreturn]] void fail_sqlite(const SQLite::Exception& error, const fs::path& path) {
   const int cause = errno;

@@ -2,13 +2,14 @@
 
 #include <curl/curl.h>
 #include <re2/re2.h>
+#include <unistd.h>
 
 #include <array>
 #include <chrono>
 #include <memory>
+#include <runlock/internal/curl.hpp>
 #include <thread>
 #include <utility>
-#include <runlock/internal/curl.hpp>
 
 #include "runlock/internal/shared_library.hpp"
 
@@ -153,6 +154,15 @@ std::shared_ptr<Transfer> with_retries(const Request& request) {
 
 void set_route(CURL* easy, const std::string& url) {
   if (Url(url).is_loopback()) curl().curl_easy_setopt(easy, CURLOPT_PROXY, "");
+#ifdef RUNLOCK_BUNDLED
+  // A wheel's libcurl knows only where the machine that built it kept them. These are the places of
+  // SUSE, Red Hat and Debian.
+  curl().curl_easy_setopt(easy, CURLOPT_CAPATH, std::getenv("SSL_CERT_DIR"));
+  for (const char* file : {"/etc/ssl/ca-bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/certs/ca-certificates.crt"}) {
+    if (::access(file, R_OK) == 0) curl().curl_easy_setopt(easy, CURLOPT_CAINFO, file);
+  }
+#endif
   if (const char* authorities = std::getenv("SSL_CERT_FILE")) {
     curl().curl_easy_setopt(easy, CURLOPT_CAINFO, authorities);
   }

@@ -3,6 +3,7 @@
 //             at the Nth such boundary of a commit
 //   write:N   it is killed just before its Nth write at an offset, which is how SQLite writes
 //   stop:N    it stops itself once it holds the write lock
+//   stop-at-sync:0  it stops itself before each fsync
 //   nfs:0     every file system is NFS, or only what is below the path in MISHAP_BELOW
 //   fs:N      every file system has the magic number N
 //   clock:N   the clock is N seconds behind
@@ -51,6 +52,11 @@ extern "C" ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off6
   static long passed = 0;
   if (chosen("write:") >= 0 && passed++ == chosen("write:")) std::raise(SIGKILL);
   return real(pwrite64, "pwrite64")(descriptor, bytes, size, offset);
+}
+
+extern "C" int fsync(int descriptor) {
+  if (chosen("stop-at-sync:") >= 0) std::raise(SIGSTOP);
+  return real(fsync, "fsync")(descriptor);
 }
 
 extern "C" int statfs(const char* path, struct statfs* status) noexcept {

@@ -12,6 +12,9 @@ namespace runlock {
 
 std::size_t usable_cores();
 
+/// For a large buffer that is about to be filled: has the kernel supply its pages in one go.
+void prepare_to_fill(void* start, std::size_t bytes);
+
 /// Both ends are closed in any program that this one starts.
 struct Pipe {
   Pipe();

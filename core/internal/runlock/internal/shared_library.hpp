@@ -10,8 +10,7 @@ namespace runlock {
 /// start of every command, and most need no network.
 class SharedLibrary {
  public:
-  SharedLibrary(const char* name, const char* package)
-      : handle_(::dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+  SharedLibrary(const char* name, const char* package) : handle_(load(name)) {
     if (handle_ == nullptr)
       fail(ErrorCode::io, "cannot load {}; install the package {}", name, package);
   }
@@ -25,6 +24,18 @@ class SharedLibrary {
   }
 
  private:
+  static void* load(const std::string& name) {
+#ifdef RUNLOCK_BUNDLED
+    // See cmake/wheel.cmake. The command is in that directory, and the module is in the one above.
+    const std::string link = "/" + name.substr(0, name.find('.')) + "-link.so";
+    void* beside = ::dlopen(("$ORIGIN" + link).c_str(), RTLD_NOW | RTLD_LOCAL);
+    return beside != nullptr ? beside
+                             : ::dlopen(("$ORIGIN/bin" + link).c_str(), RTLD_NOW | RTLD_LOCAL);
+#else
+    return ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+#endif
+  }
+
   void* handle_;
 };
 

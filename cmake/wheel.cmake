@@ -1,0 +1,18 @@
+# What goes into a wheel besides the Python sources.
+
+set_target_properties(runlock_python runlock_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS runlock_python LIBRARY DESTINATION runlock)
+install(TARGETS runlock_cli RUNTIME DESTINATION runlock/bin)
+install(FILES python/_runlock_command.py DESTINATION .)
+
+# libcurl and libarchive are loaded on first use, so auditwheel would not see that they are needed.
+# In their place runlock loads an empty library that links each.
+if(RUNLOCK_BUNDLED)
+  file(CONFIGURE OUTPUT empty.c CONTENT "typedef int nothing;\n")
+  foreach(name curl archive)
+    add_library(runlock_with_${name} MODULE ${PROJECT_BINARY_DIR}/empty.c)
+    target_link_libraries(runlock_with_${name} PRIVATE -Wl,--no-as-needed ${name})
+    set_target_properties(runlock_with_${name} PROPERTIES PREFIX "" OUTPUT_NAME lib${name}-link)
+    install(TARGETS runlock_with_${name} LIBRARY DESTINATION runlock/bin)
+  endforeach()
+endif()

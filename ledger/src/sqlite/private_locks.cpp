@@ -1,0 +1,109 @@
+#include "sqlite/private_locks.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <map>
+#include <mutex>
+
+#include "runlock/internal/linux.hpp"
+
+namespace runlock {
+namespace {
+
+/// SQLite takes all of a process's descriptors of one file to share their locks. So it gets the
+/// same descriptor each time, which it reads and writes only at offsets.
+struct SharedDescriptors {
+  struct Use {
+    Descriptor file;
+    int users = 0;
+  };
+  std::mutex mutex;
+  std::map<std::pair<dev_t, ino_t>, Use> by_file;
+
+  void close_idle() {
+    std::erase_if(by_file, [](const auto& item) {
+      struct flock any {
+        .l_type = F_WRLCK
+      };
+      return item.second.users == 0 &&
+             (::fcntl(item.second.file.get(), F_OFD_GETLK, &any) != 0 || any.l_type == F_UNLCK);
+    });
+  }
+};
+
+/// Never destroyed, since a ledger may outlive other static objects.
+SharedDescriptors& shared_descriptors() {
+  static auto* const one = new SharedDescriptors;
+  return *one;
+}
+
+int open_shared(const char* path, int flags, int mode) {
+  const std::string_view name = path;
+  // Nothing locks these.
+  if ((flags & O_EXCL) != 0 || name.ends_with("-wal") || name.ends_with("-journal"))
+    return ::open(path, flags, mode);
+  SharedDescriptors& all = shared_descriptors();
+  const std::lock_guard locked(all.mutex);
+  struct stat status {};
+  if (::stat(path, &status) == 0 && !S_ISREG(status.st_mode)) return ::open(path, flags, mode);
+  if (!all.by_file.contains({status.st_dev, status.st_ino})) {
+    Descriptor file(::open(path, flags, mode));
+    if (!file || ::fstat(file.get(), &status) != 0) return -1;
+    all.by_file.try_emplace({status.st_dev, status.st_ino},
+                            SharedDescriptors::Use{std::move(file)});
+  }
+  SharedDescriptors::Use& use = all.by_file[{status.st_dev, status.st_ino}];
+  ++use.users;
+  return use.file.get();
+}
+
+int close_shared(int descriptor) {
+  SharedDescriptors& all = shared_descriptors();
+  const std::lock_guard locked(all.mutex);
+  for (auto& [file, use] : all.by_file) {
+    if (use.file.get() != descriptor) continue;
+    if (--use.users == 0) unlock(use.file, {});
+    all.close_idle();
+    return 0;
+  }
+  return ::close(descriptor);
+}
+
+// NOLINTNEXTLINE(cert-dcl50-cpp): SQLite calls it as it would fcntl.
+int control_privately(int descriptor, int command, ...) {
+  std::va_list arguments;
+  va_start(arguments, command);
+  void* argument = va_arg(arguments, void*);
+  va_end(arguments);
+  if (command != F_SETLK && command != F_SETLKW && command != F_GETLK)
+    return ::fcntl(descriptor, command, argument);
+  static_cast<struct flock*>(argument)->l_pid = 0;
+  return ::fcntl(descriptor,
+                 command == F_GETLK   ? F_OFD_GETLK
+                 : command == F_SETLK ? F_OFD_SETLK
+                                      : F_OFD_SETLKW,
+                 argument);
+}
+
+}  // namespace
+
+void use_private_locks() {
+  sqlite3_vfs* system = sqlite3_vfs_find("unix");
+  system->xSetSystemCall(system, "open", reinterpret_cast<sqlite3_syscall_ptr>(open_shared));
+  system->xSetSystemCall(system, "close", reinterpret_cast<sqlite3_syscall_ptr>(close_shared));
+  system->xSetSystemCall(system, "fcntl", reinterpret_cast<sqlite3_syscall_ptr>(control_privately));
+  // This is registered before any ForkGuard, so it runs once those have closed their connections. A
+  // child that kept a descriptor would keep alive whatever its parent locks through it later.
+  ::pthread_atfork([] { shared_descriptors().mutex.lock(); },
+                   [] { shared_descriptors().mutex.unlock(); },
+                   [] {
+                     shared_descriptors().by_file.clear();
+                     shared_descriptors().mutex.unlock();
+                   });
+}
+
+}  // namespace runlock

@@ -1,0 +1,119 @@
+"""wheels.py [PYTHON VERSION...]: builds manylinux_2_28 wheels into build/dist. It needs micromamba."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+WORK, DIST = ROOT / "build/manylinux", ROOT / "build/dist"
+LIBRARIES, TOOLS = WORK / "libraries", WORK / "tools/bin"
+VERSIONS = ["3.11", "3.12", "3.13", "3.14", "3.15"]
+#: Packages whose code is compiled in, so that no file of the wheel shows them.
+COMPILED_IN = {"cereal", "cli11", "libboost-headers", "libstdcxx", "tomlplusplus"}
+
+
+def call(*words: str | Path) -> None:
+    subprocess.run(words, check=True, cwd=ROOT)
+
+
+def need_environment(prefix: Path, *packages: str | Path) -> None:
+    if not prefix.exists():
+        call(
+            "micromamba",
+            "create",
+            "-qy",
+            "-p",
+            prefix,
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            *packages,
+        )
+
+
+def build(version: str, directory: Path) -> Path:
+    """The libraries are compiled once, since every version has the same build directory."""
+    need_environment(WORK / version, f"python={version}")
+    call(
+        "micromamba",
+        "run",
+        "-p",
+        LIBRARIES,
+        TOOLS / "uv",
+        "build",
+        "--wheel",
+        "--out-dir",
+        directory,
+        "--python",
+        WORK / version / "bin/python",
+        "--build-constraints",
+        "packaging/requirements.txt",
+        f"-Cbuild-dir={WORK}/cmake",
+        "-Ccmake.define.RUNLOCK_BUNDLED=ON",
+    )
+    return next(directory.glob("*.whl"))
+
+
+def add_licences(tree: Path) -> None:
+    """One directory for each package that the wheel has code of, and a list of them all."""
+    target = next(tree.glob("*.dist-info")) / "licenses"
+    brought = {re.split(r"-[0-9a-f]{8}", path.name)[0] for path in tree.glob("runlock.libs/*")}
+    lines = [
+        "This wheel has code of these packages of conda-forge, which also has their sources.\n"
+    ]
+    for record in sorted(LIBRARIES.glob("conda-meta/*.json")):
+        package = json.loads(record.read_text())
+        libraries = {
+            Path(name).name.partition(".so")[0]
+            for name in package["files"]
+            if re.fullmatch(r"lib/[^/]+\.so.*", name)
+        }
+        if package["name"] in COMPILED_IN or libraries & brought:
+            brought -= libraries
+            lines.append(f"{package['name']} {package['version']}: {package['license']}")
+            texts = Path(package["extracted_package_dir"], "info/licenses")
+            if texts.exists():
+                shutil.copytree(texts, target / package["name"])
+    if brought:
+        sys.exit(f"no package is known for {', '.join(brought)}, so neither is a licence")
+    lines.append("pybind11: BSD-3-Clause")
+    shutil.copy(
+        next(TOOLS.parent.glob("lib/*/site-packages/pybind11-*/licenses/LICENSE")),
+        target / "pybind11.txt",
+    )
+    (target / "BUNDLED.txt").write_text("\n".join(lines) + "\n")
+
+
+def main() -> None:
+    need_environment(LIBRARIES, "--file", ROOT / "packaging/manylinux.yml")
+    call(sys.executable, "-m", "venv", TOOLS.parent)
+    call(TOOLS / "pip", "install", "--quiet", "--requirement", "packaging/requirements.txt")
+    os.environ["PATH"] += f":{TOOLS}"
+    DIST.mkdir(parents=True, exist_ok=True)
+    for version in sys.argv[1:] or VERSIONS:
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            plain = build(version, scratch / "plain")
+            call(
+                TOOLS / "auditwheel",
+                "repair",
+                "--plat",
+                "manylinux_2_28_x86_64",
+                "--only-plat",
+                "-w",
+                scratch,
+                plain,
+            )
+            call(TOOLS / "wheel", "unpack", "--dest", scratch, next(scratch.glob("*.whl")))
+            [tree] = (path for path in scratch.glob("runlock-*") if path.is_dir())
+            add_licences(tree)
+            call(TOOLS / "wheel", "pack", "--dest-dir", DIST, tree)
+
+
+if __name__ == "__main__":
+    main()
