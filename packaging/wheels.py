@@ -1,4 +1,4 @@
-"""wheels.py [PYTHON VERSION...]: builds manylinux_2_28 wheels into build/dist. It needs micromamba."""
+"""wheels.py [PYTHON VERSION...]: builds manylinux_2_28 wheels into build/dist."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The command `runlock` of a wheel. It is outside the package, which would take longer to import."""
+"""The command of a wheel. It is outside the package, which would take longer to import."""
 
 import os
 import signal

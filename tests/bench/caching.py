@@ -65,7 +65,7 @@ def cache(lab):
     rounds = []
     with runlock.run(ledger=filled(10_000)) as run:
         sides = (theirs, run.cache)
-        for turn in range(15):
+        for _ in range(15):
             known = chance.sample(range(10_000), 2 * BATCH)
             many = [payload(n) for n in known[-1000:]]
             gets = [each(side.get, known[:BATCH]) for side in sides]

@@ -11,7 +11,8 @@ CALLS = """
 import caching, runlock
 with runlock.run(ledger=caching.filled(10_000)) as run:
     run.cache.get("judge", "m", caching.payload(0))
-    print(caching.each(run.cache.get, range(10_000)), caching.each(run.cache.put, range(10_000, 15_000), caching.VALUE))
+    print(caching.each(run.cache.get, range(10_000)))
+    print(caching.each(run.cache.put, range(10_000, 15_000), caching.VALUE))
 """
 
 

@@ -62,7 +62,7 @@ def litellm_proxy(lab, provider):
 
 
 def median_wait(host, path, body, sent):
-    """Until the whole reply has come, and from the provider's sending its first chunk until that has."""
+    """For the whole reply, and for its first chunk from when the provider sent that."""
     connection, wholes, chunks = http.client.HTTPConnection(host), [], []
     for _ in range(1500):
         start = time.perf_counter()

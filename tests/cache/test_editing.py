@@ -16,7 +16,8 @@ base = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"] if way == "gateway" e
 
 def ask(text):
     connection = http.client.HTTPConnection(base.netloc)
-    connection.request("POST", base.path + "/completions", json.dumps({"model": "m", "prompt": text}))
+    body = json.dumps({"model": "m", "prompt": text})
+    connection.request("POST", base.path + "/completions", body)
     return json.load(connection.getresponse())["choices"][0]["text"]
 
 def generate(n):
@@ -152,7 +153,8 @@ def test_a_basis_that_says_nothing_is_refused(lab, reuse, problem):
     lab.write("a.txt")
     lab.write(
         "instrument.yaml",
-        f"instrument: a\nversion: 1\nfiles: [{{role: dataset, path: a.txt}}]\nreuse:\n  judge: {reuse}",
+        f"instrument: a\nversion: 1\nfiles: [{{role: dataset, path: a.txt}}]\n"
+        f"reuse:\n  judge: {reuse}",
     )
     assert problem in lab("freeze", status=2).err
 
@@ -167,7 +169,8 @@ def test_a_basis_that_says_nothing_is_refused(lab, reuse, problem):
     ],
 )
 def test_a_bump_changes_no_other_byte(lab, before, given, after):
-    spec = "\ufeff# version: v9\r\n{{instrument: é,  version:   {} , # ü\r\n files: [{{role: dataset, path: a}}]}}\r\n"
+    spec = "\ufeff# version: v9\r\n{{instrument: é,  version:   {} , # ü\r\n"
+    spec += " files: [{{role: dataset, path: a}}]}}\r\n"
     path = lab.write("instrument.yaml", spec.format(before))
     lab("freeze", "--bump", *given, status=2)
     assert path.read_bytes() == spec.format(before).encode()

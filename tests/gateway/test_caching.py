@@ -172,7 +172,8 @@ SDKS = """
 import os, sys, anthropic, openai
 from google import genai
 asked = {"model": "m", "messages": [{"role": "user", "content": "hi"}]}
-chat, claude, gemini = openai.OpenAI(api_key="k"), anthropic.Anthropic(api_key="k"), genai.Client(api_key="k")
+chat, claude = openai.OpenAI(api_key="k"), anthropic.Anthropic(api_key="k")
+gemini = genai.Client(api_key="k")
 print(chat.chat.completions.create(**asked).choices[0].message.content)
 print([c.choices[0].delta.content for c in chat.chat.completions.create(**asked, stream=True)])
 print(chat.responses.create(model="m", input="hi").output_text)
@@ -206,7 +207,8 @@ def test_the_sdks_send_what_they_would_have_sent_and_pay_once(frozen, provider):
 def test_a_python_block_has_the_same_gateway(frozen, provider):
     script = """
         import os, sys, openai, runlock
-        with runlock.run(gateway=True, upstreams={"openai": sys.argv[1]}, upstream_ids={"openai": "test"}) as run:
+        with runlock.run(gateway=True, upstreams={"openai": sys.argv[1]},
+                         upstream_ids={"openai": "test"}) as run:
             assert "OPENAI_BASE_URL" not in os.environ
             client = openai.OpenAI(api_key="k", base_url=run.gateway_url("openai"))
             print(client.chat.completions.create(model="m", messages=[]).choices[0].message.content)

@@ -1,4 +1,4 @@
-"""Fetches DistilGPT2 (by Hugging Face, Apache-2.0) and writes it in the form that llama.cpp reads."""
+"""Fetches DistilGPT2 (by Hugging Face, Apache-2.0) and writes it as llama.cpp reads it."""
 
 import json
 import sys

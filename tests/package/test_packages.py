@@ -28,7 +28,7 @@ def without_the_build(monkeypatch):
 
 def main_job(lab, prefix, **env):
     job = Lab(shutil.copytree(ROOT / "examples/evaluation", lab.root.with_name("job")))
-    script = "runlock freeze; for _ in 1 2; do runlock run --gateway -- python3 harness/evaluate.py; done"
+    script = "runlock freeze" + "; runlock run --gateway -- python3 harness/evaluate.py" * 2
     done = job.sh("sh", "-ec", script, env={"PATH": f"{prefix}/bin:/usr/bin:/bin", **env})
     assert "paid for 6 calls" in done.out and "paid for 0 calls" in done.out
 

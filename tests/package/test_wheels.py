@@ -28,7 +28,7 @@ def without_the_build(monkeypatch):
 
 
 def system_tree(release):
-    """With a Python of conda-forge in /opt/python, the openai package to install, and the wheels."""
+    """With a Python of conda-forge in /opt/python, and the wheels to install."""
     tree = BUILD / "systems" / release
     if not (tree / "opt/done").exists():
         shutil.rmtree(tree, ignore_errors=True)
@@ -82,7 +82,8 @@ def test_an_ordinary_user_installs_it_and_follows_the_tutorial(lab, release, ins
     inside(
         lab,
         tree,
-        "cd examples/evaluation; runlock freeze; runlock run --custody -- python harness/evaluate.py",
+        "cd examples/evaluation; runlock freeze;"
+        "runlock run --custody -- python harness/evaluate.py",
     )
 
 
@@ -99,7 +100,8 @@ class Hello(BaseHTTPRequestHandler):
 def test_its_libcurl_finds_the_hosts_authorities(lab, place):
     tree = system_tree("trixie")
     lab.sh(
-        *"openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split()
+        *"openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test".split(),
+        "-addext", "subjectAltName=IP:127.0.0.1",
     )
     for old in tree.glob("etc/**/ca-[bc]*.crt"):
         old.unlink()
@@ -117,8 +119,8 @@ def test_its_libcurl_finds_the_hosts_authorities(lab, place):
             tree,
             f"""/opt/python/bin/python -m venv --without-pip venv
             {INSTALLERS["uv"]} /opt/wheels/runlock*; cd examples/evaluation; runlock freeze
-            runlock run --gateway --upstream a=https://127.0.0.1:{server.server_port} --upstream-id a=b \\
-              -- python -c '{ask}' {{gateway}}/a/hello""",
+            runlock run --gateway --upstream a=https://127.0.0.1:{server.server_port} \\
+              --upstream-id a=b -- python -c '{ask}' {{gateway}}/a/hello""",
             status=0 if place else 1,
         )
         server.shutdown()

@@ -271,7 +271,8 @@ if __name__ == "__main__":
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
                       worker_dashboard_address="127.0.0.1:0") as cluster:
         with Client(cluster) as client, runlock.run(cache="off") as run:
-            answers = run.map(client.get_executor(), "t", "m", [0, 1], lambda n: [Odd(), Verdict(n)][n])
+            answers = run.map(client.get_executor(), "t", "m", [0, 1],
+                              lambda n: [Odd(), Verdict(n)][n])
             assert [*map(type, answers)] == [Odd, Verdict]
         with Client(cluster) as client, runlock.run() as run:
             run.map(client.get_executor(), "s", "m", range(400), judge, batch_size=50)

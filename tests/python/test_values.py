@@ -38,7 +38,8 @@ with runlock.run():
     chunks = list(ask("chat", stream=True))
     plain = ask("chat", logit_bias={50256: -100}, seed=openai.omit)
     for answer in (plain, parsed, ask("responses"), ask("claude"), *chunks):
-        print(type(answer), repr(answer), answer.model_dump_json(exclude_unset=True, warnings=False))
+        print(type(answer), repr(answer),
+              answer.model_dump_json(exclude_unset=True, warnings=False))
     print(plain._request_id)
 """
 

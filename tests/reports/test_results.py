@@ -171,7 +171,8 @@ def test_restore_stays_in_its_directory_and_replaces_nothing(versions, obstacle)
         lock = lock.replace(digest("K=secret").encode(), digest(PROMPT).encode())
         version = digest(lock)
         lab.damage(
-            f"INSERT INTO blobs VALUES (999, '{version}', x'{lock.hex()}'); INSERT INTO known_locks VALUES ('{version}', 'i', 'v', 's', 1)"
+            f"INSERT INTO blobs VALUES (999, '{version}', x'{lock.hex()}');"
+            f"INSERT INTO known_locks VALUES ('{version}', 'i', 'v', 's', 1)"
         )
     before = sorted(lab.root.glob("[oe]*/**/*"))
     assert "nothing was restored" in lab("restore", version, "-o", "old", status=2).err
@@ -184,7 +185,8 @@ for text in sys.argv[1:]:
     body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}]}).encode()
     key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
     asked = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, key)
-    print(urllib.request.urlopen(asked).read().decode(), file=open("answers.txt", "w" if text == sys.argv[1] else "a"))
+    print(urllib.request.urlopen(asked).read().decode(),
+          file=open("answers.txt", "w" if text == sys.argv[1] else "a"))
 """
 
 

@@ -1,4 +1,4 @@
-"""Nodes that run, sync and compact at once, under kills, through a mirror that is late and careless."""
+"""Nodes that run, sync and compact at once, under kills, through a careless mirror."""
 
 import contextlib
 import os

@@ -176,7 +176,8 @@ from distributed import Client, LocalCluster
 
 if __name__ == "__main__":
     url, most = sys.argv[1:]
-    with LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client:
+    cluster = LocalCluster(n_workers=2, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster) as client:
         with runlock.run(gateway=True, upstreams={"openai": url}, upstream_ids={"openai": "test"},
                          max_calls=int(most), checkpoint_every=0.05) as run:
             base = run.gateway_url("openai")
@@ -185,7 +186,8 @@ if __name__ == "__main__":
                 asked = openai.OpenAI(base_url=base, api_key="k").completions
                 return asked.create(model="m", prompt=text).choices[0].text
 
-            run.map(client.get_executor(), "judge", "m", [f"q{n}" for n in range(24)], ask, batch_size=3)
+            texts = [f"q{n}" for n in range(24)]
+            run.map(client.get_executor(), "judge", "m", texts, ask, batch_size=3)
 """
 
 
