@@ -55,22 +55,26 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
   try {
     call = reader_.read(std::move(request));
   } catch (const Error& error) {
-    accounts_.warn(fmt::format("the gateway turned a request away: {}",
-                               std::string_view(error.what()).substr(0, std::string_view(error.what()).find(" at '"))));
+    accounts_.warn(fmt::format(
+        "the gateway turned a request away: {}",
+        std::string_view(error.what()).substr(0, std::string_view(error.what()).find(" at '"))));
     return reply_with_error(*client, Route(target).upstream, Route(target).path, 400, error.what());
   }
-  if (call.format == nullptr) return guarded(call, {client}, [&] { forward(call, {client}, false); });
+  if (call.format == nullptr)
+    return guarded(call, {client}, [&] { forward(call, {client}, false); });
   const Digest identity = Samples::identity_of(call.measurement);
   std::int64_t& replicate = call.measurement.replicate;
   replicate = samples_.take(identity, call.has_replicate ? std::optional(replicate) : std::nullopt);
-  const auto give_back = [this, identity, taken = replicate, is_due = std::make_shared<bool>(true)] {
+  const auto give_back = [this, identity, taken = replicate,
+                          is_due = std::make_shared<bool>(true)] {
     if (std::exchange(*is_due, false)) samples_.give_back(identity, taken);
   };
   answer(std::move(call), {client, give_back});
 }
 
 /// Turns an error of the ledger into a reply.
-void Dispatcher::guarded(const Call& call, const Waiter& waiter, const std::function<void()>& work) {
+void Dispatcher::guarded(const Call& call, const Waiter& waiter,
+                         const std::function<void()>& work) {
   const Call kept{{}, call.upstream, call.path};
   try {
     work();
@@ -93,8 +97,10 @@ void Dispatcher::refuse(const Call& call, const Waiter& waiter, const Refusal& r
 }
 
 void Dispatcher::answer(Call call, const Waiter& waiter) {
-  const auto under_way = by_sample_.find({Samples::identity_of(call.measurement), call.measurement.replicate});
-  if (under_way != by_sample_.end() && under_way->second->is_joinable) return under_way->second->join(waiter);
+  const auto under_way =
+      by_sample_.find({Samples::identity_of(call.measurement), call.measurement.replicate});
+  if (under_way != by_sample_.end() && under_way->second->is_joinable)
+    return under_way->second->join(waiter);
   bool must_wait = false;
   std::optional<Value> value;
   try {
@@ -104,7 +110,8 @@ void Dispatcher::answer(Call call, const Waiter& waiter) {
   }
   if (!must_wait) {
     return guarded(call, waiter, [&] {
-      value ? serve_stored(std::move(call), waiter, *value) : forward(std::move(call), waiter, true);
+      value ? serve_stored(std::move(call), waiter, *value)
+            : forward(std::move(call), waiter, true);
     });
   }
   // Before a run is first served by another, that is written to the ledger.
@@ -153,25 +160,31 @@ void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
   if (may_store && (!rests_on_outside || options_.caches_outside_state)) {
     attempt = cache_.attempt(call.measurement);
     accounts_.warn(attempt->warning());
-    if (attempt->state() == Attempt::State::hit) return serve_stored(std::move(call), waiter, attempt->value());
-    // Another flight has the sample, and is delivering an error. This one's answer can still be put.
+    if (attempt->state() == Attempt::State::hit)
+      return serve_stored(std::move(call), waiter, attempt->value());
+    // Another flight has the sample, and is delivering an error. This one's answer can still be
+    // put.
     if (attempt->state() == Attempt::State::wait) attempt = Attempt();
-    writer_.post([this, missed = call.measurement] { accounts_.warn(cache_.advice_on_miss(missed)); });
+
   } else if (mode_ == CacheMode::require) {
     fail(ErrorCode::cache_miss, "it cannot be served");
   } else if (rests_on_outside) {
-    accounts_.warn("a request rests on outside state, such as a hosted tool or a URL, so it is paid "
-                   "for each time; --cache-outside-state stores such answers too");
+    accounts_.warn(
+        "a request rests on outside state, such as a hosted tool or a URL, so it is paid "
+        "for each time; --cache-outside-state stores such answers too");
   }
-  const Price* price = call.format == nullptr ? nullptr : prices_.find(call.upstream, call.measurement.model);
+  const Price* price =
+      call.format == nullptr ? nullptr : prices_.find(call.upstream, call.measurement.model);
   std::optional<double> bound;
   if (price != nullptr) {
-    bound = price->bound(rests_on_outside ? std::nullopt : std::optional(most_input_tokens(call.request.body)),
-                         call.format->bound(body));
+    bound = price->bound(
+        rests_on_outside ? std::nullopt : std::optional(most_input_tokens(call.request.body)),
+        call.format->bound(body));
   }
   const Sample sample{Samples::identity_of(call.measurement), call.measurement.replicate};
-  const auto flight = std::make_shared<Flight>(server_, std::move(call), attempt.has_value(),
-                                               [this](Flight& f, const Landing& l) { on_landing(f, l); });
+  const auto flight =
+      std::make_shared<Flight>(server_, std::move(call), attempt.has_value(),
+                               [this](Flight& f, const Landing& l) { on_landing(f, l); });
   if (attempt) by_sample_[sample] = flight.get();
   flight->attempt = std::move(attempt);
   flight->rests_on_outside = rests_on_outside;
@@ -187,17 +200,22 @@ void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
 std::optional<Refusal> Dispatcher::reason_to_refuse(const Flight& flight) const {
   const std::string& model = flight.call.measurement.model;
   if (accounts_.has_drifted(model)) {
-    return Refusal{"model", fmt::format("another model than the lock declares has answered for {}", model)};
+    return Refusal{"model",
+                   fmt::format("another model than the lock declares has answered for {}", model)};
   }
   if (options_.max_cost && !flight.bound) {
-    const std::string what = flight.call.format == nullptr ? "an endpoint that runlock does not know" : model;
-    return Refusal{"unpriced", fmt::format("--max-cost needs a price, and there is none for {}", what)};
+    const std::string what =
+        flight.call.format == nullptr ? "an endpoint that runlock does not know" : model;
+    return Refusal{"unpriced",
+                   fmt::format("--max-cost needs a price, and there is none for {}", what)};
   }
   switch (budget_.decide()) {
     case Budget::Decision::too_many_calls:
-      return Refusal{"max-calls", fmt::format("the run has made its --max-calls of {}", options_.max_calls.value())};
+      return Refusal{"max-calls", fmt::format("the run has made its --max-calls of {}",
+                                              options_.max_calls.value())};
     case Budget::Decision::too_costly:
-      return Refusal{"max-cost", fmt::format("the run has spent its --max-cost of {}", options_.max_cost.value())};
+      return Refusal{"max-cost", fmt::format("the run has spent its --max-cost of {}",
+                                             options_.max_cost.value())};
     default:
       return std::nullopt;
   }
@@ -245,7 +263,8 @@ std::optional<double> Dispatcher::settle(const Flight& flight, const Landing& la
     if (!flight.bound || !std::isfinite(charge)) return static_cast<void>(++tally.unpriced);
     tally.spent += charge;
     if (!cost) tally.estimated += charge;
-    if (!cost || !landing.is_whole || !flight.attempt || mode_ == CacheMode::off) tally.uncached += charge;
+    if (!cost || !landing.is_whole || !flight.attempt || mode_ == CacheMode::off)
+      tally.uncached += charge;
   });
   return cost;
 }
@@ -254,23 +273,25 @@ void Dispatcher::on_landing(Flight& flight, const Landing& landing) {
   const std::optional<double> cost = flight.has_started() ? settle(flight, landing) : std::nullopt;
   if (!landing.is_whole) {
     if (landing.reader != nullptr && landing.reader->is_unreadable() && flight.attempt) {
-      accounts_.warn(fmt::format("an answer of {} is not strict JSON, so it was not stored", flight.call.upstream));
+      accounts_.warn(fmt::format("an answer of {} is not strict JSON, so it was not stored",
+                                 flight.call.upstream));
     }
     return retire(flight);
   }
   const Answer& answer = landing.reader->answer();
-  const bool is_as_declared =
-      flight.call.format->is_free || accounts_.accept_model(flight.call.measurement.model, answer.model);
+  const bool is_as_declared = flight.call.format->is_free ||
+                              accounts_.accept_model(flight.call.measurement.model, answer.model);
   if (!flight.attempt) {
     flight.deliver([] {});
     return retire(flight);
   }
-  const StoredAnswer stored{landing.content_type, flight.rests_on_outside,
-                            answer.model, answer.tokens, landing.reader->body()};
+  const StoredAnswer stored{landing.content_type, flight.rests_on_outside, answer.model,
+                            answer.tokens, landing.reader->body()};
   // The server's thread keeps the flight, and leaves its attempt alone, until this comes back.
   writer_.post([this, &flight, is_as_declared,
                 value = Value{stored.bytes(flight.call.credentials()), false, cost}]() mutable {
     Attempt& attempt = *flight.attempt;
+    const Measurement missed = flight.call.measurement;
     try {
       if (attempt.state() == Attempt::State::compute) {
         is_as_declared ? attempt.fulfil(std::move(value)) : attempt.hold(std::move(value));
@@ -291,6 +312,7 @@ void Dispatcher::on_landing(Flight& flight, const Landing& landing) {
       });
       retire(flight);
     });
+    accounts_.warn(cache_.advice_on_miss(missed));
   });
 }
 

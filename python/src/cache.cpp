@@ -45,14 +45,17 @@ py::list get_many(const Cache& cache, const std::string& step, const std::string
                   const py::list& payloads, std::optional<std::int64_t> replicate,
                   const std::optional<std::string>& instrument) {
   const std::int64_t sample = replicate ? *replicate : replicate_of_unit();
-  std::vector<Measurement> wanted;
-  wanted.reserve(payloads.size());
-  for (const py::handle payload : payloads)
-    wanted.push_back(
-        {step, model, Digest::of(text_of_payload(payload)), sample, instrument.value_or("")});
   py::list values;
-  for (const std::optional<Value>& value : unlocked([&] { return cache.get_many(wanted); }))
-    values.append(value ? stored(*value) : py::none());
+  // A few at a time, so that each value is still in the processor's cache when it is handed over.
+  for (auto payload = payloads.begin(); payload != payloads.end();) {
+    std::vector<Measurement> wanted;
+    for (; payload != payloads.end() && wanted.size() < 100; ++payload) {
+      wanted.push_back(
+          {step, model, Digest::of(text_of_payload(*payload)), sample, instrument.value_or("")});
+    }
+    for (const std::optional<Value>& value : unlocked([&] { return cache.get_many(wanted); }))
+      values.append(value ? stored(*value) : py::none());
+  }
   return values;
 }
 

@@ -101,7 +101,8 @@ def test_its_libcurl_finds_the_hosts_authorities(lab, place):
     tree = system_tree("trixie")
     lab.sh(
         *"openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test".split(),
-        "-addext", "subjectAltName=IP:127.0.0.1",
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
     )
     for old in tree.glob("etc/**/ca-[bc]*.crt"):
         old.unlink()
@@ -198,3 +199,21 @@ def test_it_has_its_tag_and_its_licences(lab):
         assert '"manylinux_2_2' in lab.sh(WORK / "tools/bin/auditwheel", "show", wheel).out
         names = " ".join(zipfile.ZipFile(wheel).namelist())
     assert all(f"licenses/{name}/" in names for name in ("libcurl", "openssl", "re2", "libarchive"))
+
+
+def test_the_command_runs_on_glibc_2_28(lab):
+    """No whole system of that age is at hand, so it is started by that glibc's own loader."""
+    installed(lab, "/usr/bin/python3")
+    [glibc] = WORK.glob("libraries/x86_64-*/sysroot/lib64")
+    [command] = lab.root.glob("venv/lib/*/site-packages/runlock/bin/runlock")
+    old = [
+        glibc / "ld-linux-x86-64.so.2",
+        "--library-path",
+        f"{glibc}:{WORK}/libraries/lib",
+        command,
+    ]
+    lab.sh(*old, "freeze", lab.spec())
+    done = lab.sh(
+        *old, "run", "--custody", "--gateway", "--", "sh", "-c", "pwd; ls -l /proc/self/fd/"
+    )
+    assert "ledger.db-custody/" in done.out and ".lease" in done.out

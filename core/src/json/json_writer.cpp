@@ -68,6 +68,9 @@ void write_json_string(std::string& out, std::string_view text, JsonStyle style)
     fail(ErrorCode::bad_input, "'{}' is not valid UTF-8", printable(text.substr(0, 80)));
   }
   const bool go = style == JsonStyle::go;
+  // With room for what follows, since growing again would copy a long string a second time.
+  if (out.capacity() < out.size() + text.size() + 2)
+    out.reserve(2 * out.size() + text.size() + 128);
   out += '"';
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size();) {
