@@ -32,6 +32,9 @@ struct Call {
 
   /// The values of the headers and query parameters that carry credentials.
   [[nodiscard]] std::vector<std::string> credentials() const;
+  [[nodiscard]] bool may_cost() const {
+    return format != nullptr ? !format->is_free : request.method == "POST";
+  }
 };
 
 /// Reads requests for one run.

@@ -1,7 +1,10 @@
 """What is a hit, a miss and a sample."""
 
 import json
+import os
+import pty
 import re
+import termios
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -251,3 +254,17 @@ def test_the_project_file_gives_defaults_that_flags_turn_off(frozen, provider):
         "toml:2: unknown key 'gatway'; did you mean" in problems
         and "toml:3: 'max_cost'" in problems
     )
+
+
+def test_a_terminal_is_shown_the_calls_so_far(frozen, provider):
+    child, terminal = pty.fork()
+    if child == 0:
+        termios.tcsetwinsize(0, (24, 120))
+        script = 'curl -so /dev/null $OPENAI_BASE_URL/completions -d \'{"model": "m"}\'; read line'
+        words = ["runlock", "run", "--gateway", *upstreams(provider), "--", "sh", "-c", script]
+        os.execvpe("runlock", words, os.environ | {"TERM": "xterm"})
+    shown = b""
+    while b"1 call paid, 0 served\x1b[0m" not in shown:
+        shown += os.read(terminal, 1000)
+    os.write(terminal, b"\n")
+    assert os.waitpid(child, 0)[1] == 0

@@ -16,6 +16,7 @@ VALUE = bytes(1000)
 
 
 def fill(ledger, count):
+    runlock.freeze(ledger=ledger)
     with runlock.run(ledger=ledger) as run:
         for start in range(0, count, 5000):
             run.cache.put_many("judge", "m", ((start + n, VALUE) for n in range(5000)))

@@ -77,7 +77,7 @@ INSTALLERS = {"pip": "pip install -q", "uv": "/opt/wheels/uv pip install -q --py
 def test_an_ordinary_user_installs_it_and_follows_the_tutorial(lab, release, installer):
     tree = system_tree(release)
     install = f"{INSTALLERS[installer]} --no-index --find-links /opt/wheels runlock openai"
-    inside(lab, tree, f"! command -v cc; /opt/python/bin/python -m venv venv; {install}")
+    inside(lab, tree, f"test ! -e /usr/bin/cc; /opt/python/bin/python -m venv venv; {install}")
     require_promised(inside(lab, tree, tutorial_script()).out)
     inside(
         lab,

@@ -228,3 +228,24 @@ def test_two_cached_functions_never_share_an_answer(frozen):
 
     with runlock.run():
         assert (strict("a"), lenient("a")) == ("strict", "lenient")
+
+
+def test_get_many_is_served_and_recorded_as_get_is(frozen):
+    writers = []
+    for numbers in (range(0, 150), range(150, 250)):
+        with runlock.run() as run:
+            run.cache.put_many("judge", "m", ((n, [n]) for n in numbers))
+        writers.append(run.id)
+    with runlock.run() as run:
+        assert run.cache.get_many("judge", "m", range(-1, 251), default=0) == [
+            0,
+            *([n] for n in range(250)),
+            0,
+        ]
+    used = frozen.json("show")["cache"]
+    assert (used["hits"], used["misses"], used["served_by"]) == (250, 2, sorted(writers))
+    with runlock.run(replay=run.id) as replay:
+        assert replay.cache.get_many("judge", "m", [249, 0]) == [[249], [0]]
+    runlock.Ledger().revoke(writers[1], "doubt")
+    with runlock.run(cache="require") as run, pytest.raises(runlock.CacheMiss):
+        run.cache.get_many("judge", "m", [0, 249])

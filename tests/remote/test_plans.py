@@ -100,3 +100,20 @@ def test_a_plan_shares_a_run_and_is_a_cache_scope(planned):
     assert planned.get(planned.open_run("--lock", "run-004")) == "paid"
     for shown in (planned("show", "run-004").out, planned("show", run).out):
         assert "api.example.com" in shown and "512 MB" in shown and "not enforced" in shown
+
+
+def test_an_array_runs_units_by_number_and_again_only_those_that_remain(planned):
+    def task(*options, script="true", **status):
+        run = planned.run(script, "--lock", "run-004", *options, **status)
+        return [(unit["pack"], unit["replicate"]) for unit in run["units"]]
+
+    assert task("--unit", "2") == [("a", 0)]
+    assert task("--unit", "1", script="false", status=1) == [("b", 1)]
+    assert task("--unit", "0") == [("b", 0)]
+    planned("revoke", "last", "--reason", "doubt")
+    assert task("--unit", "2", "--remaining") == []
+    assert task("--remaining") == [("b", 0), ("b", 1)]
+    assert task("--remaining") == []
+    assert (
+        "0 to 2" in planned("run", "--lock", "run-004", "--unit", "3", "--", "true", status=125).err
+    )

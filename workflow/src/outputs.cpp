@@ -20,14 +20,17 @@ std::set<fs::path> files_matching(const FilePattern& pattern) {
   fs::path rest;
   for (const fs::path& part : fs::path(pattern.text)) {
     // A name that exists is never read as a glob.
-    (rest.empty() && (!has_wildcards(part.native()) || path_exists(base / part)) ? base : rest) /= part;
+    (rest.empty() && (!has_wildcards(part.native()) || path_exists(base / part)) ? base : rest) /=
+        part;
   }
   std::error_code error;
   base = base.lexically_normal();
   if (rest.empty() && fs::is_regular_file(base, error)) return {base};
   const Glob glob(rest.empty() ? "**" : rest.native());
   std::set<fs::path> files;
-  for (fs::recursive_directory_iterator item(base, fs::directory_options::skip_permission_denied, error), end;
+  for (fs::recursive_directory_iterator
+           item(base, fs::directory_options::skip_permission_denied, error),
+       end;
        item != end; item.increment(error)) {
     const std::string path = item->path().lexically_relative(base);
     const fs::path name = item->path().filename();
@@ -55,14 +58,16 @@ Digest digest_of_ends(const fs::path& path, off_t size) {
   const Descriptor file = open_to_read(path);
   const off_t part = std::min<off_t>(size, 4096);
   std::string bytes(2 * part, '\0');
-  if (::pread(file.get(), bytes.data(), part, 0) < 0 || ::pread(file.get(), &bytes[part], part, size - part) < 0) {
+  if (::pread(file.get(), bytes.data(), part, 0) < 0 ||
+      ::pread(file.get(), &bytes[part], part, size - part) < 0) {
     fail_errno("read", path);
   }
   return Digest::of(bytes);
 }
 
 auto content_stamp(const struct stat& status) {
-  return std::tuple(status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  return std::tuple(status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                    status.st_mtim.tv_nsec);
 }
 
 }  // namespace
@@ -72,7 +77,8 @@ Digest digest_of_file(const fs::path& path, std::uint64_t prefix, Digest* of_pre
   Sha256 hash;
   std::string buffer(std::size_t{128} * 1024, '\0');
   for (std::uint64_t done = 0;;) {
-    const std::size_t wanted = done < prefix ? std::min<std::uint64_t>(buffer.size(), prefix - done) : buffer.size();
+    const std::size_t wanted =
+        done < prefix ? std::min<std::uint64_t>(buffer.size(), prefix - done) : buffer.size();
     const ssize_t count = ::read(file.get(), buffer.data(), wanted);
     if (count == 0) return hash.finish();
     if (count < 0 && errno == EINTR) continue;
@@ -107,9 +113,11 @@ std::vector<fs::path> OutputWatch::written(const FilePattern& pattern, const Not
   std::vector<fs::path> files;
   for (const fs::path& file : files_matching(pattern)) {
     struct stat status {};
-    if (::stat(file.c_str(), &status) == 0 && !old.contains(content_stamp(status))) files.push_back(file);
+    if (::stat(file.c_str(), &status) == 0 && !old.contains(content_stamp(status)))
+      files.push_back(file);
   }
-  if (files.empty()) notify.warn(fmt::format("the run wrote no file that matches {}", printable(pattern.text)));
+  if (files.empty())
+    notify.warn(fmt::format("the run wrote no file that matches {}", printable(pattern.text)));
   return files;
 }
 
@@ -134,14 +142,24 @@ void OutputWatch::collect(const fs::path& root, Observations& seen, const Notify
     }
   };
   std::set<fs::path> files;
-  for (const FilePattern& pattern : outputs_) std::ranges::copy(written(pattern, notify), std::inserter(files, files.end()));
-  if (const auto candidates = metrics_ ? written(*metrics_, notify) : std::vector<fs::path>(); !candidates.empty()) {
+  for (const FilePattern& pattern : outputs_)
+    std::ranges::copy(written(pattern, notify), std::inserter(files, files.end()));
+  if (const auto candidates = metrics_ ? written(*metrics_, notify) : std::vector<fs::path>();
+      !candidates.empty()) {
     const fs::path& file = candidates.back();
     files.insert(file);
-    if (candidates.size() > 1) notify.warn(fmt::format("several files match --metrics; {} is read", shown_path(file)));
-    guarded([&] { seen.metrics = parse_metrics(read_file(file, limits::extractor_bytes), shown_path(file), most_metrics); });
+    if (candidates.size() > 1)
+      notify.warn(fmt::format("several files match --metrics; {} is read", shown_path(file)));
+    guarded([&] {
+      seen.metrics =
+          parse_metrics(read_file(file, limits::extractor_bytes), shown_path(file), most_metrics);
+    });
+    if (seen.metrics.empty())
+      notify.warn(
+          fmt::format("no number was taken from {}; one in quotes is text", shown_path(file)));
     if (seen.metrics.size() == most_metrics) {
-      notify.warn(fmt::format("only the {} outermost numbers of {} are recorded", most_metrics, shown_path(file)));
+      notify.warn(fmt::format("only the {} outermost numbers of {} are recorded", most_metrics,
+                              shown_path(file)));
     }
   }
   for (const fs::path& file : files) {
