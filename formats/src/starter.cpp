@@ -53,6 +53,7 @@ std::string patterns_for(const fs::path& directory, bool sealed) {
     item.disable_recursion_pending();
   }
   std::vector<std::string> written;
+  written.reserve(found.size());
   for (const std::string& pattern : found) {
     written.push_back(pattern.find('*') == std::string::npos ? pattern : yaml_scalar(pattern));
   }

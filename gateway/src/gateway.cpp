@@ -15,8 +15,10 @@ struct Gateway::State {
   GatewayOptions options;
   bool must_not_spend;
   std::string secret = to_hex(random_bytes(16));
-  gateway::Loop server{[this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
-  gateway::Loop writer{[this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
+  gateway::Loop server{
+      [this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
+  gateway::Loop writer{
+      [this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
   gateway::Accounts accounts;
   gateway::Dispatcher dispatcher;
   gateway::Pending silence;
@@ -61,14 +63,18 @@ struct Gateway::State {
 Gateway::Gateway(const Run& run, GatewayOptions options, std::function<void(std::string)> warn)
     : state_(std::make_unique<State>(run, std::move(options), std::move(warn))) {
   State& state = *state_;
-  state.port = state.server.listen(state.options.address,
-      {[&state](gateway::HttpRequest request, const auto& client) { state.serve(std::move(request), client); },
+  state.port = state.server.listen(
+      state.options.address,
+      {[&state](gateway::HttpRequest&& request, const auto& client) {
+         state.serve(std::move(request), client);
+       },
        [](std::string_view target, int status, std::string_view why, gateway::Client& client) {
          const gateway::Route route(target);
          gateway::reply_with_error(client, route.upstream, route.path, status, why);
        }});
   state.server.post([&state] {
-    state.silence = state.server.after(std::chrono::seconds(30), [&state] { state.warn_of_silence("in 30 s"); });
+    state.silence = state.server.after(std::chrono::seconds(30),
+                                       [&state] { state.warn_of_silence("in 30 s"); });
   });
 }
 
@@ -83,7 +89,8 @@ Gateway::~Gateway() {
 
 std::string Gateway::url(std::string_view unit) const {
   const std::string suffix = unit.empty() ? "" : '.' + Digest::of(unit).hex().substr(0, 24);
-  return fmt::format("http://{}:{}/{}{}", state_->options.address, state_->port, state_->secret, suffix);
+  return fmt::format("http://{}:{}/{}{}", state_->options.address, state_->port, state_->secret,
+                     suffix);
 }
 
 const Upstreams& Gateway::upstreams() const { return state_->options.upstreams; }
@@ -100,9 +107,11 @@ void Gateway::close(const std::function<bool()>& must_hurry) {
   if (std::exchange(state.is_closed, true)) return;
   State::on(state.server, [&] { state.dispatcher.close(); });
   const Clock::time_point start = Clock::now();
-  while (state.dispatcher.under_way() > 0 && Clock::now() < start + std::chrono::seconds(60) && !must_hurry()) {
+  while (state.dispatcher.under_way() > 0 && Clock::now() < start + std::chrono::seconds(60) &&
+         !must_hurry()) {
     if (Clock::now() > start + std::chrono::seconds(3)) {
-      state.accounts.warn("waiting up to 60 s for answers that are being paid for; Ctrl-C gives them up");
+      state.accounts.warn(
+          "waiting up to 60 s for answers that are being paid for; Ctrl-C gives them up");
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }

@@ -4,7 +4,7 @@
 #include "dispatcher.hpp"
 #include "runlock/internal/text.hpp"
 
-namespace runlock {
+namespace runlock::gateway {
 
 std::optional<Refusal> Dispatcher::reason_to_refuse(const Flight& flight) const {
   const std::string& model = flight.call.measurement.model;
@@ -78,4 +78,4 @@ std::optional<double> Dispatcher::settle(const Flight& flight, const Landing& la
   return cost;
 }
 
-}  // namespace runlock
+}  // namespace runlock::gateway

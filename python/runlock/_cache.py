@@ -45,14 +45,21 @@ class Cache:
 
     def _names_for(self, instrument: str | None) -> Names:
         if instrument not in self._names:
-            self._names[instrument] = Names(self._run.roots(instrument))
+            self._names[instrument] = Names(
+                self._run.roots(instrument), self._run.locked_python_files()
+            )
         return self._names[instrument]
 
     def _data(self, payload: object, instrument: str | None) -> object:
         return payload.as_data(self._names_for(instrument)) if type(payload) is Exact else payload
 
     def _measure(
-        self, step: str, model: str, payload: object, replicate: int | None, instrument: str | None,
+        self,
+        step: str,
+        model: str,
+        payload: object,
+        replicate: int | None,
+        instrument: str | None,
     ) -> _native.Measurement:
         data = self._data(payload, instrument)
         return _native.Measurement(step, model, data, replicate, instrument)
@@ -63,8 +70,14 @@ class Cache:
             warn(advice)
 
     def get(
-        self, step: str, model: str, payload: object, *,
-        replicate: int | None = None, instrument: str | None = None, default: object = None,
+        self,
+        step: str,
+        model: str,
+        payload: object,
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        default: object = None,
     ) -> Any:
         """The stored value, or `default`. A failing ledger only warns."""
         data = self._data(payload, instrument) if type(payload) is Exact else payload
@@ -79,8 +92,15 @@ class Cache:
         return decode(stored, self._unpacker)
 
     def put(
-        self, step: str, model: str, payload: object, value: object, *,
-        replicate: int | None = None, instrument: str | None = None, cost: Cost = None,
+        self,
+        step: str,
+        model: str,
+        payload: object,
+        value: object,
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        cost: Cost = None,
     ) -> bool:
         """Whether the value was stored. The first write wins; a failing ledger only warns."""
         measurement = self._measure(step, model, payload, replicate, instrument)
@@ -91,8 +111,14 @@ class Cache:
             return False
 
     def get_many(
-        self, step: str, model: str, payloads: Iterable[object], *,
-        replicate: int | None = None, instrument: str | None = None, default: object = None,
+        self,
+        step: str,
+        model: str,
+        payloads: Iterable[object],
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        default: object = None,
     ) -> list[Any]:
         """As `get` for each payload."""
         data = [self._data(p, instrument) if type(p) is Exact else p for p in payloads]
@@ -107,8 +133,14 @@ class Cache:
         return [default if stored is None else decode(stored, self._unpacker) for stored in found]
 
     def put_many(
-        self, step: str, model: str, items: Iterable[tuple[object, object]], *,
-        replicate: int | None = None, instrument: str | None = None, cost: Cost = None,
+        self,
+        step: str,
+        model: str,
+        items: Iterable[tuple[object, object]],
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        cost: Cost = None,
     ) -> list[bool]:
         """As `put` for each (payload, value), in one transaction."""
         encoded = [
@@ -122,9 +154,16 @@ class Cache:
             return [False] * len(encoded)
 
     def get_or_compute(
-        self, step: str, model: str, payload: object, compute: Callable[[], object], *,
-        replicate: int | None = None, instrument: str | None = None,
-        validate: Validator = None, cost: Cost = None,
+        self,
+        step: str,
+        model: str,
+        payload: object,
+        compute: Callable[[], object],
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        validate: Validator = None,
+        cost: Cost = None,
     ) -> Any:
         """Serves the entry, or calls `compute()` and stores its answer.
 
@@ -137,9 +176,16 @@ class Cache:
         return self._computer.answer(question, compute)
 
     async def get_or_compute_async(
-        self, step: str, model: str, payload: object, compute: Callable[[], Awaitable[object]], *,
-        replicate: int | None = None, instrument: str | None = None,
-        validate: Validator = None, cost: Cost = None,
+        self,
+        step: str,
+        model: str,
+        payload: object,
+        compute: Callable[[], Awaitable[object]],
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        validate: Validator = None,
+        cost: Cost = None,
     ) -> Any:
         """As `get_or_compute`, awaiting `compute()` and never blocking the event loop."""
         measurement = self._measure(step, model, payload, replicate, instrument)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 import os
 import typing
 from collections.abc import Callable, Collection
@@ -11,9 +12,10 @@ from . import _native
 from ._cache import Cache
 from ._computing import Question
 from ._errors import warn
-from ._exact import Describer, Unkeyable, plain_globals
+from ._exact import Describer, Unkeyable, digest
 from ._released import ReleasedAnswers, is_bound_to_data
 from ._run import current, is_in_a_run
+from ._settings import settings_of
 from ._typed import Unpacker, family_of
 from ._values import Cost, Validator
 
@@ -35,15 +37,21 @@ class Call:
     """What is the same in each call of one decorated function."""
 
     def __init__(
-        self, function: Callable[..., Any], step: str, model: str, instrument: str | None,
-        validate: Validator, cost: Cost, ignore: Collection[str],
+        self,
+        function: Callable[..., Any],
+        step: str,
+        model: str,
+        instrument: str | None,
+        validate: Validator,
+        cost: Cost,
+        ignore: Collection[str],
     ) -> None:
         self.function, self.step, self.model, self.instrument = function, step, model, instrument
         self.validate, self.cost, self.ignore = validate, cost, ignore
         self.name = getattr(function, "__qualname__", type(function).__qualname__)
         self.signature = inspect.signature(function)
         self.released = ReleasedAnswers(step, model, function)
-        self.first_globals: dict[str, str] | None = None
+        self.first_settings: list[Any] | None = None
         self.has_warned = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,20 +66,15 @@ class Call:
         except Exception:  # An annotation may name what is imported only for a type checker.
             return Unpacker(self.signature.return_annotation)
 
-    def changed_globals(self) -> dict[str, object]:
-        """Globals are the lock's business, until one is seen to change between calls."""
-        inner = inspect.unwrap(getattr(self.function, "__func__", self.function))
-        now = plain_globals(inner) if inspect.isfunction(inner) else {}
-        if self.first_globals is None:
-            self.first_globals = {name: repr(value) for name, value in now.items()}
-        first = self.first_globals
-        changed = {n: v for n, v in now.items() if first.get(n) != repr(v) and n not in self.ignore}
-        if changed and self.name != "<lambda>":
-            self.warn_once(
-                f"{self.name} reads the global {min(changed)}, which has changed since its first "
-                "call, and only its later values are in the key; make it an argument"
-            )
-        return changed
+    def settings(self, describer: Describer) -> list[Any]:
+        """By their digests, since a request may be stored and a setting may be a secret."""
+        inner = getattr(self.function, "func", self.function)
+        inner = inspect.unwrap(getattr(inner, "__func__", inner))
+        found = settings_of(inner, self.ignore) if inspect.isfunction(inner) else {}
+        return [
+            [name, digest(json.dumps(value).encode())]
+            for name, value in describer.named(found.items())
+        ]
 
     def warn_once(self, message: str) -> None:
         if not self.has_warned:
@@ -91,14 +94,21 @@ class Call:
         try:
             function = describer.at(self.name, self.function)
             given = describer.named(arguments.items(), f"{self.name}: the argument ")
+            settings = self.settings(describer)
         except Unkeyable as error:
             raise TypeError(
                 f"{error}. Pass what the answer depends on as data, and list the rest by name in "
                 "`ignore`"
             ) from None
-        payload = ["cached", function, given, describer.named(self.changed_globals().items())]
+        payload = ["cached", function, given, settings]
+        if self.first_settings is None:
+            self.first_settings = settings
         wanted = _native.Measurement(self.step, self.model, payload, replicate, self.instrument)
-        if self.released.may_be_in(cache) and not payload[3] and not self.has_state(describer):
+        if (
+            self.released.may_be_in(cache)
+            and settings == self.first_settings
+            and not self.has_state(describer)
+        ):
             found = self.released.find(cache, wanted, arguments, replicate, self.instrument)
             wanted = found or wanted
         return Question(self.step, wanted, self.validate, self.cost, self.unpacker), payload
@@ -115,7 +125,7 @@ class Call:
             after = self.question(cache, args, kwargs)[1]
         except Exception:  # The answer has been paid for, and the next call will say what is wrong.
             return
-        if after[1:3] != before[1:3]:
+        if after != before:
             name = first_difference(before, after) or "an argument"
             self.warn_once(
                 f"{name} changed during a call of {self.name}, and is part of its key, so a later "
@@ -143,13 +153,18 @@ def first_difference(before: Any, after: Any) -> str | None:
 
 
 def cached(
-    step: str, model: str, *,
-    instrument: str | None = None, validate: Validator = None, cost: Cost = None,
-    ignore: str | Collection[str] = (), outside_run: Literal["raise", "call"] = "raise",
+    step: str,
+    model: str,
+    *,
+    instrument: str | None = None,
+    validate: Validator = None,
+    cost: Cost = None,
+    ignore: str | Collection[str] = (),
+    outside_run: Literal["raise", "call"] = "raise",
 ) -> Callable[[Function], Function]:
     """Caches a function, plain or async, in whichever run is current when it is called.
 
-    The key has the function, what it closes over or is bound to, and its arguments with their order
+    The key has the function, the variables that it reads or is bound to, and its arguments with their order
     and types. An argument called `replicate` chooses the replicate instead. `ignore` names the
     arguments, variables and attributes that no answer depends on. With `outside_run="call"`, the
     function is simply called when there is no run, as in a unit test.

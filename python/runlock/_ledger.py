@@ -127,7 +127,7 @@ class Ledger:
         """Why `run` hits or misses."""
         if isinstance(payload, Exact):
             joined = self._native.join(self.show(run)["id"], check_options())
-            payload = payload.as_data(Names(joined.roots(instrument)))
+            payload = payload.as_data(Names(joined.roots(instrument), joined.locked_python_files()))
         measurement = _native.Measurement(step, model, payload, replicate, instrument)
         return record(self._native.explain(run, measurement))
 

@@ -53,8 +53,9 @@ def compile_file(file: str) -> CodeType | None:
 class Names:
     """A file below one of `roots` is named by its path there, however it came to be imported."""
 
-    def __init__(self, roots: Sequence[Path] = ()) -> None:
+    def __init__(self, roots: Sequence[Path] = (), locked: Sequence[Path] = ()) -> None:
         self.roots = roots
+        self.locked = {self.work_out("", str(file)) for file in locked}
         self.modules: dict[tuple[str, str], str] = {}
         self.definitions: dict[str, list[str]] = {}
 
@@ -81,11 +82,14 @@ class Names:
         return f"{self.of_module(kind.__module__, file)}:{kind.__qualname__}"
 
     def of_function(self, function: FunctionType) -> str:
-        """Its code counts only where the name is not enough, so that a comment repays nothing."""
+        """Its code counts only where its name and the lock are not enough, so that `reuse` can hold."""
         code, scope = function.__code__, function.__globals__
         module = self.of_module(str(scope.get("__name__")), scope.get("__file__"))
         name = f"{module}:{code.co_qualname}"
-        return name if self.is_defined_once(code) else f"{name}:{digest_of_code(code)}"
+        is_pinned = module in self.locked or is_installed(code.co_filename)
+        return (
+            name if is_pinned and self.is_defined_once(code) else f"{name}:{digest_of_code(code)}"
+        )
 
     def is_defined_once(self, code: CodeType) -> bool:
         """Never so for a lambda, nor for what was typed into an interpreter or a notebook."""

@@ -16,6 +16,16 @@ def is_stream(value: object) -> bool:
     return isinstance(value, (Iterator, AsyncIterator))
 
 
+def was_cut_short(items: list[Any]) -> bool:
+    """The SDKs end a stream without an error when its connection closes early."""
+    kinds = [getattr(item, "type", None) for item in items]
+    if items and getattr(items[-1], "object", None) in ("chat.completion.chunk", "text_completion"):
+        return not any(choice.finish_reason for item in items for choice in item.choices or ())
+    if kinds[:1] == ["response.created"]:
+        return kinds[-1] not in ("response.completed", "response.incomplete")
+    return kinds[:1] == ["message_start"] and "message_stop" not in kinds
+
+
 class Replayed:
     """The items of a stored stream, for `for` and `async for`, with or without `with`."""
 
@@ -76,7 +86,11 @@ class Recording:
 
     def _end(self, error: BaseException) -> None:
         was_whole, self._is_whole = self._is_whole, False
-        if was_whole and isinstance(error, (StopIteration, StopAsyncIteration)):
+        if not was_whole or not isinstance(error, (StopIteration, StopAsyncIteration)):
+            return
+        if was_cut_short(self._items):
+            warn("a stream ended before the provider had finished, so it is not stored")
+        else:
             self._keep(self._items, self._packed)
 
     def __iter__(self) -> Self:

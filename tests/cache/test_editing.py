@@ -185,3 +185,15 @@ def test_a_packages_version_can_be_a_dimension(lab):
     lab.python("import runlock; assert runlock.verify()")
     lab.freeze(version="v2", dimensions={"sdk": "0.1"}, observe={"sdk": {"package": "pytest"}})
     assert lab.findings()["dimension-drift", "sdk"]["observed"] == pytest.__version__
+
+
+def test_a_kill_a_fix_and_a_new_version_repay_nothing_outside_the_basis(lab):
+    lab.write("plot.py")
+    lab.freeze("plot.py", reuse={"judge": []})
+    where = " ".join(at())
+    lab.run(f"printf paid | runlock cache put {where}; kill -KILL $PPID", status=-signal.SIGKILL)
+    eventually(lambda: lab.json("runs", "--state", "abandoned"))
+    lab.write("plot.py", "fixed")
+    lab("freeze", "--bump")
+    assert lab("run", "--", "runlock", "cache", "get", *at()).out == "paid"
+    assert lab.attributions() == ["invalid", "valid"]

@@ -24,6 +24,7 @@
 namespace {
 
 using namespace runlock;
+using namespace runlock::gateway;
 
 /// Once the input has been accepted, a refusal is a flaw too.
 void require(const std::function<bool()>& law) {

@@ -84,8 +84,45 @@ def test_a_variable_that_changes_between_calls_changes_the_key(run, monkeypatch)
     settings["tone"] = "b"
     assert judge("x") == "bc"
     globals()["TONE"] = "d"
-    with pytest.warns(runlock.CacheWarning, match="global TONE"):
-        assert judge("x") == "bd"
+    assert judge("x") == "bd"
+
+
+SETTINGS = """
+import argparse, runlock, sys
+args = argparse.Namespace(tone=sys.argv[1], output=sys.argv[4])
+CONFIG, NAMES, API_KEY = {"style": sys.argv[2], "log": sys.argv[4]}, [sys.argv[3]], sys.argv[4]
+STATS, SEEN, DATASET = {"calls": 0}, {}, list(range(100_000))
+
+def helper():
+    return CONFIG["style"] + "".join(NAMES)
+
+@runlock.cached("judge", "m")
+def judge(n):
+    STATS["calls"] += 1
+    SEEN[n] = len(API_KEY)
+    return f"{args.tone}{helper()}{DATASET[n]}"
+
+with runlock.run():
+    answers = [judge(n) for n in range(2)]
+    CONFIG["style"] = "!"
+    print(*answers, judge(0), STATS["calls"])
+"""
+
+
+def test_settings_in_globals_count_and_logs_and_credentials_do_not(frozen):
+    frozen.write("judge.py", SETTINGS)
+    for words, printed in {
+        "a b c first": "abc0 abc1 a!c0 3",
+        "a b c second": "abc0 abc1 a!c0 0",
+        "X b c third": "Xbc0 Xbc1 X!c0 3",
+        "a X c third": "aXc0 aXc1 a!c0 2",
+        "a b X third": "abX0 abX1 a!X0 3",
+    }.items():
+        assert frozen.sh(PYTHON, "judge.py", *words.split()).out.strip() == printed
+    frozen.write("judge.py", SETTINGS.replace("{DATASET[n]}", "{DATASET[n] + 5}"))
+    assert "abc5" in frozen.sh(PYTHON, "judge.py", *"a b c last".split()).out, (
+        "no lock covers its file"
+    )
 
 
 def test_order_and_types_of_arguments_count(run, frozen):

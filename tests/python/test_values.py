@@ -6,6 +6,7 @@ import datetime
 import enum
 import typing
 
+import openai
 import pydantic
 import pytest
 
@@ -145,3 +146,17 @@ def test_answers_that_can_never_be_stored_stop_the_spending(frozen):
             for n in range(100):
                 judge(n)
     assert calls == [0, 1, 2]
+
+
+def test_a_stream_that_the_provider_left_unfinished_is_not_stored(frozen, provider):
+    provider.tamper = lambda call: call.number == 0 and call.pieces.__delitem__(slice(2, None))
+    client = openai.OpenAI(base_url=provider.url, api_key="k")
+
+    @runlock.cached("judge", "m")
+    def judge():
+        return client.chat.completions.create(model="m", messages=[], stream=True)
+
+    with runlock.run():
+        with pytest.warns(runlock.CacheWarning, match="before the provider had finished"):
+            assert len([*judge()]) == 2
+        assert len([*judge()]) == len([*judge()]) == 3 and len(provider.calls) == 2

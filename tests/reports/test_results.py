@@ -54,6 +54,11 @@ def test_a_run_that_went_wrong_fails_its_files_until_a_good_one_writes_them(
     assert reason in why_not(frozen)
     frozen.write("prompt.txt", PROMPT)
     frozen.run(WRITE, *OUT)
+    assert "already there" in why_not(frozen) and reason in why_not(frozen)
+    (frozen / "out/score.txt").unlink()
+    frozen.run(WRITE + "; touch prompt.txt", *OUT)
+    assert "but prompt.txt was written" in frozen("which", "out/score.txt").out
+    frozen.run(WRITE, *OUT)
     frozen("which", "out/score.txt")
 
 
@@ -78,7 +83,7 @@ def test_overlapping_runs_and_appended_files_pass_only_together(frozen):
     assert "appended to a file that does not pass" in why_not(frozen)
     frozen("bundle", last, "-o", "bundle")
     assert "appended" in why_not(frozen, "--ledger", "bundle")
-    frozen.run(WRITE, *OUT)
+    frozen.run(WRITE.replace("0.9", "0.8"), *OUT)
     frozen.run("echo other >> out/score.txt", *OUT)
     frozen("which", "out/score.txt")
 

@@ -18,6 +18,10 @@ def tutorial_script():
 
 
 def require_promised(shown):
-    for line in "".join(re.findall(r"^```text\n(.*?)^```", PAGE, re.M | re.S)).splitlines():
+    for line in (
+        "".join(re.findall(r"^```text\n(.*?)^```", PAGE, re.M | re.S))
+        .replace(" ... ", "\n")
+        .splitlines()
+    ):
         assert line in shown, f"the tutorial did not print {line!r}, but\n{shown}"
         shown = shown.partition(line)[2]

@@ -24,7 +24,8 @@ function storyOfVersion(version) {
 function drawVersions() {
   if (!data.versions.length) return byId("versions").append(note("Nothing has been frozen yet."));
   const rows = data.versions.map((version) => {
-    const names = version.changes.filter((change) => change.group !== "lock").map((change) => change.name);
+    const names = version.changes.filter((change) => change.group !== "lock")
+      .map(({ group, name }) => (["reuse", "dimension", "observe"].includes(group) ? `${group} ${name}` : name));
     const changed = [version.previous ? names.slice(0, 3).join(", ") + (names.length > 3 ? " and more" : "") : "the first",
       version.provisional ? "provisional" : "",
       version.keep_version === null ? "" : `kept its version: ${version.keep_version}`];

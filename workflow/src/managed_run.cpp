@@ -22,6 +22,18 @@ void warn_of_unobserved_models(const Run& run, const Notify& notify) {
   }
 }
 
+void warn_of_other_locks(const Ledger& ledger, const Run& replay, const Notify& notify) {
+  const Reports reports(ledger);
+  const RunReport own = reports.show(replay.id());
+  for (const LockRecord& lock : reports.show(own.replay.value_or("")).locks) {
+    if (std::ranges::count(own.locks, lock.digest, &LockRecord::digest) > 0) continue;
+    notify.warn(printable(fmt::format(
+        "the run to replay had {} {} ({}), and this one has {}, so it may ask for other answers",
+        lock.instrument, lock.version, brief_id(lock.digest.value_or("")),
+        names_of(replay.locks()))));
+  }
+}
+
 std::string amount(double cost) {
   return cost == 0 || cost >= 0.1 ? fmt::format("{:.2f}", cost) : fmt::format("{:.3g}", cost);
 }
@@ -57,6 +69,7 @@ ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
     sharing.sync(notify);
     return;
   }
+  if (!request.options.replay.empty()) warn_of_other_locks(ledger, *run, notify);
   if (!plan.gateway && !request.outer) warn_of_unobserved_models(*run, notify);
   try {
     start_services();

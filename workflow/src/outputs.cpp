@@ -125,11 +125,11 @@ Output OutputWatch::describe_output(const fs::path& file) const {
   const std::uintmax_t size = fs::file_size(file);
   const auto before = before_.find(file);
   const off_t old_size = before == before_.end() ? 0 : before->second.status.st_size;
-  const bool has_grown = old_size > 0 && std::cmp_less(old_size, size) &&
-                         digest_of_ends(file, old_size) == before->second.ends;
+  const bool has_old_start = old_size > 0 && std::cmp_less_equal(old_size, size) &&
+                             digest_of_ends(file, old_size) == before->second.ends;
   Digest beginning;
-  Output output{file, digest_of_file(file, has_grown ? old_size : 0, &beginning).str(), size};
-  if (has_grown) output.appended_to = beginning.str();
+  Output output{file, digest_of_file(file, has_old_start ? old_size : 0, &beginning).str(), size};
+  if (has_old_start) output.appended_to = beginning.str();
   return output;
 }
 

@@ -25,10 +25,12 @@ void warn_of_other_ledger(const Ledger& ledger, const Notify& notify) {
   const std::optional<fs::path> project = project_directory();
   for (fs::path above = real_path("."); project; above = above.parent_path()) {
     const fs::path other = above / ".runlock/ledger.db";
-    if (path_exists(other) && other != ledger.path() && ledger.path() == in_main_worktree(*project) / ".runlock/ledger.db") {
-      notify.warn(fmt::format("the project's ledger is {0}, so {1} is not used. Take its answers with "
-                              "`runlock merge {1}`, and then delete it",
-                              shown_path(ledger.path()), shown_path(other)));
+    if (path_exists(other) && other != ledger.path() &&
+        ledger.path() == in_main_worktree(*project) / ".runlock/ledger.db") {
+      notify.warn(
+          fmt::format("the project's ledger is {0}, so {1} is not used. Take its answers with "
+                      "`runlock merge {1}`, and then delete it",
+                      shown_path(ledger.path()), shown_path(other)));
     }
     if (above == *project) break;
   }
@@ -39,7 +41,8 @@ Origin find_origin(const fs::path& root, std::optional<std::string> worktree) {
   Origin origin{user_name(), std::nullopt, std::move(worktree)};
   if (!top_of_repository(root)) return origin;
   try {
-    const Captured status = run_git(root, {"status", "--porcelain=v2", "--branch", "--untracked-files=no"});
+    const Captured status =
+        run_git(root, {"status", "--porcelain=v2", "--branch", "--untracked-files=no"});
     GitState git;
     for (const std::string_view line : split(status.output, '\n')) {
       if (line.starts_with("# branch.oid ")) git.commit = line.substr(13);
@@ -82,10 +85,13 @@ Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunReque
   if (request.outer && options.trial == 0) options.trial = request.outer->trial();
   options.stores_requests = options.stores_requests || project.stores_requests;
   const fs::path& root = locks.front().root;
-  const auto origin = std::async(top_of_repository(root) ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                                 find_origin, root,
-                                 project.directory.empty() ? std::nullopt : std::optional(project.directory.native()))
-                          .share();
+  const auto origin =
+      std::async(
+          top_of_repository(root) ? std::launch::async | std::launch::deferred
+                                  : std::launch::deferred,
+          find_origin, root,
+          project.directory.empty() ? std::nullopt : std::optional(project.directory.native()))
+          .share();
   options.origin = [origin] { return origin.get(); };
   Run run = ledger.begin(std::move(locks), std::move(options));
   if (!run.refused()) warn_of_lingering(ledger, notify);
@@ -133,7 +139,8 @@ void tell_preflight(const Run& run, const Notify& notify) {
         fmt::format("recovered the abandoned run {} as {}", brief_id(id), name_of(attribution));
     attribution == Attribution::valid
         ? notify.news(text)
-        : notify.remark(text + "; what no checkpoint vouched for will be paid for again");
+        : notify.remark(text +
+                        "; what neither a checkpoint nor `reuse` covers will be paid for again");
   }
 }
 

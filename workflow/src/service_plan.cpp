@@ -24,6 +24,16 @@ std::optional<std::chrono::milliseconds> parse_interval(std::string_view text) {
   return std::chrono::milliseconds(std::lround(count * unit->second));
 }
 
+void warn_of_later_news(const fs::path& ledger, const std::string& run, const Notify& notify) {
+  try {
+    const RunReport known = Reports(Ledger::open(ledger)).show(run);
+    if (known.attribution != Attribution::invalid) return;
+    notify.warn("the ledger here has the bundle's run as invalid: " + printable(known.reason));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found) throw;
+  }
+}
+
 void refuse_gateway_options(const RunRequest& request) {
   const GatewayOptions& given = request.services.gateway_options;
   if (given.upstreams.empty() && given.prices.empty() && !given.max_cost && !given.max_calls &&
@@ -76,6 +86,7 @@ RunRequest with_replay_resolved(RunRequest request, const Notify& notify) {
       fail(ErrorCode::bad_input,
            "{} is a ledger and not a bundle; name it with --ledger, and the run with --replay",
            shown_path(replay));
+    warn_of_later_news(request.ledger, bundled->run, notify);
     request.ledger = request.ledger.parent_path() / name;
     if (!path_exists(request.ledger)) LedgerInternals::unpack_bundle(bundle, request.ledger);
     notify.news("the replay is recorded in a copy of the bundle, " + shown_path(request.ledger));

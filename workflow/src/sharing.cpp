@@ -1,6 +1,6 @@
 #include "sharing.hpp"
 
-#include <ranges>
+#include <span>
 
 #include "runlock/formats/project.hpp"
 #include "runlock/internal/ledger_internals.hpp"
@@ -11,7 +11,8 @@ namespace runlock {
 void warn_of_skipped(const fs::path& directory, const std::vector<SkippedFile>& skipped,
                      const Notify& notify) {
   constexpr std::size_t most = 10;
-  for (const SkippedFile& file : skipped | std::views::take(most)) {
+  for (const SkippedFile& file :
+       std::span(skipped).first(std::min<std::size_t>(skipped.size(), most))) {
     notify.warn(fmt::format("skipped {} ({}): {}", shown_path(directory / file.name), file.cause,
                             printable(file.detail)));
   }

@@ -1,6 +1,6 @@
 #include "runlock/workflow/freeze.hpp"
 
-#include <ranges>
+#include <span>
 
 #include "anchoring.hpp"
 #include "inputs.hpp"
@@ -37,7 +37,8 @@ int print_preview(const Arguments& arguments, const FreezePreview& preview) {
     std::string text = fmt::format("{}: every clone will fail, until `git add` is given {}\n",
                                    lacks_files ? painted("fail") : "runlock: warning",
                                    count_of(not_in_git.size(), "locked file"));
-    for (const std::string& path : not_in_git | std::views::take(20))
+    for (const std::string& path :
+         std::span(not_in_git).first(std::min<std::size_t>(not_in_git.size(), 20)))
       text += fmt::format("  {}\n", printable(path));
     write_to(lacks_files ? stdout : stderr, text);
   }
@@ -127,12 +128,14 @@ Command freeze_command() {
       "Turn a spec or a plan into a lock",
       "NAME.yaml gives NAME.lock.json and NAME.lock.sha256; a plan gives plan.lock.json and\n"
       "PLAN.sha256. Changed content under an unchanged version is refused.",
-      "runlock freeze\nrunlock freeze --bump\nrunlock freeze judge.yaml --keep-version 'fixed a comment'\n"
+      "runlock freeze\nrunlock freeze --bump\nrunlock freeze judge.yaml --keep-version 'fixed a "
+      "comment'\n"
       "runlock freeze --check\nrunlock freeze plan.yaml -o run-004 --anchor",
       Options{{"SPEC", "", "a spec or a plan; default: instrument.yaml"},
               {"-o,--output", "DIR", "where the lock goes; default: beside the spec"},
               {"--root", "DIR", "what paths are relative to; default: the lock's directory"},
-              {"--bump", "[VERSION]", "first write this version, or the next number, into the spec", Option::bare},
+              {"--bump", "[VERSION]", "first write this version, or the next number, into the spec",
+               Option::bare},
               {"--check", "", "write nothing; exit 1 if the lock is not what the spec freezes to"},
               {"--tracked", "", "with --check, also fail if a locked file was never added to git"},
               {"--keep-version", "REASON",

@@ -1,4 +1,4 @@
-#include <ranges>
+#include <span>
 
 #include "inputs.hpp"
 #include "output.hpp"
@@ -66,7 +66,9 @@ void print_facts(const RunReport& run) {
   }
   const auto add_some = [&](const char* name, const std::vector<std::string>& lines) {
     constexpr std::size_t most = 20;
-    for (const std::string& line : lines | std::views::take(most)) add(name, line);
+    for (const std::string& line :
+         std::span(lines).first(std::min<std::size_t>(lines.size(), most)))
+      add(name, line);
     if (lines.size() > most)
       add(name, fmt::format("and {} more; --json lists them all", lines.size() - most));
   };

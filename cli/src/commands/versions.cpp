@@ -8,7 +8,8 @@ namespace {
 std::string summary_of(const VersionRecord& version) {
   std::vector<std::string> names;
   for (const Change& change : version.changes) {
-    if (change.group != "lock") names.push_back(change.name);
+    if (change.group != "lock")
+      names.push_back(parse_role(change.group) ? change.name : change.group + ' ' + change.name);
   }
   constexpr std::size_t most = 3;
   const std::string more =

@@ -24,8 +24,8 @@ class LockedPaths {
       const auto start = [&](const Entry& entry) {
         return std::string_view(entry.path).substr(0, directory.size());
       };
-      const auto range = std::ranges::equal_range(entries_, directory, {}, start);
-      below_ = {range.begin(), range.end()};
+      below_ = {std::ranges::lower_bound(entries_, directory, {}, start),
+                std::ranges::upper_bound(entries_, directory, {}, start)};
     }
     const auto rest = [&](const Entry& entry) {
       return std::string_view(entry.path).substr(directory.size());

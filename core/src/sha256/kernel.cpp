@@ -36,7 +36,6 @@ consteval std::array<std::uint32_t, Count> roots_of_primes(int degree) {
 
 #ifdef __x86_64__
 
-// NOLINTBEGIN(portability-simd-intrinsics, modernize-avoid-c-arrays)
 struct Lane {
   const char* bytes;
   /// The instructions keep the eight working variables in this order.
@@ -105,7 +104,6 @@ template <bool HasTwo>
   one = state_of(a);
   if constexpr (HasTwo) other = state_of(b);
 }
-// NOLINTEND(portability-simd-intrinsics, modernize-avoid-c-arrays)
 
 bool has_instructions() {
   unsigned a = 0;

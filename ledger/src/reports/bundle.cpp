@@ -33,11 +33,13 @@ std::set<std::string> runs_behind(Connection& c, const std::string& run,
                                   const std::vector<std::string>& resumed) {
   std::set<std::string> runs{run};
   close_over(runs, [&](const std::string& one) {
-    std::vector<std::string> others = c.query(
-                                           "SELECT b.run FROM run_outputs a JOIN run_outputs b ON "
-                                           "b.digest = a.appended_to WHERE a.run = ?",
-                                           one)
-                                          .texts();
+    std::vector<std::string> others =
+        c.query(
+             "SELECT b.run FROM run_outputs a JOIN run_outputs b ON b.digest = a.appended_to"
+             " JOIN run_states x ON x.id = a.run JOIN run_states y ON y.id = b.run"
+             " WHERE a.run = ? AND (a.digest != b.digest OR y.tick < x.tick)",
+             one)
+            .texts();
     for (const std::string& digest :
          c.query("SELECT digest FROM run_outputs WHERE run = ?", one).texts()) {
       std::ranges::move(rival_claims(c, one, digest), std::back_inserter(others));

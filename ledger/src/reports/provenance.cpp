@@ -36,6 +36,23 @@ std::string objection_to(Connection& c, const RunRecord& run, const ResultGate& 
   return "";
 }
 
+std::string remarks_on(Connection& c, const std::string& run) {
+  std::string remarks;
+  Query rows = c.query(
+      "SELECT kind = 'touched', min(path) FROM run_findings WHERE run = ? AND path IS NOT NULL"
+      " AND kind IN ('touched', 'unlocked-read') GROUP BY 1",
+      run);
+  while (rows.next()) {
+    remarks +=
+        rows.flag(0)
+            ? fmt::format(
+                  "; but {} was written during it, and had its frozen bytes again by the end",
+                  rows.bytes(1))
+            : fmt::format("; but it read {}, which no lock covers", rows.bytes(1));
+  }
+  return remarks;
+}
+
 std::string why_unknown(Connection& c, const fs::path& file) {
   const fs::path path = real_path(file);
   for (auto from = path.begin(); from != path.end(); ++from) {
@@ -58,20 +75,32 @@ std::string why_unknown(Connection& c, const fs::path& file) {
 Provenance judge_content(Connection& c, const std::string& digest, const ResultGate& gate,
                          const std::set<std::string>& passing) {
   Provenance found{.digest = digest};
+  // What is wrong with the last run that wrote the content afresh.
+  std::string doubt;
   Query rows = c.query(
       "SELECT run, min(path), max(appended_to) FROM run_outputs JOIN run_states ON id = run"
-      " WHERE digest = ? GROUP BY run ORDER BY tick DESC",
+      " WHERE digest = ? GROUP BY run ORDER BY tick",
       digest);
   while (rows.next()) {
     Claim claim{run_record(c, rows.text(0)), rows.text(1)};
     std::string objection = objection_to(c, claim, gate);
-    if (objection.empty() && !rows.is_null(2) && !passing.contains(rows.text(2)))
+    // A harness that resumes may load an earlier run's results and save them as they were.
+    const bool saved_again = rows.bytes(2) == digest;
+    if (objection.empty() && saved_again && !doubt.empty()) {
+      objection = fmt::format(
+          "found these bytes already there, where {}. Delete the file, and run again", doubt);
+    } else if (objection.empty() && !saved_again && !rows.is_null(2) &&
+               !passing.contains(rows.text(2))) {
       objection = "appended to a file that does not pass";
+    }
     claim.pass = objection.empty();
-    claim.reason = fmt::format("run {} {}", brief_id(claim.id),
-                               claim.pass ? "is valid, and succeeded" : objection);
+    claim.reason =
+        fmt::format("run {} {}", brief_id(claim.id),
+                    claim.pass ? "is valid, and succeeded" + remarks_on(c, claim.id) : objection);
+    if (!saved_again || found.runs.empty()) doubt = claim.pass ? "" : claim.reason;
     found.runs.push_back(std::move(claim));
   }
+  std::ranges::reverse(found.runs);
   for (const Claim& claim : found.runs) {
     if (!claim.pass) continue;
     const std::vector<std::string> others = rival_claims(c, claim.id, digest);

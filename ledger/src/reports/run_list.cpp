@@ -1,6 +1,6 @@
 #include "reports/run_list.hpp"
 
-#include <ranges>
+#include <span>
 
 #include "reports/queries.hpp"
 #include "runlock/internal/text.hpp"
@@ -16,7 +16,8 @@ constexpr int most_metric_names = 60;
 template <typename Item>
 Json cut_short(const std::vector<Item>& all, const auto& as_json) {
   Json::Array some;
-  for (const Item& item : all | std::views::take(most_of_a_run)) some.push_back(as_json(item));
+  for (const Item& item : std::span(all).first(std::min<std::size_t>(all.size(), most_of_a_run)))
+    some.push_back(as_json(item));
   return all.empty() ? Json() : Json::Object{{"some", std::move(some)}, {"all", all.size()}};
 }
 

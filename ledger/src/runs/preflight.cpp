@@ -49,8 +49,9 @@ void resolve_earlier_runs(const std::shared_ptr<Database>& database, RunOptions&
   database->read([&](Connection& c) { served = entries_served_to(c, original->id); });
   if (served.is_complete && served.missing == 0) return;
   fail(ErrorCode::bad_input, "run {} cannot be replayed: {}", brief_id(original->id),
-       served.is_complete ? count_of(served.missing, "answer") + " that it was served have been pruned"
-                          : "it has no postflight that lists what it was served");
+       served.is_complete
+           ? count_of(served.missing, "answer") + " that it was served have been pruned"
+           : "it has no postflight that lists what it was served");
 }
 
 /// Makes the run's copy and checks it. The copy's notes are the ones that later checks compare.
@@ -75,10 +76,12 @@ Event record_preflight(Connection& c, const std::string& id, const Apparatus& ap
   return append_event(c, id, std::move(event), attachments);
 }
 
-std::set<std::pair<Digest, fs::path>> locks_and_roots(const Apparatus& apparatus) {
+/// With `any_version`, a lock is known by its file, and not by its content.
+std::set<std::pair<Digest, fs::path>> locks_and_roots(const Apparatus& apparatus,
+                                                      bool any_version) {
   std::set<std::pair<Digest, fs::path>> pairs;
   for (const FrozenLock& lock : apparatus.locks)
-    pairs.emplace(Digest::of(lock.document), lock.root);
+    pairs.emplace(Digest::of(any_version ? lock.path.native() : lock.document), lock.root);
   return pairs;
 }
 
@@ -100,8 +103,11 @@ void add_stale_modules(const Apparatus& apparatus, const std::map<fs::path, std:
 }
 
 /// Recovers the abandoned runs of the same locks and roots, so that this one is served what they
-/// paid for. One that cannot be recovered now stays as it is: that must not stop this run.
+/// paid for. Under `reuse`, their earlier versions count too. One that cannot be recovered now
+/// stays as it is: that must not stop this run.
 void recover_predecessors(const Ledger& ledger, RunState& run) {
+  const bool reuses = std::ranges::any_of(
+      run.preflight.locks, [](const CheckedLock& lock) { return lock.reuse.has_value(); });
   std::vector<std::string> unclosed;
   const auto quietly = [](const auto& work) {
     try {
@@ -115,8 +121,10 @@ void recover_predecessors(const Ledger& ledger, RunState& run) {
       Query rows = c.query(
           "SELECT id FROM run_states INDEXED BY run_states_unclosed"
           " WHERE closed = 0 AND leased AND id != ?"
-          "   AND EXISTS (SELECT 1 FROM run_locks WHERE run = id AND digest = ?)",
-          run.id, run.preflight.locks.front().digest);
+          "   AND EXISTS (SELECT 1 FROM run_locks WHERE run = id AND (digest = ? OR instrument = "
+          "?))",
+          run.id, run.preflight.locks.front().digest,
+          reuses ? run.populations[0].instrument : MaybeText());
       while (rows.next()) unclosed.push_back(rows.text(0));
     });
   });
@@ -127,8 +135,12 @@ void recover_predecessors(const Ledger& ledger, RunState& run) {
   for (const std::string& id : unclosed) {
     if (liveness(ledger.path(), id) != Liveness::abandoned) continue;
     quietly([&] {
-      if (locks_and_roots(ledger.join(id).apparatus()) != locks_and_roots(run.baseline().apparatus))
-        return;
+      const Run earlier = ledger.join(id);
+      const auto is_same = [&](bool any_version) {
+        return locks_and_roots(earlier.apparatus(), any_version) ==
+               locks_and_roots(run.baseline().apparatus, any_version);
+      };
+      if (!is_same(false) && !(reuses && is_same(true))) return;
       const Attribution attribution = ledger.recover(id, check).attribution;
       run.recovered[id] = attribution;
     });
@@ -173,18 +185,22 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
       discard();
     }
     const fs::path& binary = apparatus.options.binary;
-    const PreflightEvent body{.pass = passed,
-                              .findings = masked(seen.findings),
-                              .labels = options.labels,
-                              .command = masked(options.command),
-                              .cache = options.cache,
-                              .strict = apparatus.options.strict,
-                              .leased = options.owned,
-                              .binary = binary.empty() ? MaybeText() : binary.native(),
-                              .custody = apparatus.copies.empty() ? MaybeText() : custody.native(),
-.trial = options.trial, .inside = if_any(options.inside), .replay = if_any(options.replay), .resume = if_any(options.resume),
- .stores_requests = options.stores_requests ? Omittable<bool>(true) : Omittable<bool>(),
- .origin = options.origin ? Omittable<Origin>(options.origin()) : Omittable<Origin>()};
+    const PreflightEvent body{
+        .pass = passed,
+        .findings = masked(seen.findings),
+        .labels = options.labels,
+        .command = masked(options.command),
+        .cache = options.cache,
+        .strict = apparatus.options.strict,
+        .leased = options.owned,
+        .binary = binary.empty() ? MaybeText() : binary.native(),
+        .custody = apparatus.copies.empty() ? MaybeText() : custody.native(),
+        .trial = options.trial,
+        .inside = if_any(options.inside),
+        .replay = if_any(options.replay),
+        .resume = if_any(options.resume),
+        .stores_requests = options.stores_requests ? Omittable<bool>(true) : Omittable<bool>(),
+        .origin = options.origin ? Omittable<Origin>(options.origin()) : Omittable<Origin>()};
     database_->write(Durability::power_loss, [&](Connection& c) {
       if (c.is_outdated && (options.trial != 0 || !options.replay.empty())) fail_outdated(c);
       event = record_preflight(c, id, apparatus, seen, body);

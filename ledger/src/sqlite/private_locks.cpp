@@ -73,7 +73,6 @@ int close_shared(int descriptor) {
   return ::close(descriptor);
 }
 
-// NOLINTNEXTLINE(cert-dcl50-cpp): SQLite calls it as it would fcntl.
 int control_privately(int descriptor, int command, ...) {
   std::va_list arguments;
   va_start(arguments, command);

@@ -86,7 +86,8 @@ struct Output {
   std::string path;
   std::string digest;
   std::uint64_t size_bytes = 0;
-  /// The digest of what was there before, if the file still begins with that.
+  /// The digest of what was there before, if the file still begins with that. That is its own
+  /// digest if it seems only to have been saved again.
   std::optional<std::string> appended_to;
 };
 
