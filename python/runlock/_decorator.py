@@ -164,10 +164,10 @@ def cached(
 ) -> Callable[[Function], Function]:
     """Caches a function, plain or async, in whichever run is current when it is called.
 
-    The key has the function, the variables that it reads or is bound to, and its arguments with their order
-    and types. An argument called `replicate` chooses the replicate instead. `ignore` names the
-    arguments, variables and attributes that no answer depends on. With `outside_run="call"`, the
-    function is simply called when there is no run, as in a unit test.
+    The key has the function, the variables that it reads or is bound to, and its arguments with
+    their order and types. An argument called `replicate` chooses the replicate instead. `ignore`
+    names the arguments, variables and attributes that no answer depends on. With
+    `outside_run="call"`, the function is simply called when there is no run, as in a unit test.
     """
     if outside_run not in ("raise", "call"):
         raise ValueError(f"outside_run must be 'raise' or 'call', not {outside_run!r}")

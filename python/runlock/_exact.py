@@ -208,7 +208,7 @@ class Describer:
             return [self.of(frozenset(value)), self.of(getattr(value, "__dict__", None))]
         try:
             reduce = copyreg.dispatch_table.get(type(value), lambda v: v.__reduce_ex__(4))
-            parts = reduce(value)
+            parts: Any = reduce(value)
         except Exception:
             raise Unkeyable(f"is a {type(value).__qualname__}, which has no exact key") from None
         if isinstance(parts, str):

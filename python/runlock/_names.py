@@ -82,7 +82,7 @@ class Names:
         return f"{self.of_module(kind.__module__, file)}:{kind.__qualname__}"
 
     def of_function(self, function: FunctionType) -> str:
-        """Its code counts only where its name and the lock are not enough, so that `reuse` can hold."""
+        """Its code counts only where its name and the lock are not enough."""
         code, scope = function.__code__, function.__globals__
         module = self.of_module(str(scope.get("__name__")), scope.get("__file__"))
         name = f"{module}:{code.co_qualname}"

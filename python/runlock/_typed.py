@@ -147,7 +147,8 @@ def classes_in(annotation: object, seen: set[type]) -> set[type]:
 
 
 def descendants(kind: type, seen: set[type]) -> Iterator[type]:
-    for child in type.__subclasses__(kind):
+    children: list[type] = type.__subclasses__(kind)
+    for child in children:
         if child not in seen:
             seen.add(child)
             yield child

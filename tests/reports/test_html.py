@@ -158,7 +158,7 @@ def test_labels_match_exactly_and_filters_combine_and_back_undoes_each(frozen, b
 def test_versions_and_a_metric_across_them(campaign, browser):
     part = open_report(campaign, browser)
     assert "kept its version: a typo in a comment" in part("versions").text
-    part("versions").find_elements(By.CLASS_NAME, "opener")[-2].send_keys(Keys.ENTER)
+    part("versions").find_elements(By.CLASS_NAME, "of-lock")[-2].send_keys(Keys.ENTER)
     assert "+Quote the sentence" in story(browser) and "#lock=sha256" in browser.current_url
     assert len(part("timeline").find_elements(By.CLASS_NAME, "tick")) >= 2
     Select(part("metric")).select_by_value("accuracy")

@@ -72,7 +72,7 @@ const table = (heads, rows) => make("table", "",
 
 // A row whose first cell opens a story beneath it. The address says which one is open.
 function openable(heads, label, cells, name, value, story) {
-  const opener = make("button", `opener of-${name}`, label);
+  const opener = make("button", `${name === "run" ? "opener " : ""}of-${name}`, label);
   const line = row(heads, [opener, ...cells]);
   opener.dataset.value = value;
   opener.setAttribute("aria-expanded", "false");

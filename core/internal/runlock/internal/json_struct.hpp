@@ -76,9 +76,7 @@ Json encode(const T& value) {
     Json::Object members;
     for (const auto& [name, member] : value) members.emplace(as_utf8(name), encode(member));
     return members;
-  } else if constexpr (std::is_same_v<T, std::vector<Change>>) {
-    return to_json(value);
-  } else if constexpr (requires { value.begin(); }) {
+  } else if constexpr (requires { value.begin(); } && !std::is_same_v<T, std::vector<Change>>) {
     Json::Array items;
     for (const auto& item : value) items.push_back(encode(item));
     return items;
