@@ -23,15 +23,30 @@ from ._variables import variables_read
 
 #: Packages whose objects pace or watch a call, and have no say in its answer.
 MACHINERY = (
-    "_thread", "asyncio", "concurrent", "logging", "multiprocessing", "queue", "runlock",
-    "threading", "tqdm",
+    "_thread",
+    "asyncio",
+    "concurrent",
+    "logging",
+    "multiprocessing",
+    "queue",
+    "runlock",
+    "threading",
+    "tqdm",
 )
 SDKS = ("openai", "anthropic")
 #: Types whose repr() says all there is to say.
 BY_REPR = {
-    "builtins.complex", "builtins.ellipsis", "builtins.range", "builtins.slice", "datetime.date",
-    "datetime.datetime", "datetime.time", "datetime.timedelta", "decimal.Decimal",
-    "fractions.Fraction", "uuid.UUID",
+    "builtins.complex",
+    "builtins.ellipsis",
+    "builtins.range",
+    "builtins.slice",
+    "datetime.date",
+    "datetime.datetime",
+    "datetime.time",
+    "datetime.timedelta",
+    "decimal.Decimal",
+    "fractions.Fraction",
+    "uuid.UUID",
 }
 PLAIN = (str, int, float, bool, bytes, type(None), enum.Enum)
 DEEPEST = 60
@@ -149,7 +164,7 @@ class Describer:
             return ["wrapper", code.co_qualname, settings, self.of(function.__wrapped__)]
         if code.co_name == "<lambda>":
             outside |= plain_globals(function)
-        positional = code.co_varnames[:code.co_argcount]
+        positional = code.co_varnames[: code.co_argcount]
         outside |= dict(zip(reversed(positional), reversed(function.__defaults__ or ())))
         outside |= function.__kwdefaults__ or {}
         return ["function", self.names.of_function(function), self.named(outside.items(), " -> ")]
@@ -171,7 +186,8 @@ class Describer:
         if "<locals>" not in kind.__qualname__:
             return []
         return self.named(
-            (name, member) for name, member in vars(kind).items()
+            (name, member)
+            for name, member in vars(kind).items()
             if not name.startswith("_") or name == "__call__"
             if is_plain(member) or isinstance(member, (types.FunctionType, dict, list))
         )
@@ -208,12 +224,13 @@ class Describer:
             return [self.of(frozenset(value)), self.of(getattr(value, "__dict__", None))]
         try:
             reduce = copyreg.dispatch_table.get(type(value), lambda v: v.__reduce_ex__(4))
-            parts: Any = reduce(value)
+            parts = reduce(value)
         except Exception:
             raise Unkeyable(f"is a {type(value).__qualname__}, which has no exact key") from None
         if isinstance(parts, str):
             return [parts]
-        _, arguments, state, items, members, *_ = (*parts, None, None, None)
+        padded: list[Any] = [*parts, None, None, None]
+        arguments, state, items, members = padded[1:5]
         states = state if type(state) is tuple and len(state) == 2 else (state,)
         return [
             self.of([a for a in arguments if a is not type(value)]),

@@ -77,6 +77,7 @@ class Conditions {
     std::string or_locked;
     if (filter.finding) {
       std::vector<std::string> kinds;
+      kinds.reserve(static_cast<std::size_t>(FindingKind::unknown));
       for (int i = 0; i < static_cast<int>(FindingKind::unknown); ++i) {
         kinds.emplace_back(name_of(static_cast<FindingKind>(i)));
       }

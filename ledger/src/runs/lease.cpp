@@ -93,6 +93,7 @@ void Lease::close() {
 std::shared_ptr<void> Lease::wait_for(std::int64_t locator,
                                       const std::vector<std::int64_t>& holding) {
   std::vector<std::int64_t> bytes;
+  bytes.reserve(holding.size());
   for (const std::int64_t held : holding) {
     bytes.push_back(first_wait + (brief_claim(held) << wait_bits) + brief_claim(locator));
   }
