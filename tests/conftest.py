@@ -1,11 +1,12 @@
 import functools
+import multiprocessing
 import os
 import sys
 
 import pytest
 
 from gateway import Gateway
-from lab import BUILD, Lab
+from lab import BUILD, PYTHON, SANITIZED, Lab
 from provider import Provider
 
 sys.path.insert(0, str(BUILD / "python"))
@@ -19,8 +20,13 @@ def environment(tmp_path_factory):
     for name in [*os.environ]:
         if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "DOCKER_")):
             del os.environ[name]
+    if SANITIZED:
+        # These are for Python alone, and PYTHON sets them again.
+        del os.environ["LD_PRELOAD"], os.environ["ASAN_OPTIONS"]
+        multiprocessing.set_executable(PYTHON)
+    tools = [BUILD, os.path.dirname(PYTHON), os.path.dirname(sys.executable), "/usr/bin"]
     os.environ.update(
-        PATH=f"{BUILD}:{os.path.dirname(sys.executable)}:/usr/bin:{os.environ['PATH']}",
+        PATH=":".join(map(str, [*tools, os.environ["PATH"]])),
         PYTHONPATH=str(BUILD / "python"),
         DOCKER_CONFIG="/nonexistent",
         RUNLOCK_LOCAL_DIR=str(tmp_path_factory.mktemp("local")),

@@ -126,7 +126,7 @@ void try_request(const std::string& text) {
   }
   const Json body = Json::parse(text);
   for (const char* path :
-       {"/chat/completions", "/responses", "/messages", "/m:generateContent", "/api/chat"}) {
+       {"/chat/completions", "/responses", "/v1/messages", "/m:generateContent", "/api/chat"}) {
     require([&] {
       const Format& format = *format_at(path);
       format.rests_on_outside(body);

@@ -19,7 +19,8 @@ def answers():
     from provider import Call, Provider
 
     provider = Provider()
-    for path in "/chat/completions /responses /messages /m:streamGenerateContent /api/chat".split():
+    paths = "/chat/completions /responses /v1/messages /m:streamGenerateContent /api/chat"
+    for path in paths.split():
         for body in (b'{"stream": true}', b'{"stream": false}'):
             call = Call(0, "POST", path, {}, body)
             provider.answer(call)

@@ -16,9 +16,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RUNLOCK_BUILD", ROOT / "build"))
-PYTHON = sys.executable
 STRESS = "RUNLOCK_STRESS" in os.environ
 SANITIZED = "RUNLOCK_SANITIZER" in os.environ
+PYTHON = str(BUILD / "bin/python3") if SANITIZED else sys.executable
 PROMPT = "Grade this.\nBe strict.\n"
 
 uninstrumented = pytest.mark.skipif(SANITIZED, reason="it cannot share a process with a sanitizer")
