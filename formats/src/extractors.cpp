@@ -2,9 +2,9 @@
 
 #include "builtins.hpp"
 #include "pointer.hpp"
-#include "python_json.hpp"
 #include "runlock/core/digest.hpp"
 #include "runlock/internal/json_io.hpp"
+#include "runlock/internal/python_json.hpp"
 
 namespace runlock {
 namespace {

@@ -2,17 +2,13 @@
 #include <runlock/core/json.hpp>
 #include <runlock/formats/project.hpp>
 
-#include "python_json.hpp"
+#include "runlock/internal/python_json.hpp"
 
 namespace runlock {
 
 std::map<std::string, double> parse_metrics(std::string_view text, std::string_view source,
                                             std::size_t most) {
-  Json document;
-  rewrite_python_json(text, [&](std::string_view strict) {
-    document = Json::parse(strict, source);
-    return std::string();
-  });
+  const Json document = parse_python_json(text, source);
   std::map<std::string, double> metrics;
   std::deque<std::pair<std::string, const Json*>> left{{"", &document}};
   for (; !left.empty() && metrics.size() < most; left.pop_front()) {

@@ -32,7 +32,8 @@ void Accounts::count(const std::function<void(GatewayTally&)>& change) {
 
 void Accounts::warn(const std::string& text) {
   constexpr std::size_t most = 100;
-  if (const std::lock_guard locked(mutex_); text.empty() || said_.size() == most || !said_.insert(text).second) {
+  if (const std::lock_guard locked(mutex_);
+      text.empty() || said_.size() == most || !said_.insert(text).second) {
     return;
   }
   warn_(printable_lines(text));
@@ -82,6 +83,15 @@ bool Accounts::accept_model(const std::string& asked, const std::string& answere
     record([this, finding] { run_.record(finding); });
   }
   return is_as_declared;
+}
+
+void Accounts::warn_of_unobserved_models() {
+  const GatewayTally counts = tally();
+  for (const auto& [asked, finding] : declared_) {
+    if (counts.models.contains(asked) || has_drifted(asked)) continue;
+    warn(fmt::format("{} was not observed, because no answer came for the model {}",
+                     finding.dimension, asked));
+  }
 }
 
 }  // namespace runlock::gateway

@@ -7,8 +7,8 @@
 
 namespace runlock::gateway {
 
-/// What a gateway counts, records in the ledger, and tells the user. Only tally() and warn() are for
-/// other threads than the server's.
+/// What a gateway counts, records in the ledger, and tells the user. Only tally() and warn() are
+/// for other threads than the server's.
 class Accounts {
  public:
   /// The ledger is written on `writer`.
@@ -24,7 +24,11 @@ class Accounts {
   /// Notes who answered. Returns false if a lock declares that another model must have.
   bool accept_model(const std::string& asked, const std::string& answered);
   /// Whether an answer for this model has come from another than the one declared.
-  [[nodiscard]] bool has_drifted(const std::string& asked) const { return drifted_.contains(asked); }
+  [[nodiscard]] bool has_drifted(const std::string& asked) const {
+    return drifted_.contains(asked);
+  }
+  /// For the end of the run: a dimension that no answer has shown must not pass in silence.
+  void warn_of_unobserved_models();
 
  private:
   void record(std::function<void()> write);

@@ -5,8 +5,10 @@
 #include <array>
 #include <charconv>
 #include <runlock/core/key.hpp>
+#include <runlock/internal/basis.hpp>
 #include <runlock/internal/json_io.hpp>
 #include <runlock/internal/text.hpp>
+#include <runlock/internal/url.hpp>
 #include <span>
 
 namespace runlock::gateway {
@@ -14,19 +16,60 @@ namespace {
 
 /// By the name of a header or a query parameter, in lower case.
 bool is_credential(std::string_view name) {
-  static constexpr std::array endings{"authorization", "key",    "token",     "secret",     "cookie",
-                                      "auth",          "password", "signature", "credential", "sig"};
+  static constexpr std::array endings{"authorization", "key",  "token",    "secret",
+                                      "cookie",        "auth", "password", "signature",
+                                      "credential",    "sig"};
   return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
+/// A credential says who pays, and has no say in an answer. A key of any other kind may choose what
+/// answers, as a proxy's virtual key does.
+bool only_authorises(std::string_view name) {
+  static constexpr std::array endings{"api-key", "api_key", "apikey", "subscription-key"};
+  if (name == "key" || !name.ends_with("key")) return is_credential(name);
+  return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
+/// A payload can be stored, so it has only the digest of a header or a query parameter, unless that
+/// is known to hold no secret.
+std::string value_in_payload(std::string_view name, std::string_view value) {
+  const bool is_harmless = name.starts_with("anthropic-") || name.starts_with("openai-") ||
+                           name == "api-version" || name == "alt" || name == "beta";
+  return is_harmless && !is_credential(name) ? std::string(value) : Digest::of(value).str();
+}
+
+/// Of a top-level member of the body. The last two are for remote tools, which come with tokens.
+bool may_hold_secret(const std::string& name, std::string_view json) {
+  return is_credential(lower_case(name)) || name.ends_with("headers") || name == "mcp_servers" ||
+         (name == "tools" && json.find(R"("type":"mcp")") != std::string_view::npos);
 }
 
 /// The headers that are known to have no say in an answer. Any other counts.
 bool is_noise(std::string_view name) {
-  static const std::set<std::string_view> names{
-      "accept", "accept-encoding", "accept-language", "anthropic-dangerous-direct-browser-access",
-      "b3", "baggage", "content-type", "http-referer", "openai-organization", "openai-project",
-      "sentry-trace", "traceparent", "tracestate", "user-agent", "x-client-request-id",
-      "x-goog-api-client", "x-goog-user-project", "x-irid", "x-ms-client-request-id", "x-request-id",
-      "x-server-timeout", "x-title"};
+  static const std::set<std::string_view> names{"accept",
+                                                "accept-encoding",
+                                                "accept-language",
+                                                "anthropic-dangerous-direct-browser-access",
+                                                "b3",
+                                                "baggage",
+                                                "content-type",
+                                                "http-referer",
+                                                "idempotency-key",
+                                                "x-idempotency-key",
+                                                "openai-organization",
+                                                "openai-project",
+                                                "sentry-trace",
+                                                "traceparent",
+                                                "tracestate",
+                                                "user-agent",
+                                                "x-client-request-id",
+                                                "x-goog-api-client",
+                                                "x-goog-user-project",
+                                                "x-irid",
+                                                "x-ms-client-request-id",
+                                                "x-request-id",
+                                                "x-server-timeout",
+                                                "x-title"};
   return name.starts_with("x-stainless-") || name.starts_with("x-runlock-") ||
          name.starts_with("sec-fetch-") || name.starts_with("x-datadog-") || names.contains(name) ||
          is_hop_by_hop(name);
@@ -79,54 +122,83 @@ std::vector<std::string> Call::credentials() const {
   }
   for (const std::string_view pair : split(Route(request.target).query, '&')) {
     const auto equals = pair.find('=');
-    if (is_credential(lower_case(pair.substr(0, equals)))) values.emplace_back(pair.substr(equals + 1));
+    if (is_credential(lower_case(pair.substr(0, equals))))
+      values.emplace_back(pair.substr(equals + 1));
   }
   return values;
 }
 
 CallReader::CallReader(const Run& run, const GatewayOptions& options)
     : options_(options), first_instrument_(run.locks().front().instrument()) {
+  for (const std::string& name : options.ignored_fields)
+    ignored_in_any_case_.insert(lower_case(name));
   for (const FrozenLock& frozen : std::span(run.locks()).subspan(1)) {
     const std::optional<Digest> shared = frozen.lock ? frozen.lock->population : std::nullopt;
-    other_scopes_ += shared.value_or(Digest::of(frozen.document)).hex();
+    OtherLock& other =
+        other_locks_.emplace_back(OtherLock{shared.value_or(Digest::of(frozen.document))});
+    if (!frozen.lock) continue;
+    for (const auto& [step, patterns] : frozen.lock->reuse)
+      other.bases[step] = Basis(patterns).digest_in(*frozen.lock);
   }
 }
 
+std::string CallReader::other_locks_for(const std::string& step) const {
+  std::string digests;
+  for (const OtherLock& other : other_locks_) {
+    const auto basis = other.bases.find(step);
+    digests += (basis == other.bases.end() ? other.scope : basis->second).hex();
+  }
+  return digests;
+}
+
 std::string CallReader::payload_of(Call& call, const Route& route) const {
-  const auto counts = [this](const std::string& name) {
-    return !is_credential(name) && !options_.ignored_fields.contains(name);
+  // The names stay, so that the answer is never served to a request that lacks such a field.
+  std::set<std::string> ignored;
+  const auto counts = [&](const std::string& name) {
+    if (only_authorises(name)) return false;
+    if (ignored_in_any_case_.contains(name)) ignored.insert(name);
+    return !ignored.contains(name);
   };
   std::string query;
   for (const std::string_view pair : split(route.query, '&')) {
-    if (!pair.empty() && counts(lower_case(pair.substr(0, pair.find('='))))) query.append(pair).append("&");
+    const std::string name = lower_case(pair.substr(0, pair.find('=')));
+    if (!pair.empty() && counts(name)) query.append(value_in_payload(name, pair)).append("&");
   }
   std::map<std::string_view, std::string> headers;
   for (const auto& [name, value] : call.request.headers) {
-    if (is_noise(name) || !counts(name)) continue;
-    // Any header that is not known to be harmless might hold a secret, and a payload can be stored.
-    const bool is_harmless = name.starts_with("anthropic-") || name.starts_with("openai-");
-    headers[name] += (is_harmless ? value : Digest::of(value).str()) + ';';
+    if (!is_noise(name) && counts(name)) headers[name] += value_in_payload(name, value) + ';';
   }
   const Upstream& upstream = options_.upstreams.at(call.upstream);
   std::string payload = "{";
   payload.reserve(call.request.body.size() + 256);
-  add_text(payload, upstream.id.empty() ? "url" : "id", upstream.id.empty() ? upstream.url.substr(upstream.url.rfind('@') + 1) : upstream.id);
+  add_text(payload, upstream.id.empty() ? "url" : "id",
+           upstream.id.empty() ? shown_url(upstream.url) : upstream.id);
   add_text(payload, "method", call.request.method);
   add_text(payload, "path", route.path);
   add_text(payload, "query", query);
   add_text(payload, "unit", route.unit);
-  if (header_in(call.request.headers, "x-runlock-instrument").empty()) add_text(payload, "locks", other_scopes_);
+  if (header_in(call.request.headers, "x-runlock-instrument").empty())
+    add_text(payload, "locks", other_locks_for(call.measurement.step));
   add_member(payload, "headers", "{");
   for (const auto& [name, value] : headers) add_text(payload, name, value);
   payload += '}';
   add_member(payload, "body", "{");
   auto members = members_in_order(call.request.body, "the request's body");
-  std::ranges::stable_sort(members, {}, [](const auto& member) -> auto& { return member.first; });
+  std::ranges::stable_sort(
+      members, {}, [](const auto& member) -> auto& { return member.first; });
   for (const auto& [name, json] : members) {
-    if (name == "model" && call.measurement.model.empty()) take_text(Json::parse(json), call.measurement.model);
-    if (!options_.ignored_fields.contains(name)) add_member(payload, name, json);
+    if (name == "model" && call.measurement.model.empty())
+      take_text(Json::parse(json), call.measurement.model);
+    if (options_.ignored_fields.contains(name)) {
+      ignored.insert(name);
+    } else {
+      may_hold_secret(name, json) ? add_text(payload, name, Digest::of(json).str())
+                                  : add_member(payload, name, json);
+    }
   }
-  return payload + "}}";
+  payload += '}';
+  add_text(payload, "ignored", join({ignored.begin(), ignored.end()}, ","));
+  return payload + '}';
 }
 
 Call CallReader::read(HttpRequest request) const {
@@ -139,8 +211,10 @@ Call CallReader::read(HttpRequest request) const {
     fail(ErrorCode::bad_input, "there is no upstream '{0}'; add it with --upstream {0}=URL",
          printable(route.upstream));
   }
-  if (!header_in(headers, "upgrade").empty() && lower_case(header_in(headers, "upgrade")) != "h2c") {
-    fail(ErrorCode::bad_input, "it does not carry WebSockets; give that client the provider's own URL");
+  if (!header_in(headers, "upgrade").empty() &&
+      lower_case(header_in(headers, "upgrade")) != "h2c") {
+    fail(ErrorCode::bad_input,
+         "it does not carry WebSockets; give that client the provider's own URL");
   }
   call.request.target = fmt::format("{}{}{}{}", upstream->second.url, route.path,
                                     route.query.empty() ? "" : "?", route.query);

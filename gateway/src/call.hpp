@@ -45,12 +45,22 @@ class CallReader {
   [[nodiscard]] Call read(HttpRequest request) const;
 
  private:
+  /// A request that names no instrument is stored under the first lock, and depends on the rest
+  /// too.
+  struct OtherLock {
+    Digest scope;
+    /// By step, what takes the scope's place where the lock has `reuse`.
+    std::map<std::string, Digest> bases;
+  };
+
+  [[nodiscard]] std::string other_locks_for(const std::string& step) const;
   [[nodiscard]] std::string payload_of(Call& call, const Route& route) const;
 
   const GatewayOptions& options_;
   std::string first_instrument_;
-  /// The scopes of the run's other locks, for a request that names no instrument.
-  std::string other_scopes_;
+  std::vector<OtherLock> other_locks_;
+  /// For headers and query parameters, in lower case.
+  std::set<std::string> ignored_in_any_case_;
 };
 
 }  // namespace runlock::gateway

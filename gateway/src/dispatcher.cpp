@@ -79,6 +79,11 @@ void Dispatcher::guarded(const Call& call, const Waiter& waiter,
       if (waiter.give_back) waiter.give_back();
       return reply_with_error(*waiter.client, kept.upstream, kept.path, 400, error.what());
     }
+    if (mode_ == CacheMode::require) {
+      accounts_.warn(
+          "an answer is found only with the --upstream-id, --ignore-field and "
+          "--cache-outside-state of the run that paid for it");
+    }
     refuse(kept, waiter,
            mode_ == CacheMode::require
                ? Refusal{"require", "the cache lacks an answer, and the run must not spend"}
@@ -95,8 +100,11 @@ void Dispatcher::refuse(const Call& call, const Waiter& waiter, const Refusal& r
 void Dispatcher::answer(Call call, const Waiter& waiter) {
   const auto under_way =
       by_sample_.find({Samples::identity_of(call.measurement), call.measurement.replicate});
-  if (under_way != by_sample_.end() && under_way->second->is_joinable)
-    return under_way->second->join(waiter);
+  if (under_way != by_sample_.end() && under_way->second->is_joinable) {
+    Flight& flight = *under_way->second;
+    if (!flight.seems_hung()) return flight.join(waiter);
+    flight.fail(499, "its clients left");
+  }
   bool must_wait = false;
   std::optional<Value> value;
   try {
@@ -143,7 +151,8 @@ void Dispatcher::serve_stored(Call call, const Waiter& waiter, const Value& valu
   });
   const Headers headers{{"content-type", stored.content_type}, {"x-runlock-cache", "hit"}};
   Client& client = *waiter.client;
-  client.on_leave = waiter.give_back;
+  const bool is_streamed = AnswerReader(*call.format, stored.content_type, false).is_streamed();
+  client.on_leave = is_streamed ? nullptr : waiter.give_back;
   client.reply(200, headers, stored.body);
 }
 
@@ -161,7 +170,6 @@ void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
     // Another flight has the sample, and is delivering an error. This one's answer can still be
     // put.
     if (attempt->state() == Attempt::State::wait) attempt = Attempt();
-
   } else if (mode_ == CacheMode::require) {
     fail(ErrorCode::cache_miss, "it cannot be served");
   } else if (rests_on_outside) {
@@ -195,16 +203,19 @@ void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
 
 void Dispatcher::on_landing(Flight& flight, const Landing& landing) {
   const std::optional<double> cost = flight.has_started() ? settle(flight, landing) : std::nullopt;
+  if (landing.reader == nullptr) return retire(flight);
+  const Answer& answer = landing.reader->answer();
+  // A client may use the part of a stream that it had, so who wrote that counts too.
+  const bool is_as_declared = flight.call.format->is_free ||
+                              (!landing.is_whole && answer.model.empty()) ||
+                              accounts_.accept_model(flight.call.measurement.model, answer.model);
   if (!landing.is_whole) {
-    if (landing.reader != nullptr && landing.reader->is_unreadable() && flight.attempt) {
-      accounts_.warn(fmt::format("an answer of {} is not strict JSON, so it was not stored",
-                                 flight.call.upstream));
+    if (landing.reader->is_unreadable() && flight.attempt) {
+      accounts_.warn(
+          fmt::format("an answer of {} is not JSON, so it was not stored", flight.call.upstream));
     }
     return retire(flight);
   }
-  const Answer& answer = landing.reader->answer();
-  const bool is_as_declared = flight.call.format->is_free ||
-                              accounts_.accept_model(flight.call.measurement.model, answer.model);
   if (!flight.attempt) {
     flight.deliver([] {});
     return retire(flight);

@@ -12,12 +12,16 @@ void reply_with_error(Client& client, std::string_view upstream, std::string_vie
                       std::string_view why) {
   Headers headers{{"content-type", "application/json"}};
   if (status < 500) headers.emplace_back("x-should-retry", "false");
-  client.reply(status, headers, error_body(upstream, path, status, "runlock's gateway: " + as_utf8(why)));
+  client.reply(status, headers,
+               error_body(upstream, path, status, "runlock's gateway: " + as_utf8(why)));
 }
 
 Flight::Flight(Loop& loop, Call asked, bool to_be_stored,
                std::function<void(Flight&, const Landing&)> on_landing)
-    : call(std::move(asked)), loop_(loop), is_stored_(to_be_stored), on_landing_(std::move(on_landing)) {}
+    : call(std::move(asked)),
+      loop_(loop),
+      is_stored_(to_be_stored),
+      on_landing_(std::move(on_landing)) {}
 
 void Flight::for_each_client(const std::function<void(Client&)>& act) {
   for (const Waiter& waiter : waiters_) act(*waiter.client);
@@ -43,15 +47,22 @@ void Flight::join(Waiter waiter) {
 }
 
 void Flight::on_leave(const Client* client) {
-  const auto waiter = std::ranges::find(waiters_, client, [](const Waiter& w) { return w.client.get(); });
+  const auto waiter =
+      std::ranges::find(waiters_, client, [](const Waiter& w) { return w.client.get(); });
   if (waiter == waiters_.end()) return;
-  // A client may leave a stream at its last words, while only the terminator is kept back. It has
-  // had its sample, and the next request is for another.
-  if (waiter->give_back && !(has_landed_ && sent_ > 0)) waiter->give_back();
+  // A client that leaves a stream may have read all that it wanted. It has had its sample, and the
+  // next request is for another.
+  if (sent_ > 0) {
+    was_heard_ = true;
+  } else {
+    ++given_up_;
+    if (waiter->give_back) waiter->give_back();
+  }
   waiters_.erase(waiter);
   if (!waiters_.empty() || has_landed_) return;
   if (!has_started_ || !is_stored_) return fail(499, "its client left");
-  if (has_begun_reply_) grace_ = loop_.after(grace_of_a_stream, [this] { fail(499, "its client left"); });
+  if (has_begun_reply_)
+    grace_ = loop_.after(grace_of_a_stream, [this] { fail(499, "its client left"); });
 }
 
 void Flight::start(Outbound& outbound) {
@@ -81,7 +92,8 @@ void Flight::take_head(int status, Headers headers) {
   for_each_client([this](Client& client) { client.begin(status_, headers_); });
   // Nobody can join an error half way through, and those who come later should try afresh.
   if (!reader_ && is_stored_) is_joinable = false;
-  if (waiters_.empty()) grace_ = loop_.after(grace_of_a_stream, [this] { fail(499, "its client left"); });
+  if (waiters_.empty())
+    grace_ = loop_.after(grace_of_a_stream, [this] { fail(499, "its client left"); });
 }
 
 bool Flight::take_body(std::string_view piece) {
@@ -119,7 +131,8 @@ void Flight::take_end(const std::string& failure, bool was_sent) {
   let_go();
   if (has_landed_) return;
   may_be_billed_ = may_be_billed_ && was_sent;
-  if (!failure.empty()) return fail(502, fmt::format("the call to {} failed: {}", call.upstream, failure));
+  if (!failure.empty())
+    return fail(502, fmt::format("the call to {} failed: {}", call.upstream, failure));
   if (!reader_) {
     dismiss([](Client& client) { client.end(); });
     return land(false);
@@ -157,7 +170,7 @@ void Flight::land(bool is_whole) {
 
 void Flight::deliver(const std::function<void()>& beforehand) {
   is_joinable = false;
-  if (!waiters_.empty()) beforehand();
+  if (!waiters_.empty() || was_heard_) beforehand();
   const std::string_view body = reader_.value().body();
   for (const Waiter& waiter : std::exchange(waiters_, {})) {
     waiter.client->on_leave = sent_ > 0 ? nullptr : waiter.give_back;

@@ -35,13 +35,14 @@ class Flight : public std::enable_shared_from_this<Flight> {
  public:
   /// `on_landing` is called once, also if the flight never starts. For a whole answer it must see
   /// to it that deliver() is called.
-  Flight(Loop& loop, Call asked, bool to_be_stored, std::function<void(Flight&, const Landing&)> on_landing);
+  Flight(Loop& loop, Call asked, bool to_be_stored,
+         std::function<void(Flight&, const Landing&)> on_landing);
 
   void join(Waiter waiter);
   void start(Outbound& outbound);
   /// Ends it now, with an error for any client that has had nothing yet.
   void fail(int status, std::string_view why);
-  /// `beforehand` is called if any client is there to have the answer.
+  /// `beforehand` is called if any client is there to have the answer, or has had some of it.
   void deliver(const std::function<void()>& beforehand);
 
   /// Ends the exchange, which may outlast the answer.
@@ -49,6 +50,10 @@ class Flight : public std::enable_shared_from_this<Flight> {
 
   [[nodiscard]] bool has_started() const { return has_started_; }
   [[nodiscard]] bool has_landed() const { return has_landed_; }
+  /// Whether a client and then its retry have both waited for it in vain.
+  [[nodiscard]] bool seems_hung() const {
+    return given_up_ >= 2 && waiters_.empty() && !has_landed_;
+  }
 
   Call call;
   /// The right to store its answer; absent for a call that is passed through.
@@ -79,6 +84,9 @@ class Flight : public std::enable_shared_from_this<Flight> {
   std::optional<AnswerReader> reader_;
   /// How much of the reader's body the clients have been sent.
   std::size_t sent_ = 0;
+  /// How many clients left before any of the answer, and whether one left after some.
+  int given_up_ = 0;
+  bool was_heard_ = false;
   bool has_started_ = false;
   bool has_begun_reply_ = false;
   bool may_be_billed_ = false;

@@ -118,7 +118,10 @@ void Gateway::close(const std::function<bool()>& must_hurry) {
   State::on(state.server, [&] { state.dispatcher.give_up(); });
   // What has landed is stored and then delivered.
   State::on(state.writer, [] {});
-  State::on(state.server, [&] { state.warn_of_silence("in this run"); });
+  State::on(state.server, [&] {
+    state.warn_of_silence("in this run");
+    state.accounts.warn_of_unobserved_models();
+  });
   state.server.stop();
   state.writer.stop();
 }

@@ -32,7 +32,10 @@ const std::map<std::string, Provider>& providers() {
   static const std::map<std::string, Provider> known{
       {"openai",
        {"https://api.openai.com/v1",
-        {{"OPENAI_BASE_URL"}, {"OPENAI_API_BASE"}, {"OPENAI_API_BASE_URL"}, {"OPENAI_API_HOST", "/v1", true}},
+        {{"OPENAI_BASE_URL"},
+         {"OPENAI_API_BASE"},
+         {"OPENAI_API_BASE_URL"},
+         {"OPENAI_API_HOST", "/v1", true}},
         {"OPENAI_API_KEY"}}},
       {"anthropic",
        {"https://api.anthropic.com",
@@ -40,14 +43,22 @@ const std::map<std::string, Provider>& providers() {
         {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}}},
       {"google",
        {"https://generativelanguage.googleapis.com",
-        {{"GOOGLE_GEMINI_BASE_URL"}, {"GOOGLE_BASE_URL"}, {"GOOGLE_API_BASE_URL"},
-         {"GEMINI_API_BASE", "/v1beta"}, {"GOOGLE_API_HOST", "", true}},
+        {{"GOOGLE_GEMINI_BASE_URL"},
+         {"GOOGLE_BASE_URL"},
+         {"GOOGLE_API_BASE_URL"},
+         {"GEMINI_API_BASE", "/v1beta"},
+         {"GOOGLE_API_HOST", "", true}},
         {"GOOGLE_API_KEY", "GEMINI_API_KEY"}}},
       {"azure",
        {"",
-        {{"AZURE_OPENAI_ENDPOINT"}, {"AZURE_API_BASE"}, {"AZURE_OPENAI_BASE_URL"},
-         {"AZUREAI_OPENAI_BASE_URL"}, {"AZURE_API_BASE_URL"}, {"AZURE_OPENAI_API_BASE_URL"}},
-        {"AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZUREAI_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"}}}};
+        {{"AZURE_OPENAI_ENDPOINT"},
+         {"AZURE_API_BASE"},
+         {"AZURE_OPENAI_BASE_URL"},
+         {"AZUREAI_OPENAI_BASE_URL"},
+         {"AZURE_API_BASE_URL"},
+         {"AZURE_OPENAI_API_BASE_URL"}},
+        {"AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZUREAI_OPENAI_API_KEY",
+         "AZURE_OPENAI_AD_TOKEN"}}}};
   return known;
 }
 
@@ -67,7 +78,8 @@ std::string base_from(std::string url, const Alias& alias = {}) {
 
 /// The variables that a .env file sets. A value that refers to another is left as it is written.
 std::map<std::string, std::string> dotenv_in(const fs::path& path) {
-  static const RE2 assignment(R"re(\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*)).*)re", RE2::Latin1);
+  static const RE2 assignment(
+      R"re(\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*)).*)re", RE2::Latin1);
   std::map<std::string, std::string> values;
   if (names_directory(path)) return values;  // A virtual environment is often called .env too.
   const std::string bytes = read_file_if_present(path, limits::mebibyte).value_or("");
@@ -103,15 +115,16 @@ std::string url_in_variables(const std::string& name, const Provider& provider) 
   return url;
 }
 
-void refuse_other_in_dotenv(const std::string& name, const Provider& provider, const std::string& url,
-                            const std::vector<fs::path>& dotenv) {
+void refuse_other_in_dotenv(const std::string& name, const Provider& provider,
+                            const std::string& url, const std::vector<fs::path>& dotenv) {
   for (const fs::path& path : dotenv) {
     std::map<std::string, std::string> values = dotenv_in(path);
     for (const Alias& alias : provider.aliases) {
       const std::string& value = values[alias.variable];
       if (value.empty() || base_from(value, alias) == url) continue;
-      fail_to_choose(name, fmt::format("{} sets {} to {}, and the gateway would use {}", shown_path(path),
-                                       alias.variable, shown_url(value), shown_url(url)));
+      fail_to_choose(name,
+                     fmt::format("{} sets {} to {}, and the gateway would use {}", shown_path(path),
+                                 alias.variable, shown_url(value), shown_url(url)));
     }
   }
 }
@@ -125,10 +138,12 @@ bool is_private(const Url& url) {
 
 void require_usable(const std::string& name, const Upstream& upstream) {
   if (!RE2::FullMatch(name, R"([a-z][a-z0-9_-]*)")) {
-    fail(ErrorCode::bad_input, "'{}' cannot name an upstream; use a-z, 0-9, - and _", printable(name));
+    fail(ErrorCode::bad_input, "'{}' cannot name an upstream; use a-z, 0-9, - and _",
+         printable(name));
   }
   if (upstream.url.empty()) {
-    fail(ErrorCode::bad_input, "the upstream {0} has an id and no URL; add --upstream {0}=URL", name);
+    fail(ErrorCode::bad_input, "the upstream {0} has an id and no URL; add --upstream {0}=URL",
+         name);
   }
   if (upstream.url.find_first_of("?#") != std::string::npos) {
     fail(ErrorCode::bad_input, "the URL of the upstream {} must end before any ? or #", name);
@@ -149,23 +164,28 @@ Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::
   for (auto& [name, upstream] : chosen) {
     const auto provider = providers().find(name);
     const auto in_project = options.default_upstreams.find(name);
-    const Upstream usual = in_project == options.default_upstreams.end() ? Upstream() : in_project->second;
+    const Upstream usual =
+        in_project == options.default_upstreams.end() ? Upstream() : in_project->second;
     upstream.url = base_from(upstream.url);
     if (upstream.url.empty() && provider != providers().end()) {
       upstream.url = url_in_variables(name, provider->second);
       if (upstream.url.empty() && usual.url.empty()) upstream.url = provider->second.official;
-      if (!upstream.url.empty()) refuse_other_in_dotenv(name, provider->second, upstream.url, dotenv);
+      if (!upstream.url.empty())
+        refuse_other_in_dotenv(name, provider->second, upstream.url, dotenv);
     }
     if (upstream.url.empty()) upstream.url = base_from(usual.url);
     // The project's id says what the project's URL serves, and nothing of another.
-    if (upstream.id.empty() && (usual.url.empty() || base_from(usual.url) == upstream.url)) upstream.id = usual.id;
+    if (upstream.id.empty() && (usual.url.empty() || base_from(usual.url) == upstream.url))
+      upstream.id = usual.id;
   }
-  std::erase_if(chosen, [](const auto& item) { return item.second.url.empty() && item.second.id.empty(); });
+  std::erase_if(chosen,
+                [](const auto& item) { return item.second.url.empty() && item.second.id.empty(); });
   for (const auto& [name, upstream] : chosen) require_usable(name, upstream);
   return chosen;
 }
 
-std::map<std::string, std::string> gateway::variables_for(const std::string& url, const Upstreams& upstreams,
+std::map<std::string, std::string> gateway::variables_for(const std::string& url,
+                                                          const Upstreams& upstreams,
                                                           bool must_not_spend) {
   std::map<std::string, std::string> variables{{"RUNLOCK_GATEWAY", url}};
   const std::string dummy = "runlock-must-not-spend";
@@ -177,9 +197,7 @@ std::map<std::string, std::string> gateway::variables_for(const std::string& url
         if (alias.is_host && variable_value(alias.variable).empty()) continue;
         variables[alias.variable] = alias.is_host ? "" : base + std::string(alias.suffix);
       }
-      for (const char* key : provider->second.keys) {
-        if (must_not_spend && (key == provider->second.keys[0] || !variable_value(key).empty())) variables[key] = dummy;
-      }
+      if (must_not_spend) variables[provider->second.keys[0]] = dummy;
       continue;
     }
     // Inspect and LiteLLM each have a rule for the variables of any other provider.
@@ -189,7 +207,13 @@ std::map<std::string, std::string> gateway::variables_for(const std::string& url
     if (name == "ollama") variables["OLLAMA_HOST"] = base;
     if (must_not_spend) variables[prefix + "_API_KEY"] = dummy;
   }
-  // Clients send even loopback through a proxy, and the lower-case name goes first where both are set.
+  for (const auto& [name, provider] : providers()) {
+    for (const char* key : provider.keys) {
+      if (must_not_spend && !variable_value(key).empty()) variables[key] = dummy;
+    }
+  }
+  // Clients send even loopback through a proxy, and the lower-case name goes first where both are
+  // set.
   std::string direct = variable_value("no_proxy");
   if (direct.empty()) direct = variable_value("NO_PROXY");
   if (direct != "*") direct += (direct.empty() ? "" : ",") + Url(url).host;

@@ -74,19 +74,20 @@ def test_only_what_can_change_an_answer_is_in_the_key(gateway):
         return run.ask(body, path, {"x-runlock-replicate": "0", **headers}).cache
 
     run, plain = (
-        gateway("--ignore-field", "user"),
+        gateway("--ignore-field", "user", "--ignore-field", "X-Session"),
         b'{"model":"m","o":{"num_ctx":1,"b":"\xc3\xa9"}}',
     )
     assert cache(run, plain) == "miss"
-    assert (
-        cache(run, b' { "o": {"num_ctx": 1, "b": "\\u00e9"}, "user": "u", "model": "m" }') == "hit"
-    )
+    assert cache(run, b' { "o": {"num_ctx": 1, "b": "\\u00e9"}, "model": "m" }') == "hit"
+    assert [cache(run, question(user=user)) for user in "ab"] == ["miss", "hit"]
+    assert cache(run, question()) == "miss"
+    assert [cache(run, plain, **{"X-Session": name}) for name in "ab"] == ["miss", "hit"]
     assert cache(run, plain, CHAT + "?key=k", authorization="k", **{"x-stainless-os": "x"}) == "hit"
     for other in (b'{"b":"\xc3\xa9","num_ctx":1}', b'{"num_ctx":2,"b":"\xc3\xa9"}'):
         assert cache(run, b'{"model":"m","o":%s}' % other) == "miss"
     assert cache(run, plain, CHAT + "?api-version=2") == "miss"
     assert cache(run, plain, "ollama/v1/chat/completions") == "miss"
-    for header in ("anthropic-beta", "x-router-config", "x-runlock-step"):
+    for header in ("anthropic-beta", "x-router-config", "x-proxy-virtual-key", "x-runlock-step"):
         assert cache(run, plain, **{header: "other"}) == "miss"
 
 
@@ -115,6 +116,72 @@ def test_a_retry_after_a_time_out_joins_the_call_that_is_paid_for(gateway, provi
     retry = run.send()
     provider.go_on()
     assert b"answer 0" in retry.getresponse().read() and b"answer 2" in run.ask().body
+
+
+def test_a_call_that_a_retry_gave_up_on_too_is_made_afresh(gateway, provider):
+    provider.tamper = lambda call: vars(call).update(stall_at=0 if call.number == 0 else None)
+    run = gateway()
+    for _ in range(2):
+        impatient = run.send()
+        eventually(lambda: provider.calls)
+        run.ask(method="GET", path="openai/models")
+        impatient.close()
+        run.ask(method="GET", path="openai/models")
+    assert b"answer 5" in run.ask().body
+    run.close()
+    assert b"answer 5" in gateway().ask().body
+
+
+def leave_at_its_text(run):
+    """Reads a stream that stalls after its text."""
+    connection, text = run.send(question(stream=True)), b""
+    reply = connection.getresponse()
+    while not (answer := re.search(rb"answer \d+", text)):
+        text += reply.read1()
+    reply.close()
+    connection.close()
+    run.ask(method="GET", path="openai/models")  # By now the gateway has seen it leave.
+    return answer[0]
+
+
+def test_a_client_that_stops_reading_a_stream_has_had_its_sample(gateway, provider):
+    provider.tamper = lambda call: vars(call).update(stall_at=3 if call.body else None)
+    run = gateway()
+    assert len({leave_at_its_text(run) for _ in range(3)}) == 3
+
+
+def test_a_part_of_a_stream_shows_who_answered(lab, gateway, provider):
+    lab.freeze(version="v2", dimensions={"judge": "m-1"}, observe={"judge": {"served": "m"}})
+    run = gateway()
+    run.ask(question(model="other"))
+    run.close()
+    assert "judge was not observed" in run.err
+    provider.tamper = lambda call: vars(call).update(stall_at=3 if call.body else None)
+    run = gateway()
+    leave_at_its_text(run)
+    assert run.close(122)["findings"][-1]["observed"] == "m"
+
+
+def test_an_answer_with_an_infinite_logprob_is_stored(gateway, provider):
+    provider.text = lambda call: float("-inf")
+    run = gateway()
+    replies = [run.ask(headers={"x-runlock-replicate": "0"}) for _ in range(2)]
+    assert replies[1].cache == "hit" and b"-Infinity" in replies[1].body
+
+
+def test_a_second_lock_counts_by_its_basis_if_it_has_one(lab, gateway):
+    def cache(version, changed, **reuse):
+        lab.write(changed, version)
+        lab.freeze("a.txt", "b.txt", name="second", version=version, **reuse)
+        run = gateway("--lock", "instrument.lock.json", "--lock", "second.lock.json")
+        reply = run.ask()
+        run.close()
+        return reply.cache
+
+    lab.write("a.txt")
+    assert [cache("v1", "b.txt"), cache("v2", "b.txt")] == ["miss", "miss"]
+    edits = [("v3", "b.txt"), ("v4", "b.txt"), ("v5", "a.txt")]
+    assert [cache(*edit, reuse={"gateway": ["a.txt"]}) for edit in edits] == ["miss", "hit", "miss"]
 
 
 def test_a_harness_that_resumes_gets_the_samples_that_it_lacks(frozen, gateway):

@@ -206,10 +206,14 @@ def test_a_credential_is_kept_nowhere(frozen, gateway, provider):
         status=401 if call.number == 0 else 200, cut_at=0 if call.number == 1 else None
     )
     provider.text = lambda call: f"bad key {secret}"
-    run = gateway()
+    run = gateway("--cache-outside-state")
     replies = [
         run.ask(question(), f"{CHAT}?key={secret}", dict.fromkeys(names, secret)) for _ in range(3)
     ]
+    provider.text = lambda call: "fine"
+    remote = [{"type": "mcp", "authorization": secret}]
+    for members in ({"api_key": secret}, {"tools": remote}, {"mcp_servers": remote}):
+        assert run.ask(question(**members), f"{CHAT}?code={secret}").cache == "miss"
     assert [reply.status for reply in replies] == [
         401,
         502,
@@ -220,3 +224,27 @@ def test_a_credential_is_kept_nowhere(frozen, gateway, provider):
     kept = b"".join(path.read_bytes() for path in frozen.root.rglob("*") if path.is_file())
     assert b"bad key" in kept and secret.encode() not in kept and secret not in run.err
     assert run.url.path.encode() not in kept
+
+
+@pytest.mark.parametrize(
+    ("usage", "spent"),
+    [
+        ({"total_tokens": 1000}, 1),
+        ({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 510}, 1.01),
+        ({}, None),
+    ],
+)
+def test_tokens_that_only_the_total_counts_are_charged(frozen, gateway, provider, usage, spent):
+    def tamper(call):
+        call.pieces = [json.dumps(json.loads(b"".join(call.pieces)) | {"usage": usage}).encode()]
+
+    provider.tamper = tamper
+    run = gateway("--prices", frozen.write("prices.json", json.dumps(PRICES)))
+    run.ask(question(max_tokens=100))
+    tally = run.close()["gateway"]
+    assert tally["spent"] == pytest.approx(spent or tally["estimated"]) and tally["spent"] > 0.2
+
+
+def test_a_run_that_must_not_spend_has_no_real_key_of_any_provider(frozen):
+    words = ["run", "--gateway", "--cache", "require", "--", "printenv", "AZURE_OPENAI_API_KEY"]
+    assert frozen(*words, env={"AZURE_OPENAI_API_KEY": "real"}).out == "runlock-must-not-spend\n"

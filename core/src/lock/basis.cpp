@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <runlock/core/json.hpp>
 #include <runlock/internal/basis.hpp>
 
 #include "check/tree.hpp"
@@ -14,15 +15,24 @@ std::vector<Entry> Basis::entries_in(const Lock& lock) const {
   return matching;
 }
 
+std::map<std::string, std::string> Basis::facts_of(const Lock& lock) const {
+  std::map<std::string, std::string> facts;
+  for (const auto& [name, value] : lock.dimensions) facts["the dimension " + name] = value;
+  for (const Entry& entry : entries_in(lock)) {
+    facts["the file " + entry.path] = entry.digest.str() + entry.extractor;
+  }
+  return facts;
+}
+
+// Keys of the gateway hold it, so its form can never change.
+Digest Basis::digest_in(const Lock& lock) const {
+  Json::Array parts{Json(lock.instrument)};
+  for (const auto& [name, value] : facts_of(lock))
+    parts.insert(parts.end(), {Json(name), Json(value)});
+  return Digest::of(Json(std::move(parts)).dump());
+}
+
 std::optional<std::string> Basis::difference(const Lock& one, const Lock& other) const {
-  const auto facts_of = [this](const Lock& lock) {
-    std::map<std::string, std::string> facts;
-    for (const auto& [name, value] : lock.dimensions) facts["the dimension " + name] = value;
-    for (const Entry& entry : entries_in(lock)) {
-      facts["the file " + entry.path] = entry.digest.str() + entry.extractor;
-    }
-    return facts;
-  };
   const auto a = facts_of(one);
   const auto b = facts_of(other);
   const auto [in_a, in_b] = std::ranges::mismatch(a, b);

@@ -1,10 +1,12 @@
 #include "formats/answer_reader.hpp"
 
+#include <runlock/internal/python_json.hpp>
 #include <runlock/internal/text.hpp>
 
 namespace runlock::gateway {
 
-AnswerReader::AnswerReader(const Format& format, std::string_view content_type, bool asks_for_stream)
+AnswerReader::AnswerReader(const Format& format, std::string_view content_type,
+                           bool asks_for_stream)
     : format_(format), framing_(asks_for_stream ? Framing::array : Framing::whole) {
   const std::string type = lower_case(content_type);
   if (type.starts_with("text/event-stream")) framing_ = Framing::events;
@@ -14,11 +16,12 @@ AnswerReader::AnswerReader(const Format& format, std::string_view content_type, 
 bool AnswerReader::take_json(std::string_view text) {
   Json piece;
   try {
-    piece = trim(text) == "[DONE]" ? Json("[DONE]") : Json::parse(text);
+    piece = trim(text) == "[DONE]" ? Json("[DONE]") : parse_python_json(text, "the answer");
   } catch (const Error&) {
     return false;
   }
-  if (framing_ != Framing::array || !piece.is_array()) format_.read(piece, is_streamed() && framing_ != Framing::array, answer_);
+  if (framing_ != Framing::array || !piece.is_array())
+    format_.read(piece, is_streamed() && framing_ != Framing::array, answer_);
   if (framing_ != Framing::array) return true;
   for (const Json& item : items_in(piece)) format_.read(item, true, answer_);
   return true;
@@ -64,7 +67,8 @@ void AnswerReader::end() {
 }
 
 bool AnswerReader::may_be_whole() const {
-  if (framing_ == Framing::array) return trim(body_).ends_with(']') || !trim(body_).starts_with('[');
+  if (framing_ == Framing::array)
+    return trim(body_).ends_with(']') || !trim(body_).starts_with('[');
   return framing_ == Framing::whole || answer_.is_complete;
 }
 

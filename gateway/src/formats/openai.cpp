@@ -7,6 +7,16 @@
 namespace runlock::gateway {
 namespace openai {
 
+/// Some servers count reasoning only in the total, and some give nothing else.
+void take_usage(const Json& usage, const std::string& input, const char* output, Answer& answer) {
+  const double total = count_in(usage["total_tokens"]);
+  Tokens tokens{count_in(usage[input]), count_in(usage[input + "_details"]["cached_tokens"]), 0,
+                count_in(usage[output])};
+  if (tokens.input == 0) tokens.input = std::max(0.0, total - tokens.output);
+  tokens.output = std::max(tokens.output, total - tokens.input);
+  if (tokens.input + tokens.output > 0) answer.tokens = tokens;
+}
+
 void read_chat(const Json& piece, bool is_streamed, Answer& answer) {
   take_text(piece["model"], answer.model);
   take_text(piece["service_tier"], answer.tier);
@@ -16,12 +26,9 @@ void read_chat(const Json& piece, bool is_streamed, Answer& answer) {
   };
   const Json::Array& choices = items_in(piece["choices"]);
   if (has_failed(piece) || std::ranges::any_of(choices, has_failed)) answer.has_failed = true;
-  if (const Json& usage = piece["usage"]; usage.is_object()) {
-    answer.tokens = {count_in(usage["prompt_tokens"]),
-                     count_in(usage["prompt_tokens_details"]["cached_tokens"]), 0,
-                     count_in(usage["completion_tokens"])};
-  }
-  if (is_streamed ? piece == Json("[DONE]") : !choices.empty() || !items_in(piece["data"]).empty()) {
+  take_usage(piece["usage"], "prompt_tokens", "completion_tokens", answer);
+  if (is_streamed ? piece == Json("[DONE]")
+                  : !choices.empty() || !items_in(piece["data"]).empty()) {
     answer.is_complete = true;
   }
 }
@@ -30,11 +37,7 @@ void read_response(const Json& piece, bool is_streamed, Answer& answer) {
   const Json& response = is_streamed ? piece["response"] : piece;
   take_text(response["model"], answer.model);
   take_text(response["service_tier"], answer.tier);
-  if (const Json& usage = response["usage"]; usage.is_object()) {
-    answer.tokens = {count_in(usage["input_tokens"]),
-                     count_in(usage["input_tokens_details"]["cached_tokens"]), 0,
-                     count_in(usage["output_tokens"])};
-  }
+  take_usage(response["usage"], "input_tokens", "output_tokens", answer);
   std::string state;
   take_text(piece[is_streamed ? "type" : "status"], state);
   if (state.starts_with("response.")) state.erase(0, state.find('.') + 1);
@@ -70,7 +73,8 @@ bool rests_on_outside(const Json& request) {
   std::string model;
   take_text(request["model"], model);
   return std::ranges::any_of(std::array{"previous_response_id", "conversation", "background",
-                                        "web_search_options", "data_sources"}, is_given) ||
+                                        "web_search_options", "data_sources"},
+                             is_given) ||
          request["prompt"]["id"].is_string() || model.find("-search-") != std::string::npos ||
          model.ends_with(":online") || std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
          std::ranges::any_of(items_in(request["messages"]), points_outside) ||
@@ -79,7 +83,10 @@ bool rests_on_outside(const Json& request) {
 
 Json error(int status, const std::string& message) {
   const char* type = status >= 500 ? "server_error" : "invalid_request_error";
-  return Json::Object{{"error", Json::Object{{"message", message}, {"type", type}, {"param", nullptr}, {"code", "runlock"}}}};
+  return Json::Object{
+      {"error",
+       Json::Object{
+           {"message", message}, {"type", type}, {"param", nullptr}, {"code", "runlock"}}}};
 }
 
 }  // namespace openai

@@ -10,15 +10,20 @@ namespace runlock {
 /// entries that the step's patterns match.
 class Basis {
  public:
-  explicit Basis(const std::vector<std::string>& patterns) : globs_(patterns.begin(), patterns.end()) {}
+  explicit Basis(const std::vector<std::string>& patterns)
+      : globs_(patterns.begin(), patterns.end()) {}
 
   [[nodiscard]] std::vector<Entry> entries_in(const Lock& lock) const;
+  /// Equal for two locks of one instrument whose bases are equal.
+  [[nodiscard]] Digest digest_in(const Lock& lock) const;
   /// The first dimension or file in which the two locks' bases differ; nothing if they are equal.
   [[nodiscard]] std::optional<std::string> difference(const Lock& one, const Lock& other) const;
   /// Whether a finding is about a file that has no part in this basis of `lock`.
   [[nodiscard]] bool excludes(const Finding& finding, const Lock& lock) const;
 
  private:
+  [[nodiscard]] std::map<std::string, std::string> facts_of(const Lock& lock) const;
+
   std::vector<Glob> globs_;
 };
 

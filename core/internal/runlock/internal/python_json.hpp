@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "runlock/core/json.hpp"
+
 namespace runlock {
 
 /// Lets `rewrite`, which reads and writes strict JSON, take what Python's json writes besides: NaN,
@@ -11,5 +13,8 @@ namespace runlock {
 /// given to `rewrite` as it is.
 std::string rewrite_python_json(std::string_view text,
                                 const std::function<std::string(std::string_view)>& rewrite);
+
+/// As Json::parse, for a reader with no use for those values, which become strings with a NUL.
+Json parse_python_json(std::string_view text, std::string_view source);
 
 }  // namespace runlock

@@ -1,6 +1,6 @@
 // What strict JSON lacks travels through it inside strings, after a NUL: the word NaN as the string
 // "\u0000NaN", and half a pair as a NUL and its four digits. A NUL of the text's own is doubled.
-#include "python_json.hpp"
+#include "runlock/internal/python_json.hpp"
 
 #include <algorithm>
 #include <array>
@@ -90,6 +90,15 @@ std::string rewrite_python_json(std::string_view text,
     if (strict == text) throw;
     return revealed(rewrite(strict));
   }
+}
+
+Json parse_python_json(std::string_view text, std::string_view source) {
+  Json value;
+  rewrite_python_json(text, [&](std::string_view strict) {
+    value = Json::parse(strict, source);
+    return std::string();
+  });
+  return value;
 }
 
 }  // namespace runlock
