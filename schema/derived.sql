@@ -27,6 +27,7 @@ CREATE TABLE run_states (
          ELSE 'unproven' END) STORED
 ) WITHOUT ROWID;
 CREATE INDEX run_states_by_tick ON run_states (tick);
+CREATE INDEX run_states_by_end ON run_states (closed_by) WHERE closed_by IS NOT NULL;
 CREATE INDEX run_states_by_attribution ON run_states (attribution, tick);
 CREATE INDEX run_states_unclosed ON run_states (tick) WHERE closed = 0;
 

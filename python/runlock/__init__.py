@@ -1,7 +1,7 @@
 """Freeze an experiment's apparatus, attribute its runs, and cache what they paid for.
 
-    with runlock.run("judge.lock.json", labels={"arm": "a"}) as run:
-        verdict = run.cache.get_or_compute("judge", model, {"prompt": prompt}, call)
+with runlock.run("judge.lock.json", labels={"arm": "a"}) as run:
+    verdict = run.cache.get_or_compute("judge", model, {"prompt": prompt}, call)
 """
 
 from ._block import run
@@ -17,7 +17,27 @@ from ._notebook import finish, start
 from ._run import Run, current
 
 __all__ = [
-    "Cache", "CacheMiss", "CacheWarning", "Error", "Exact", "Finding", "Frozen", "Invalid",
-    "Ledger", "Refused", "Rejected", "Report", "Run", "Verdict", "__version__", "cached", "current",
-    "finish", "freeze", "key", "run", "start", "verify",
+    "Cache",
+    "CacheMiss",
+    "CacheWarning",
+    "Error",
+    "Exact",
+    "Finding",
+    "Frozen",
+    "Invalid",
+    "Ledger",
+    "Refused",
+    "Rejected",
+    "Report",
+    "Run",
+    "Verdict",
+    "__version__",
+    "cached",
+    "current",
+    "finish",
+    "freeze",
+    "key",
+    "run",
+    "start",
+    "verify",
 ]

@@ -144,7 +144,10 @@ def freeze(
     options, path = check_options(extractors), ledger_path(ledger)
     version = "" if bump is True else bump or None
     with notices() as told:
-        frozen = in_step(path, lambda: _native.freeze(
-            spec, output, root or "", options, keep_version, path, force, version, told
-        ))
+        frozen = in_step(
+            path,
+            lambda: _native.freeze(
+                spec, output, root or "", options, keep_version, path, force, version, told
+            ),
+        )
     return Frozen(*frozen)

@@ -77,11 +77,16 @@ class Computer:
         if len(reasons := self.unstorable.get(step, [])) >= MOST_UNSTORABLE:
             raise Error(
                 f"nothing more is paid for in step {step!r}, because its last {len(reasons)} "
-                f"answers could not be stored: {reasons[-1]}", "bad-input",
+                f"answers could not be stored: {reasons[-1]}",
+                "bad-input",
             )
 
     def store(
-        self, question: Question, attempt: _native.Attempt, value: object, encoded: Encoded | None,
+        self,
+        question: Question,
+        attempt: _native.Attempt,
+        value: object,
+        encoded: Encoded | None,
     ) -> Any:
         """Returns the answer as a later hit will, and returns it come what may."""
         if encoded is None:
@@ -148,7 +153,9 @@ class Computer:
         return self.store(question, attempt, value, encoded)
 
     async def answer_async(
-        self, question: Question, compute: Callable[[], Awaitable[object]],
+        self,
+        question: Question,
+        compute: Callable[[], Awaitable[object]],
     ) -> Any:
         waits, ask = pauses(), partial(self.cache.attempt, question.measurement, self.claims())
         while (attempt := await asyncio.wrap_future(readers.submit(ask))).must_wait:

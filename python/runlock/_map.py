@@ -26,8 +26,14 @@ MOST_PAYMENTS = 3
 
 class Campaign:
     def __init__(
-        self, owner: Cache, executor: Executor, job: Job,
-        step: str, model: str, replicate: int | None, instrument: str | None,
+        self,
+        owner: Cache,
+        executor: Executor,
+        job: Job,
+        step: str,
+        model: str,
+        replicate: int | None,
+        instrument: str | None,
     ) -> None:
         self.owner, self.run, self.cache = owner, owner._run, owner._native
         self.executor, self.job = executor, job
@@ -51,7 +57,7 @@ class Campaign:
             keys.append(wanted.key(""))
             self.wanted.setdefault(keys[-1], (payload, wanted))
         misses = [key for key in self.wanted if not self.serve(key)]
-        self.compute([tuple(misses[i:i + batch_size]) for i in range(0, len(misses), batch_size)])
+        self.compute([tuple(misses[i : i + batch_size]) for i in range(0, len(misses), batch_size)])
         unpacker = self.owner._unpacker
         return [
             decode(self.stored[k], unpacker) if k in self.stored else self.unstored[k] for k in keys

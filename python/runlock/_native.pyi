@@ -57,13 +57,21 @@ class Cache:
     def attempt(self, measurement: Measurement, claims: list[int]) -> Attempt: ...
     def advice_on_miss(self, measurement: Measurement) -> str: ...
     def get_many(
-        self, step: str, model: str, payloads: list[object], replicate: int | None,
+        self,
+        step: str,
+        model: str,
+        payloads: list[object],
+        replicate: int | None,
         instrument: str | None,
     ) -> list[bytes | str | None]: ...
     def holds(self, measurement: Measurement) -> bool: ...
     def require_storage(self) -> None: ...
     def put_batch(
-        self, host: str, before: str, after: str | None, items: _Items,
+        self,
+        host: str,
+        before: str,
+        after: str | None,
+        items: _Items,
     ) -> list[bool]: ...
 
 class Run:
@@ -144,9 +152,18 @@ class Ledger:
     def replace_backup(self, target: _Path) -> None: ...
     def merge(self, sources: list[_Path]) -> str: ...
     def runs(
-        self, attributions: list[str], states: list[str], instrument: str | None,
-        version: str | None, digest: str | None, labels: dict[str, str], since: str | None,
-        until: str | None, finding: str | None, path: str | None, limit: int | None,
+        self,
+        attributions: list[str],
+        states: list[str],
+        instrument: str | None,
+        version: str | None,
+        digest: str | None,
+        labels: dict[str, str],
+        since: str | None,
+        until: str | None,
+        finding: str | None,
+        path: str | None,
+        limit: int | None,
     ) -> str: ...
     def show(self, run: str) -> str: ...
     def compare(self, a: str, b: str) -> str: ...
@@ -162,12 +179,23 @@ def describe(findings: str) -> str: ...
 def passes(findings: str) -> bool: ...
 def check_value(value: object) -> None: ...
 def freeze(
-    spec: _Path, output: _Path | None, root: _Path, check: CheckOptions,
-    keep_version: str | None, ledger: _Path, force: bool, bump: str | None, notices: Notices,
+    spec: _Path,
+    output: _Path | None,
+    root: _Path,
+    check: CheckOptions,
+    keep_version: str | None,
+    ledger: _Path,
+    force: bool,
+    bump: str | None,
+    notices: Notices,
 ) -> tuple[Path, str, bool]: ...
 def run_in_environment() -> Run | None: ...
 def which(
-    ledger: _Path, files: list[_Path], locks: list[_Path], allow_vouched: bool, sync: str | None,
+    ledger: _Path,
+    files: list[_Path],
+    locks: list[_Path],
+    allow_vouched: bool,
+    sync: str | None,
     notices: Notices,
 ) -> str: ...
 def versions(ledger: Ledger, instrument: str | None) -> str: ...

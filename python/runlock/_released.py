@@ -61,8 +61,12 @@ class ReleasedAnswers:
         return self.usable[cache] and len(self.namesakes) == 1
 
     def find(
-        self, cache: Cache, exact: _native.Measurement, arguments: dict[str, object],
-        replicate: int | None, instrument: str | None,
+        self,
+        cache: Cache,
+        exact: _native.Measurement,
+        arguments: dict[str, object],
+        replicate: int | None,
+        instrument: str | None,
     ) -> _native.Measurement | None:
         if is_typed(arguments) or cache._native.holds(exact):
             return None

@@ -33,8 +33,10 @@ class Run:
     """A run that passed its preflight. It can be pickled, so other processes here can join it."""
 
     def __init__(
-        self, native: _native.Run,
-        extractors: Extractors | None = None, observe: Observe | None = None,
+        self,
+        native: _native.Run,
+        extractors: Extractors | None = None,
+        observe: Observe | None = None,
         outer: _native.Run | None = None,
     ) -> None:
         self._native, self._outer = native, outer
@@ -83,10 +85,19 @@ class Run:
         self._require_sound(verdict)
 
     def map(
-        self, executor: Executor, step: str, model: str, payloads: Iterable[Any],
-        fn: Callable[[Any], object], *,
-        replicate: int | None = None, instrument: str | None = None, validate: Validator = None,
-        cost: Cost = None, batch_size: int = 8, root: StrPath | Callable[[], StrPath] | None = None,
+        self,
+        executor: Executor,
+        step: str,
+        model: str,
+        payloads: Iterable[Any],
+        fn: Callable[[Any], object],
+        *,
+        replicate: int | None = None,
+        instrument: str | None = None,
+        validate: Validator = None,
+        cost: Cost = None,
+        batch_size: int = 8,
+        root: StrPath | Callable[[], StrPath] | None = None,
     ) -> list[Any]:
         """`fn(payload)` for each payload, in order: hits from the cache, misses from `executor`.
 
@@ -159,5 +170,3 @@ def outer_run() -> _native.Run | None:
     if inner and not blocks.predates(inner):
         return inner._native
     return next(iter([*blocks.chains]))._outer
-
-

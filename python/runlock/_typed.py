@@ -132,7 +132,8 @@ def pack_members(value: Any, family: str) -> dict[str, Any]:
 def harmless(attributes: dict[str, object]) -> dict[str, object]:
     """Of what is not a field, only scalars are kept: the rest may hold a credential."""
     return {
-        name: member for name, member in attributes.items()
+        name: member
+        for name, member in attributes.items()
         if member is None or type(member) in (str, int, float, bool)
         if not (type(member) is str and any(word in name.lower() for word in SECRET_WORDS))
     }
@@ -224,7 +225,8 @@ class Unpacker:
             if default is None:
                 raise Error(
                     f"the stored {kind.__qualname__} has no {name}; give that field a default, or "
-                    "pay for the answer again with --cache refresh", "bad-input",
+                    "pay for the answer again with --cache refresh",
+                    "bad-input",
                 )
             fields[name] = default()
         if family_of(kind) == "namedtuple":
@@ -235,12 +237,14 @@ class Unpacker:
                 object.__setattr__(made, name, member)
             return made
         private = {n: a.get_default() for n, a in kind.__private_attributes__.items()}
-        made.__setstate__({
-            "__dict__": dict.fromkeys(kind.model_fields) | fields,
-            "__pydantic_fields_set__": set(data.get("set", fields)),
-            "__pydantic_extra__": self.unpack(data.get("extra")),
-            "__pydantic_private__": private | data.get("private", {}) or None,
-        })
+        made.__setstate__(
+            {
+                "__dict__": dict.fromkeys(kind.model_fields) | fields,
+                "__pydantic_fields_set__": set(data.get("set", fields)),
+                "__pydantic_extra__": self.unpack(data.get("extra")),
+                "__pydantic_private__": private | data.get("private", {}) or None,
+            }
+        )
         return made
 
 
@@ -256,7 +260,11 @@ def defaults_of(kind: Any) -> dict[str, Callable[[], object] | None]:
         }
     missing = dataclasses.MISSING
     return {
-        f.name: f.default_factory if f.default_factory is not missing
-        else None if f.default is missing else lambda f=f: f.default  # type: ignore[misc]
-        for f in dataclasses.fields(kind) if f.init
+        f.name: f.default_factory
+        if f.default_factory is not missing
+        else None
+        if f.default is missing
+        else lambda f=f: f.default  # type: ignore[misc]
+        for f in dataclasses.fields(kind)
+        if f.init
     }

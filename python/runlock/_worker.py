@@ -36,7 +36,9 @@ class WorkerCheck:
 
     @staticmethod
     def of(
-        run: _native.Run, extractors: Extractors | None, observe: Observe | None,
+        run: _native.Run,
+        extractors: Extractors | None,
+        observe: Observe | None,
         root: StrPath | Callable[[], StrPath] | None,
     ) -> "WorkerCheck":
         apparatus = run.apparatus()

@@ -21,7 +21,7 @@ def validator(name):
 
 def test_all_that_is_written_fits_its_schema_and_nothing_more_does(lab):
     every_event.make(lab, with_python=not SANITIZED)
-    events = [json.loads(text) for text, in lab.sql("SELECT json FROM events")]
+    events = [json.loads(text) for (text,) in lab.sql("SELECT json FROM events")]
     kinds = set(validator("event").schema["properties"]["kind"]["enum"])
     assert kinds - {event["kind"] for event in events} == ({"batch"} if SANITIZED else set())
     documents = [("event", event) for event in events] + [

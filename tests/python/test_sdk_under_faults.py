@@ -26,7 +26,9 @@ def test_every_answer_that_reached_the_harness_is_served_afterwards(frozen, prov
     for turn in range(rounds):
         stop_at = len(provider.calls) + chance.randrange(20, count // rounds)
         harness = frozen.start(
-            *command, str(turn), stderr=subprocess.DEVNULL,
+            *command,
+            str(turn),
+            stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         eventually(lambda: len(provider.calls) >= stop_at or harness.poll() is not None)

@@ -125,7 +125,7 @@ def test_an_rfc_3161_token_verifies_offline_here_and_in_openssl(frozen, serve):
     for name, more in (
         ("ca", ""),
         ("other", ""),
-        ("tsa", "-CA ca.pem -CAkey ca.key -addext " "extendedKeyUsage=critical,timeStamping"),
+        ("tsa", "-CA ca.pem -CAkey ca.key -addext extendedKeyUsage=critical,timeStamping"),
     ):
         frozen.sh(*f"{new} -subj /CN={name} -keyout {name}.key -out {name}.pem {more}".split())
     frozen.write("tsa.cnf", TSA_CONFIG)

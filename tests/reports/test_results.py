@@ -1,5 +1,6 @@
 """From a file to its run, from a version to its files, and from a bundle to the same answers."""
 
+import os
 import shutil
 
 import pytest
@@ -71,13 +72,56 @@ def test_a_vouch_must_be_allowed(frozen):
     frozen("which", "out/score.txt", "--allow-vouched")
 
 
-def test_overlapping_runs_and_appended_files_pass_only_together(frozen):
-    script = "touch begun; until [ -e go ]; do sleep 0.01; done"
-    idle = frozen.start("runlock", "run", *OUT, "--", "sh", "-c", script)
-    eventually((frozen / "begun").exists)
+def around_a_failure(lab, ending):
+    """A good run, during which another writes the score and fails."""
+    script = f"touch begun; until [ -e go ]; do sleep 0.01; done; {ending}"
+    good = lab.start("runlock", "run", *OUT, "--", "sh", "-c", script)
+    eventually((lab / "begun").exists)
+    lab.run(WRITE + "; exit 1", *OUT, status=1)
+    lab.write("go")
+    assert good.wait() == 0
+
+
+def test_two_runs_that_add_to_one_file_must_both_pass(frozen):
+    around_a_failure(frozen, "echo more >> out/score.txt")
+    assert "may have written its beginning" in why_not(frozen)
+    frozen("bundle", frozen.json("runs")[-1]["id"], "-o", "bundle")
+    assert "its beginning" in why_not(frozen, "--ledger", "bundle")
+
+
+def test_a_file_that_replaces_an_overlapping_runs_passes(frozen):
+    around_a_failure(frozen, "echo 0.875 > out/score.txt")
+    frozen("which", "out/score.txt")
+
+
+def test_no_run_clears_a_file_that_it_only_found(frozen):
+    frozen.write("out/score.txt", "0.9\n")
+    frozen.run(WRITE, *OUT)
+    assert "no run had recorded them" in why_not(frozen)
+    frozen.run("rm out/*; echo bad > out/part.txt; exit 1", *OUT, status=1)
+    frozen.run("echo good >> out/part.txt; mv out/part.txt out/score.txt", *OUT)
+    assert "appended" in why_not(frozen)
+    for bring in ("ln -s ../old", "mv old"):
+        (frozen / "out/score.txt").unlink()
+        os.utime(frozen.write("old", bring), (0, 0))
+        done = frozen("run", *OUT, "--", "sh", "-c", f"{bring} out/score.txt")
+        assert "last written before the run began" in done.err
+        why_not(frozen)
+
+
+def test_a_bundle_passes_no_file_of_a_source_that_its_ledger_fails(frozen):
     frozen.run(WRITE + "; exit 1", *OUT, status=1)
-    frozen.write("go")
-    assert idle.wait() == 0 and "overlapped" in why_not(frozen)
+    frozen.run(f"echo | runlock cache put {' '.join(at())}; {WRITE}", *OUT)
+    frozen.run(GET)
+    frozen("bundle", "last", "-o", "bundle")
+    assert "status 1" in why_not(frozen, "--ledger", "bundle")
+
+
+def test_overlapping_runs_and_appended_files_pass_only_together(frozen):
+    around_a_failure(frozen, "true")
+    assert "overlapped" in why_not(frozen)
+    frozen.run(WRITE, *OUT)
+    assert "overlapped" in why_not(frozen)
     for _ in range(2):
         last = frozen.run("echo more >> out/score.txt", *OUT)["id"]
     assert "appended to a file that does not pass" in why_not(frozen)
@@ -129,6 +173,18 @@ def versions(lab):
     lab.write("c.yaml", "a: 2 # why\n")
     lab("freeze", "--bump")
     return lab
+
+
+def test_a_secret_is_not_stored_through_a_link_or_from_a_submodule(versions):
+    lab = versions
+    lab.write("p/sub/.gitignore", "local.txt")
+    lab.write("p/sub/local.txt", "K=secret too")
+    lab.sh("git", "init", "-q", "--separate-git-dir", lab / "../sub.git", "p/sub")
+    for name in (".env", "ignored.txt"):
+        (lab / f"p/to{name}").symlink_to(f"../{name}")
+    lab("freeze", "--bump")
+    stored = {path for (path,) in lab.sql("SELECT path FROM stored_files WHERE version = 'v3'")}
+    assert stored - {"p/sub/.git"} == {"c.yaml", "p/judge.txt", "p/sub/.gitignore"}
 
 
 def test_the_history_has_the_text_of_each_change(versions):

@@ -155,10 +155,16 @@ def test_pruning_is_the_way_out_of_a_full_disk(frozen, filler):
         pytest.skip("this machine lets nobody mount a small disk")
     frozen.write("fill.py", FILL)
     fill = "python fill.py 9999" if filler == "the ledger" else "python fill.py 1000"
-    frozen.sh("unshare", "-rm", "sh", "-ec", f"""
+    frozen.sh(
+        "unshare",
+        "-rm",
+        "sh",
+        "-ec",
+        f"""
         mkdir disk; mount -t tmpfs -o size=40m tmpfs disk; export RUNLOCK_LEDGER=disk/ledger.db
         {fill} || true
         cat /dev/zero > disk/other || true
         runlock cache prune --instrument judge --yes
         test $(stat -c %s disk/ledger.db) -lt 3000000
-        runlock run -- true; runlock audit""")
+        runlock run -- true; runlock audit""",
+    )

@@ -29,9 +29,19 @@ class Gateway:
     def __init__(self, lab, provider, *options, **more):
         self.lab = lab
         self.process = lab.start(
-            "runlock", "run", "--gateway", *upstreams(provider), *options, "--",
-            "sh", "-c", "echo {gateway}; cat",
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **more,
+            "runlock",
+            "run",
+            "--gateway",
+            *upstreams(provider),
+            *options,
+            "--",
+            "sh",
+            "-c",
+            "echo {gateway}; cat",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            **more,
         )
         self.url = urlsplit(self.process.stdout.readline().decode().strip())
         assert self.url.port, self.process.stderr.read()

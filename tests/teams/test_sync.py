@@ -92,8 +92,20 @@ def test_a_directory_out_of_reach_warns_a_run_and_fails_which(team, shared):
     assert "cannot reach" in one("which", "result", status=1).out
     one("sync", status=3)
     shared.mkdir()
+    assert "has none of the files" in one("run", "--", "true").err
+    assert "has none of the files" in one("which", "result", status=1).out
     one("sync")
     two.run(GET, "--cache", "require")
+
+
+def test_the_part_of_a_history_in_a_bundle_is_never_sent(team):
+    one, two = team
+    one.run()
+    one.run()
+    one("bundle", "last", "-o", two / "bundle")
+    two("run", "--replay", "bundle", "--", "true")
+    [copy] = two.root.glob(".runlock/replay-*.db")
+    assert "part of a history" in two("sync", "--ledger", copy, status=3).err
 
 
 def test_what_was_pruned_here_stays_away_and_what_was_pruned_unsent_holds_up_nobody(team):

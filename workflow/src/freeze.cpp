@@ -1,5 +1,11 @@
 #include "runlock/workflow/freeze.hpp"
 
+#include <runlock/formats/project.hpp>
+#include <runlock/internal/adoption.hpp>
+#include <runlock/internal/git.hpp>
+#include <runlock/internal/ledger_internals.hpp>
+#include <runlock/ledger/reports.hpp>
+
 #include "litter.hpp"
 #include "runlock/formats/plan.hpp"
 #include "runlock/formats/spec.hpp"
@@ -8,11 +14,6 @@
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/anchor.hpp"
-#include <runlock/formats/project.hpp>
-#include <runlock/internal/adoption.hpp>
-#include <runlock/internal/git.hpp>
-#include <runlock/ledger/reports.hpp>
-#include <runlock/internal/ledger_internals.hpp>
 
 namespace runlock {
 namespace {
@@ -53,45 +54,71 @@ PlanDraft plan_draft(const FreezeRequest& request, const Notify& notify) {
   return draft;
 }
 
-/// What `store = ["files"]` keeps: nothing large, and nothing that is likely to hold a secret.
-std::vector<std::string> files_to_store(const Lock& lock, const fs::path& root, const Notify& notify) {
-  std::vector<std::string> paths;
+/// What `store = ["files"]` keeps: nothing large, and nothing that is likely to hold a secret. A
+/// file is judged both by its path in the lock, and by where it really is: behind links, or in a
+/// submodule.
+std::vector<std::string> files_to_store(const Lock& lock, const fs::path& root,
+                                        const Notify& notify) {
+  std::set<std::string> kept;
+  // By a directory to ask git in, and a path from there: the lock's paths for that file.
+  std::map<fs::path, std::multimap<std::string, std::string>> places;
   for (const Entry& entry : lock.entries) {
     std::error_code gone;
-    if (entry.role == Role::dataset || ('/' + entry.path).find("/.env") != std::string::npos) continue;
-    if (fs::file_size(root / entry.path, gone) <= limits::mebibyte) paths.push_back(entry.path);
+    if (entry.role == Role::dataset || fs::file_size(root / entry.path, gone) > limits::mebibyte)
+      continue;
+    const fs::path real = real_path(root / entry.path);
+    const auto is_dotenv = [](const std::string& path) {
+      return ('/' + path).find("/.env") != std::string::npos;
+    };
+    if (is_dotenv(entry.path) || is_dotenv(real.lexically_relative(root))) continue;
+    kept.insert(entry.path);
+    places[root].emplace(entry.path, entry.path);
+    if (const auto top = top_of_repository(real.parent_path()))
+      places[*top].emplace(real.lexically_relative(*top), entry.path);
   }
   try {
-    const std::set<std::string> ignored = ignored_by_git(root, paths);
-    std::erase_if(paths, [&](const std::string& path) { return ignored.contains(path); });
+    for (const auto& [directory, files] : places) {
+      std::vector<std::string> paths;
+      for (const auto& file : files) paths.push_back(file.first);
+      const std::set<std::string> ignored = ignored_by_git(directory, paths);
+      for (const auto& [path, locked] : files) {
+        if (ignored.contains(path)) kept.erase(locked);
+      }
+    }
   } catch (const Error& error) {
-    notify.warn("no file is stored, since git cannot say which it ignores: " + printable(error.what()));
-    paths.clear();
+    notify.warn("no file is stored, since git cannot say which it ignores: " +
+                printable(error.what()));
+    kept.clear();
   }
-  return paths;
+  return {kept.begin(), kept.end()};
 }
 
 FreezeReport freeze_spec(const FreezeRequest& request, const Notify& notify) {
   FreezeOptions options = options_for(request);
   Draft draft = spec_draft(request, options, notify);
   const Lock& lock = draft.lock;
-  if (load_project().stores_files) options.stored_files = files_to_store(lock, root_of(options), notify);
+  if (load_project().stores_files)
+    options.stored_files = files_to_store(lock, root_of(options), notify);
   const std::string summary = fmt::format(
       "{} {} ({}{})", lock.instrument, lock.version, count_of(lock.entries.size(), "file"),
       lock.provisional.empty() ? "" : "; provisional, so no run can start");
   return {Ledger::create(request.ledger).freeze(std::move(draft), options), summary};
 }
 
-/// The spec may be among the locked files, so it is written first, and put back if the freeze fails.
-FreezeReport bump_and_freeze(const FreezeRequest& request, const std::string& given, const Notify& notify) {
+/// The spec may be among the locked files, so it is written first, and put back if the freeze
+/// fails.
+FreezeReport bump_and_freeze(const FreezeRequest& request, const std::string& given,
+                             const Notify& notify) {
   const std::string name = shown_path(request.spec);
   const std::string before = read_file(request.spec, limits::extractor_bytes);
   const Spec spec = parse_spec(before, name);
   std::string version = given.empty() ? next_version(spec.version) : given;
   // Another branch, or a colleague, may have taken the next number.
   const Ledger ledger = Ledger::create(request.ledger);
-  while (given.empty() && LedgerInternals::has_version(ledger, spec.instrument, version)) version = next_version(version);
-  const auto write = [&, permissions = fs::status(request.spec).permissions()](std::string_view text) {
+  while (given.empty() && LedgerInternals::has_version(ledger, spec.instrument, version))
+    version = next_version(version);
+  const auto write = [&,
+                      permissions = fs::status(request.spec).permissions()](std::string_view text) {
     StagedFile(request.spec, text).commit();
     std::error_code not_ours;
     fs::permissions(request.spec, permissions, not_ours);
@@ -133,8 +160,9 @@ bool is_plan_file(const fs::path& path) {
 
 FreezeReport freeze(const FreezeRequest& request, const Notify& notify) {
   if (request.anchor) check_timestamp_request(*request.anchor);
-  FreezeReport report =
-      is_plan_file(request.spec) ? freeze_plan(request, notify) : request.bump ? bump_and_freeze(request, *request.bump, notify) : freeze_spec(request, notify);
+  FreezeReport report = is_plan_file(request.spec) ? freeze_plan(request, notify)
+                        : request.bump             ? bump_and_freeze(request, *request.bump, notify)
+                                                   : freeze_spec(request, notify);
   if (request.anchor) report.anchors = anchor_lock(report.path, *request.anchor, request.ledger);
   return report;
 }

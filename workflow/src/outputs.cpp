@@ -56,7 +56,7 @@ Descriptor open_to_read(const fs::path& path) {
 
 Digest digest_of_ends(const fs::path& path, off_t size) {
   const Descriptor file = open_to_read(path);
-  const off_t part = std::min<off_t>(size, 4096);
+  const off_t part = std::min<off_t>(size, 32768);
   std::string bytes(2 * part, '\0');
   if (::pread(file.get(), bytes.data(), part, 0) < 0 ||
       ::pread(file.get(), &bytes[part], part, size - part) < 0) {
@@ -97,6 +97,7 @@ OutputWatch::OutputWatch(std::vector<FilePattern> outputs, std::optional<FilePat
     for (const fs::path& file : files_matching(pattern)) {
       Before& before = before_[file];
       ::stat(file.c_str(), &before.status);
+      names_[{before.status.st_dev, before.status.st_ino}] = file;
       try {
         before.ends = digest_of_ends(file, before.status.st_size);
       } catch (const Error&) {
@@ -113,8 +114,15 @@ std::vector<fs::path> OutputWatch::written(const FilePattern& pattern, const Not
   std::vector<fs::path> files;
   for (const fs::path& file : files_matching(pattern)) {
     struct stat status {};
-    if (::stat(file.c_str(), &status) == 0 && !old.contains(content_stamp(status)))
+    if (::stat(file.c_str(), &status) != 0 || old.contains(content_stamp(status))) continue;
+    // It was moved or linked here. Some file systems round times to two seconds.
+    if (status.st_mtime < began_ - 2) {
+      notify.warn(
+          fmt::format("{} is not recorded, because it was last written before the run began",
+                      shown_path(file)));
+    } else {
       files.push_back(file);
+    }
   }
   if (files.empty())
     notify.warn(fmt::format("the run wrote no file that matches {}", printable(pattern.text)));
@@ -123,7 +131,12 @@ std::vector<fs::path> OutputWatch::written(const FilePattern& pattern, const Not
 
 Output OutputWatch::describe_output(const fs::path& file) const {
   const std::uintmax_t size = fs::file_size(file);
-  const auto before = before_.find(file);
+  auto before = before_.find(file);
+  // It may have been renamed when it was done.
+  if (struct stat now{}; before == before_.end() && ::stat(file.c_str(), &now) == 0) {
+    const auto earlier = names_.find({now.st_dev, now.st_ino});
+    if (earlier != names_.end()) before = before_.find(earlier->second);
+  }
   const off_t old_size = before == before_.end() ? 0 : before->second.status.st_size;
   const bool has_old_start = old_size > 0 && std::cmp_less_equal(old_size, size) &&
                              digest_of_ends(file, old_size) == before->second.ends;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <runlock/internal/file.hpp>
 #include <runlock/ledger/run.hpp>
 #include <runlock/workflow/notice.hpp>
@@ -26,12 +27,16 @@ class OutputWatch {
     Digest ends;
   };
 
-  [[nodiscard]] std::vector<fs::path> written(const FilePattern& pattern, const Notify& notify) const;
+  [[nodiscard]] std::vector<fs::path> written(const FilePattern& pattern,
+                                              const Notify& notify) const;
   [[nodiscard]] Output describe_output(const fs::path& file) const;
 
   std::vector<FilePattern> outputs_;
   std::optional<FilePattern> metrics_;
   std::map<fs::path, Before> before_;
+  /// Their paths, by device and inode.
+  std::map<std::pair<dev_t, ino_t>, fs::path> names_;
+  std::time_t began_ = std::time(nullptr);
 };
 
 /// The SHA-256 of a file of any size. With `prefix`, also that of its first so many bytes.

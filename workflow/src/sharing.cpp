@@ -32,8 +32,9 @@ std::string Sharing::try_sync(const fs::path& directory, const Notify& notify) {
   try {
     if (directory == home_ && path_exists(home_.parent_path().parent_path()))
       LedgerInternals::prepare_home(home_);
+    const IfEmptied if_emptied = directory == home_ ? IfEmptied::refill : IfEmptied::refuse;
     std::vector<SkippedFile> skipped =
-        SharedDirectory(directory).sync(Ledger::create(ledger_)).skipped;
+        SharedDirectory(directory).sync(Ledger::create(ledger_), if_emptied).skipped;
     std::erase_if(skipped,
                   [this](const SkippedFile& file) { return !told_.insert(file.name).second; });
     warn_of_skipped(directory, skipped, notify);

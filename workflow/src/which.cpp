@@ -58,7 +58,13 @@ std::vector<Provenance> which(const WhichRequest& request, const Notify& notify)
   const Results results(Ledger::open(request.ledger));
   std::vector<Provenance> found;
   for (const fs::path& file : request.files) {
-    Provenance& one = found.emplace_back(results.which(file, digest_of_file(file), gate));
+    const auto digest_of_start = [&](std::uint64_t size) {
+      Digest start;
+      digest_of_file(file, size, &start);
+      return start;
+    };
+    Provenance& one =
+        found.emplace_back(results.which(file, digest_of_file(file), digest_of_start, gate));
     if (!doubt.empty() && std::exchange(one.pass, false)) one.reason = as_utf8(doubt);
   }
   return found;

@@ -16,49 +16,40 @@
 namespace runlock {
 namespace {
 
-/// Adds all that `next` leads to from the runs, however indirectly.
-void close_over(std::set<std::string>& runs,
-                const std::function<std::vector<std::string>(const std::string&)>& next) {
-  for (std::vector<std::string> fresh(runs.begin(), runs.end()); !fresh.empty();) {
-    const std::string run = fresh.back();
+/// The runs that have a direct say in what `show` and `which` answer for this one.
+std::vector<std::string> runs_next_to(Connection& c, const std::string& run) {
+  std::vector<std::string> others =
+      c.query(
+           // Those that wrote what it appended to, or saved again.
+           "SELECT b.run FROM run_outputs a JOIN run_outputs b ON b.digest = a.appended_to"
+           " JOIN run_states x ON x.id = a.run JOIN run_states y ON y.id = b.run"
+           " WHERE a.run = ?1 AND (a.digest != b.digest OR y.tick < x.tick)"
+           // A refusal counts against the runs around the one that had it.
+           " UNION SELECT run FROM run_refusals CROSS JOIN run_settings USING (run) WHERE inside = "
+           "?1"
+           " UNION SELECT source FROM run_sources WHERE run = ?1",
+           run)
+          .texts();
+  for (const std::string& digest :
+       c.query("SELECT digest FROM run_outputs WHERE run = ?", run).texts()) {
+    for (const Rival& rival : rivals_of(c, run, digest)) others.push_back(rival.run);
+  }
+  return others;
+}
+
+/// With all that have a say in theirs, however indirectly.
+std::set<std::string> runs_behind(Connection& c, const std::string& run,
+                                  std::vector<std::string> resumed) {
+  std::vector<std::string> fresh = std::move(resumed);
+  fresh.push_back(run);
+  std::set<std::string> runs(fresh.begin(), fresh.end());
+  while (!fresh.empty()) {
+    const std::string one = fresh.back();
     fresh.pop_back();
-    for (const std::string& other : next(run)) {
+    for (const std::string& other : runs_next_to(c, one)) {
       if (runs.insert(other).second) fresh.push_back(other);
     }
   }
-}
-
-/// Every run that has a say in what `show` and `which` answer for this one.
-std::set<std::string> runs_behind(Connection& c, const std::string& run,
-                                  const std::vector<std::string>& resumed) {
-  std::set<std::string> runs{run};
-  close_over(runs, [&](const std::string& one) {
-    std::vector<std::string> others =
-        c.query(
-             "SELECT b.run FROM run_outputs a JOIN run_outputs b ON b.digest = a.appended_to"
-             " JOIN run_states x ON x.id = a.run JOIN run_states y ON y.id = b.run"
-             " WHERE a.run = ? AND (a.digest != b.digest OR y.tick < x.tick)",
-             one)
-            .texts();
-    for (const std::string& digest :
-         c.query("SELECT digest FROM run_outputs WHERE run = ?", one).texts()) {
-      std::ranges::move(rival_claims(c, one, digest), std::back_inserter(others));
-    }
-    return others;
-  });
-  // A refusal counts against the runs around the one that had it.
-  close_over(runs, [&](const std::string& one) {
-    return c
-        .query(
-            "SELECT DISTINCT run FROM run_refusals CROSS JOIN run_settings USING (run) WHERE "
-            "inside = ?",
-            one)
-        .texts();
-  });
-  runs.insert(resumed.begin(), resumed.end());
-  close_over(runs, [&](const std::string& one) {
-    return c.query("SELECT source FROM run_sources WHERE run = ?", one).texts();
-  });
   return runs;
 }
 

@@ -71,70 +71,117 @@ std::string why_unknown(Connection& c, const fs::path& file) {
          "had no --output for it";
 }
 
-/// `passing` has the digests of the beginnings that pass.
-Provenance judge_content(Connection& c, const std::string& digest, const ResultGate& gate,
-                         const std::set<std::string>& passing) {
-  Provenance found{.digest = digest};
-  // What is wrong with the last run that wrote the content afresh.
-  std::string doubt;
-  Query rows = c.query(
-      "SELECT run, min(path), max(appended_to) FROM run_outputs JOIN run_states ON id = run"
-      " WHERE digest = ? GROUP BY run ORDER BY tick",
-      digest);
-  while (rows.next()) {
-    Claim claim{run_record(c, rows.text(0)), rows.text(1)};
-    std::string objection = objection_to(c, claim, gate);
-    // A harness that resumes may load an earlier run's results and save them as they were.
-    const bool saved_again = rows.bytes(2) == digest;
-    if (objection.empty() && saved_again && !doubt.empty()) {
-      objection = fmt::format(
-          "found these bytes already there, where {}. Delete the file, and run again", doubt);
-    } else if (objection.empty() && !saved_again && !rows.is_null(2) &&
-               !passing.contains(rows.text(2))) {
-      objection = "appended to a file that does not pass";
+/// Judges the contents that one file has had, each after the beginning that it was made from.
+class Judge {
+ public:
+  Judge(Connection& connection, const ResultGate& gate, const DigestOfStart& digest_of_start)
+      : c_(connection), gate_(gate), digest_of_start_(digest_of_start) {}
+
+  Provenance judge(const std::string& digest) {
+    Provenance found{.digest = digest};
+    std::vector<bool> saved_again;
+    Query rows = c_.query(
+        "SELECT run, min(path), max(appended_to) FROM run_outputs JOIN run_states ON id = run"
+        " WHERE digest = ? GROUP BY run ORDER BY tick",
+        digest);
+    while (rows.next()) {
+      Claim& claim = found.runs.emplace_back(Claim{run_record(c_, rows.text(0)), rows.text(1)});
+      saved_again.push_back(rows.bytes(2) == digest);
+      std::string objection = objection_to(c_, claim, gate_);
+      if (objection.empty() && !saved_again.back() && !rows.is_null(2) &&
+          !passing_.contains(rows.text(2))) {
+        objection = "appended to a file that does not pass";
+      }
+      claim.pass = objection.empty();
+      claim.reason = fmt::format(
+          "run {} {}", brief_id(claim.id),
+          claim.pass ? "is valid, and succeeded" + remarks_on(c_, claim.id) : objection);
     }
-    claim.pass = objection.empty();
-    claim.reason =
-        fmt::format("run {} {}", brief_id(claim.id),
-                    claim.pass ? "is valid, and succeeded" + remarks_on(c, claim.id) : objection);
-    if (!saved_again || found.runs.empty()) doubt = claim.pass ? "" : claim.reason;
-    found.runs.push_back(std::move(claim));
+    doubt_those_that_saved_again(found, saved_again);
+    std::ranges::reverse(found.runs);
+    for (const Claim& claim : found.runs) {
+      if (!claim.pass) continue;
+      const std::string doubt = doubt_about(claim, found);
+      found.pass = doubt.empty();
+      found.reason = found.pass ? claim.reason : doubt;
+      if (found.pass) break;
+    }
+    if (found.reason.empty() && !found.runs.empty()) found.reason = found.runs[0].reason;
+    if (found.pass) passing_.insert(digest);
+    return found;
   }
-  std::ranges::reverse(found.runs);
-  for (const Claim& claim : found.runs) {
-    if (!claim.pass) continue;
-    const std::vector<std::string> others = rival_claims(c, claim.id, digest);
-    const auto rival = std::ranges::find_if(found.runs, [&](const Claim& other) {
-      return !other.pass && std::ranges::binary_search(others, other.id);
-    });
-    found.pass = rival == found.runs.end();
-    found.reason = found.pass
-                       ? claim.reason
-                       : rival->reason + ", and may have written it, for it overlapped run " +
-                             brief_id(claim.id);
-    if (found.pass) break;
+
+ private:
+  /// A harness that resumes may load an earlier run's results and save them as they were. That is
+  /// as good as the last run that wrote them afresh.
+  void doubt_those_that_saved_again(Provenance& found, const std::vector<bool>& saved_again) {
+    std::string doubt = "no run had recorded them";
+    for (std::size_t i = 1; i <= found.runs.size(); ++i) {
+      Claim& claim = found.runs[i - 1];
+      if (!saved_again[i - 1]) {
+        if (i < found.runs.size() && saved_again[i]) doubt = doubt_about(claim, found);
+      } else if (claim.pass && !doubt.empty()) {
+        claim.pass = false;
+        claim.reason = fmt::format(
+            "run {} found these bytes already there, where {}. Delete the file, and run again",
+            brief_id(claim.id), doubt);
+      }
+    }
   }
-  if (found.reason.empty() && !found.runs.empty()) found.reason = found.runs[0].reason;
-  return found;
-}
+
+  /// What is wrong with a claim, or with a run that went on beside it and may have done the
+  /// writing; empty if nothing is.
+  std::string doubt_about(const Claim& claim, const Provenance& found) {
+    if (!claim.pass) return claim.reason;
+    for (const Rival& rival : rivals_of(c_, claim.id, found.digest)) {
+      std::string fault;
+      if (rival.digest == found.digest) {
+        const auto other = std::ranges::find(found.runs, rival.run, &Claim::id);
+        if (!other->pass) fault = other->reason;
+      } else if (const std::string objection = objection_to(c_, run_record(c_, rival.run), gate_);
+                 !objection.empty() && digest_of_start_(rival.size_bytes).str() == rival.digest) {
+        fault = fmt::format("run {} {}", brief_id(rival.run), objection);
+      }
+      if (fault.empty()) continue;
+      return fmt::format("{}, and may have written {}, for it overlapped run {}", fault,
+                         rival.digest == found.digest ? "it" : "its beginning", brief_id(claim.id));
+    }
+    return "";
+  }
+
+  Connection& c_;
+  const ResultGate& gate_;
+  const DigestOfStart& digest_of_start_;
+  std::set<std::string> passing_;
+};
 
 }  // namespace
 
 // Ticks order the runs of one ledger whatever its clock does.
-std::vector<std::string> rival_claims(Connection& connection, const std::string& run,
-                                      const std::string& digest) {
-  return connection
-      .query(
-          "SELECT DISTINCT b.id FROM run_states a, run_outputs JOIN run_states b ON b.id = run"
-          " WHERE a.id = ? AND digest = ? AND b.id != a.id"
-          "   AND a.tick <= CAST(b.closed_by AS INTEGER) AND b.tick <= CAST(a.closed_by AS "
-          "INTEGER) ORDER BY 1",
-          run, digest)
-      .texts();
+std::vector<Rival> rivals_of(Connection& connection, const std::string& run,
+                             const std::string& digest) {
+  Query rows = connection.query(
+      "SELECT b.id, digest, size_bytes FROM run_states a, run_outputs JOIN run_states b ON b.id = "
+      "run"
+      " WHERE a.id = ?1 AND digest = ?2 AND b.id != a.id"
+      "   AND a.tick <= CAST(b.closed_by AS INTEGER) AND b.tick <= CAST(a.closed_by AS INTEGER)"
+      " UNION SELECT b.id, theirs.digest, theirs.size_bytes"
+      " FROM run_states a CROSS JOIN run_outputs ours CROSS JOIN run_states b"
+      "   CROSS JOIN run_outputs theirs INDEXED BY run_outputs_by_run"
+      " WHERE a.id = ?1 AND ours.digest = ?2 AND ours.run = a.id"
+      "   AND b.closed_by >= printf('%020d', a.tick) AND b.closed_by < a.closed_by"
+      "   AND theirs.run = b.id AND theirs.path = ours.path"
+      "   AND theirs.size_bytes BETWEEN 1 AND ours.size_bytes - 1"
+      " ORDER BY 1",
+      run, digest);
+  std::vector<Rival> rivals;
+  while (rows.next())
+    rivals.push_back({rows.text(0), rows.text(1), static_cast<std::uint64_t>(rows.integer(2))});
+  return rivals;
 }
 
 Provenance Results::which(const fs::path& path, const Digest& digest,
-                          const ResultGate& gate) const {
+                          const DigestOfStart& digest_of_start, const ResultGate& gate) const {
   Provenance found;
   database_->read([&](Connection& c) {
     // A beginning is shorter than what was made of it, so it is judged first.
@@ -144,11 +191,9 @@ Provenance Results::which(const fs::path& path, const Digest& digest,
         "SELECT id FROM earlier JOIN run_outputs ON digest = id WHERE id != ?1 GROUP BY id ORDER "
         "BY min(size_bytes)",
         digest.str());
-    std::set<std::string> passing;
-    for (const std::string& beginning : beginnings.texts()) {
-      if (judge_content(c, beginning, gate, passing).pass) passing.insert(beginning);
-    }
-    found = judge_content(c, digest.str(), gate, passing);
+    Judge judge(c, gate, digest_of_start);
+    for (const std::string& beginning : beginnings.texts()) judge.judge(beginning);
+    found = judge.judge(digest.str());
     if (found.runs.empty()) found.reason = why_unknown(c, path);
   });
   found.path = as_utf8(path.native());

@@ -22,9 +22,16 @@ std::vector<VouchRecord> vouches_under(Connection& connection, const std::string
 std::size_t count_shared(const std::vector<std::int64_t>& one,
                          const std::vector<std::int64_t>& other);
 
-/// The other runs that claim the same content as a run, and went on at the same time; sorted.
-std::vector<std::string> rival_claims(Connection& connection, const std::string& run,
-                                      const std::string& digest);
+/// An output of another run.
+struct Rival {
+  std::string run;
+  std::string digest;
+  std::uint64_t size_bytes = 0;
+};
+/// Of the runs that went on at the same time as `run`: those that claim the same content, and those
+/// that ended first and left a shorter file at the same path, which may be its beginning.
+std::vector<Rival> rivals_of(Connection& connection, const std::string& run,
+                             const std::string& digest);
 /// As Results::stored_files().
 std::map<std::string, std::string> stored_files_of(Connection& connection, const FrozenLock& lock);
 /// What a run's own events and entries say of it. It lacks all that takes a search to find.

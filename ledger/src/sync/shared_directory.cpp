@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "events/events.hpp"
-#include "runlock/core/text.hpp"
+#include "runlock/internal/text.hpp"
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
 
@@ -18,7 +18,12 @@ Exchange exchange_with(Database& database, const fs::path& directory) {
   Exchange exchange{database, directory};
   std::memcpy(&exchange.id, Digest::of(directory.native()).bytes().data(), sizeof exchange.id);
   bool is_outdated = false;
-  database.peek([&](Connection& c) { is_outdated = c.is_outdated; });
+  database.peek([&](Connection& c) {
+    is_outdated = c.is_outdated;
+    if (!bundled_run(c)) return;
+    fail(ErrorCode::ledger_refused,
+         "the ledger comes from a bundle, which holds only part of a history");
+  });
   if (is_outdated) {
     database.write(Durability::power_loss, [](Connection& c) {
       if (c.is_outdated) fail_outdated(c);
@@ -91,7 +96,7 @@ bool follow_compaction(const Exchange& exchange, const Names& seen, const Names&
 
 /// A listing that is made during a compaction can miss both the old files and the new one. With
 /// `must_be_sure`, it is repeated until it has nothing new.
-void receive_into(Exchange& exchange, bool must_be_sure) {
+void receive_into(Exchange& exchange, bool must_be_sure, IfEmptied if_emptied) {
   SyncReport& report = exchange.report;
   for (int tries = 0; tries < 8; ++tries) {
     report.skipped.clear();
@@ -100,6 +105,16 @@ void receive_into(Exchange& exchange, bool must_be_sure) {
     const Names listed = names_in(exchange.directory);
     Names fresh = without(listed, seen.whole);
     const Names gone = without(seen.all, listed);
+    const auto is_parcel = [](const std::string& name) {
+      return ParcelName::parse(name).has_value();
+    };
+    if (if_emptied == IfEmptied::refuse && !gone.empty() &&
+        std::ranges::none_of(listed, is_parcel)) {
+      if (tries < 2) continue;
+      fail(ErrorCode::io,
+           "{} has none of the files that it had. Mount it, or fill it again with `runlock sync`",
+           shown_path(exchange.directory));
+    }
     if (!gone.empty() && !follow_compaction(exchange, seen.whole, gone, fresh)) fresh = listed;
     if (!take_in(exchange, fresh) || (must_be_sure && names_in(exchange.directory) != listed))
       continue;
@@ -116,16 +131,16 @@ SharedDirectory::SharedDirectory(const fs::path& path) : path_(real_path(path)) 
 
 SyncReport SharedDirectory::receive(const Ledger& ledger) const {
   Exchange exchange = exchange_with(*ledger.database_, path_);
-  receive_into(exchange, true);
+  receive_into(exchange, true, IfEmptied::refuse);
   return exchange.report;
 }
 
-SyncReport SharedDirectory::sync(const Ledger& ledger) const {
+SyncReport SharedDirectory::sync(const Ledger& ledger, IfEmptied if_emptied) const {
   Exchange exchange = exchange_with(*ledger.database_, path_);
   // One that has gone, or whose parent has, is more likely on a drive that is not mounted.
   if (!path_exists(path_) && path_exists(path_.parent_path()) && seen_files(exchange).all.empty())
     make_directories(path_);
-  receive_into(exchange, false);
+  receive_into(exchange, false, if_emptied);
   send(exchange);
   return exchange.report;
 }

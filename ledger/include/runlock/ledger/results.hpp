@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -55,6 +56,9 @@ struct BundleRecord {
 Json to_json(const std::vector<Provenance>& files);
 Json to_json(const std::vector<VersionRecord>& versions);
 
+/// Gives the digest of a file's first so many bytes.
+using DigestOfStart = std::function<Digest(std::uint64_t size_bytes)>;
+
 /// From a result back to the run, the apparatus and the answers behind it.
 class Results {
  public:
@@ -62,6 +66,7 @@ class Results {
 
   /// The runs that wrote a file with this digest. `path` only serves to explain a failure.
   [[nodiscard]] Provenance which(const std::filesystem::path& path, const Digest& digest,
+                                 const DigestOfStart& digest_of_start,
                                  const ResultGate& gate = {}) const;
 
   /// Oldest first: all, or the `most` newest.

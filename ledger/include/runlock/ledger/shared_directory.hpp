@@ -37,6 +37,10 @@ struct CompactReport {
 Json to_json(const SyncReport& report);
 Json to_json(const CompactReport& report);
 
+/// What to make of a directory that has lost all its files, as a drive seems to when it is not
+/// mounted.
+enum class IfEmptied { refuse, refill };
+
 /// A directory of immutable files, through which ledgers exchange what they lack. Any number of
 /// processes and machines may use it at once, without a lock. A call throws if the directory cannot
 /// be reached. No file in it can make a call throw.
@@ -44,11 +48,13 @@ class SharedDirectory {
  public:
   explicit SharedDirectory(const std::filesystem::path& path);
 
-  /// Takes in the files that the ledger has not seen, in short transactions.
+  /// Takes in the files that the ledger has not seen, in short transactions. It refuses an emptied
+  /// directory.
   [[nodiscard]] SyncReport receive(const Ledger& ledger) const;
   /// As receive(), and then adds one file with whatever the directory lacks. It makes the directory
   /// if its parent exists, unless the ledger has found files there before.
-  [[nodiscard]] SyncReport sync(const Ledger& ledger) const;
+  [[nodiscard]] SyncReport sync(const Ledger& ledger,
+                                IfEmptied if_emptied = IfEmptied::refill) const;
   /// Folds the files of under 256 MiB into one. It reads only the directory.
   [[nodiscard]] CompactReport compact() const;
 
