@@ -15,7 +15,7 @@ from ._errors import warn
 from ._exact import Describer, Unkeyable, digest
 from ._released import ReleasedAnswers, is_bound_to_data
 from ._run import current, is_in_a_run
-from ._settings import settings_of
+from ._settings import Settings
 from ._typed import Unpacker, family_of
 from ._values import Cost, Validator
 
@@ -68,13 +68,8 @@ class Call:
 
     def settings(self, describer: Describer) -> list[Any]:
         """By their digests, since a request may be stored and a setting may be a secret."""
-        inner = getattr(self.function, "func", self.function)
-        inner = inspect.unwrap(getattr(inner, "__func__", inner))
-        found = settings_of(inner, self.ignore) if inspect.isfunction(inner) else {}
-        return [
-            [name, digest(json.dumps(value).encode())]
-            for name, value in describer.named(found.items())
-        ]
+        found = sorted(Settings(describer).found.items())
+        return [[name, digest(json.dumps(value).encode())] for name, value in found]
 
     def warn_once(self, message: str) -> None:
         if not self.has_warned:

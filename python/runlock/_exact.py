@@ -18,7 +18,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ._names import Names, is_installed
+from ._clients import client_of, is_credential, may_be_credential, options_of
+from ._names import Names, is_installed, is_users
 from ._variables import variables_read
 
 #: Packages whose objects pace or watch a call, and have no say in its answer.
@@ -33,7 +34,6 @@ MACHINERY = (
     "threading",
     "tqdm",
 )
-SDKS = ("openai", "anthropic")
 #: Types whose repr() says all there is to say.
 BY_REPR = {
     "builtins.complex",
@@ -83,6 +83,8 @@ class Describer:
     def __init__(self, names: Names, ignore: Collection[str] = ()) -> None:
         self.names, self.ignore = names, ignore
         self.path: list[int] = []
+        #: The user's own functions and classes among all that it has described, by their ids.
+        self.met: dict[int, Any] = {}
 
     def at(self, place: str, value: object) -> Any:
         try:
@@ -91,7 +93,17 @@ class Describer:
             raise Unkeyable(error.what, place + error.place) from None
 
     def named(self, members: Iterable[tuple[str, object]], prefix: str = ".") -> list[Any]:
-        return [[n, self.at(prefix + n, v)] for n, v in members if n not in self.ignore]
+        return [
+            [name, self.under(name, prefix + name, value)]
+            for name, value in members
+            if name not in self.ignore and not is_credential(name, value)
+        ]
+
+    def under(self, name: object, place: str, value: Any) -> Any:
+        """A payload can be stored, so it has only the digest of what may be a secret."""
+        if may_be_credential(name, value):
+            return ["hidden", digest(value.encode("utf-8", "surrogatepass"))]
+        return self.at(place, value)
 
     def of(self, value: Any) -> Any:
         kind = type(value)
@@ -121,7 +133,7 @@ class Describer:
 
     def of_builtin(self, value: Any, kind: type) -> list[Any] | None:
         if kind is dict or kind is types.MappingProxyType:
-            return ["dict", *([self.of(k), self.at(f"[{k!r}]", v)] for k, v in value.items())]
+            return ["dict", *([self.of(k), self.under(k, f"[{k!r}]", v)] for k, v in value.items())]
         if kind is list or kind is tuple or kind is collections.deque:
             return [kind.__name__, *map(self.of, value)]
         if kind is set or kind is frozenset:
@@ -154,23 +166,21 @@ class Describer:
         code = function.__code__
         if function.__globals__.get("__name__") == "runlock._decorator":
             return ["cached", self.of(vars(function)["__wrapped__"])]
-        outside: dict[str, object] = {}
-        for name, cell in zip(code.co_freevars, function.__closure__ or ()):
-            if name in variables_read(code, "LOAD_DEREF") and cell != types.CellType():
-                outside[name] = cell.cell_contents
         if is_installed(code.co_filename) and hasattr(function, "__wrapped__"):
             # A library's decorator, such as one that retries, keeps statistics beside its settings.
-            settings = self.named((n, v) for n, v in outside.items() if is_plain(v))
+            settings = self.named((n, v) for n, v in closed_over(function).items() if is_plain(v))
             return ["wrapper", code.co_qualname, settings, self.of(function.__wrapped__)]
+        if not is_installed(code.co_filename):
+            self.met[id(function)] = function
+        outside = outside_variables(function)
         if code.co_name == "<lambda>":
             outside |= plain_globals(function)
-        positional = code.co_varnames[: code.co_argcount]
-        outside |= dict(zip(reversed(positional), reversed(function.__defaults__ or ())))
-        outside |= function.__kwdefaults__ or {}
         return ["function", self.names.of_function(function), self.named(outside.items(), " -> ")]
 
     def of_class(self, kind: Any) -> list[Any]:
         described: list[Any] = ["class", self.names.of_class(kind)]
+        if is_users(kind):
+            self.met[id(kind)] = kind
         if is_pydantic(kind):
             # An SDK sends the schema, with its descriptions and its order.
             if kind not in schemas:
@@ -204,9 +214,11 @@ class Describer:
             return ["machinery", kind.__name__]
         if isinstance(value, io.IOBase) and "r" not in getattr(value, "mode", "r"):
             return ["machinery", "file"]
-        if packages.intersection(SDKS) and hasattr(value, "base_url"):
+        if (client := client_of(value)) is not None:
             # Its key must not be in a payload, and its connections differ from call to call.
-            return ["client", name, str(value.base_url), repr(value.default_query)]
+            return ["client", name, digest(options_of(client).encode())]
+        if is_users(kind):
+            self.met[id(kind)] = kind
         if "numpy" in packages and hasattr(value, "tobytes") and not value.dtype.hasobject:
             return ["array", name, str(value.dtype), [*value.shape], digest(value.tobytes())]
         if is_pydantic(kind):
@@ -242,6 +254,19 @@ class Describer:
 
 def is_attributes(state: object) -> bool:
     return type(state) is dict and all(type(name) is str for name in state)
+
+
+def closed_over(function: types.FunctionType) -> dict[str, object]:
+    read = variables_read(function.__code__, "LOAD_DEREF")
+    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
+    return {n: cell.cell_contents for n, cell in cells if n in read and cell != types.CellType()}
+
+
+def outside_variables(function: types.FunctionType) -> dict[str, object]:
+    """What it closes over, and its defaults."""
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ())))
+    return closed_over(function) | defaults | (function.__kwdefaults__ or {})
 
 
 def plain_globals(function: types.FunctionType) -> dict[str, object]:

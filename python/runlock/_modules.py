@@ -4,16 +4,21 @@ A check reads files, and would pass while the process still runs the code that t
 """
 
 import ast
+import contextlib
 import marshal
 import os
+import re
 import sys
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
+from typing import Any
 
 from ._exact import is_plain
 from ._names import code_within, compile_file, is_installed, shape_of
+from ._variables import CHANGING
 
 
 def start_of_process() -> float:
@@ -42,32 +47,78 @@ def own_modules() -> Iterator[tuple[str, ModuleType, str]]:
                 yield name, module, os.path.abspath(file)
 
 
+def functions_in(member: Any) -> Iterator[FunctionType]:
+    """A function, a method or a property, and each function that it wraps."""
+    if type(member) in (staticmethod, classmethod, property):
+        member = member.fget if type(member) is property else member.__func__
+    while type(member) is FunctionType:
+        yield member
+        member = vars(member).get("__wrapped__")
+
+
 def loaded_code(module: ModuleType) -> Iterator[CodeType]:
     """Of its functions and methods, and its top level if that is still running."""
     members = [*vars(module).values()]
-    for kind in [m for m in members if type(m) is type and m.__module__ == module.__name__]:
-        members += vars(kind).values()
     for member in members:
-        while type(member) is FunctionType:
-            if member.__globals__ is vars(module):
-                yield member.__code__
-            member = vars(member).get("__wrapped__")
+        if issubclass(type(member), type) and vars(member).get("__module__") == module.__name__:
+            members += [m for m in vars(member).values() if not any(m is met for met in members)]
+        for function in functions_in(member):
+            if function.__globals__ is vars(module):
+                yield function.__code__
     frame = sys._getframe()
     while frame := frame.f_back:  # type: ignore[assignment]
         if frame.f_globals is vars(module):
             yield frame.f_code
 
 
-def has_other_constants(module: ModuleType, file: str) -> bool:
-    """Whether a name that the file sets once, to a literal, has another value."""
-    tree = ast.parse(Path(file).read_bytes())
-    stores = [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store]
-    for node in tree.body:
+def literals_in(body: list[ast.stmt], scope: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    """Each constant and default of a module or a class: its name, its source and what is loaded."""
+    for node in body:
         match node:
-            case ast.Assign([ast.Name(name)], ast.Constant(value)) if stores.count(name) == 1:
-                loaded = vars(module).get(name, value)
-                if type(loaded) is type(value) and is_plain(value) and loaded != value:
-                    return True
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                if value and name in scope:
+                    yield name, value, scope[name]
+            case ast.ClassDef(name) if issubclass(type(scope.get(name)), type):
+                yield from literals_in(node.body, vars(scope[name]))
+            case ast.FunctionDef(name, given) | ast.AsyncFunctionDef(name, given):
+                for function in functions_in(scope.get(name)):
+                    if function.__code__.co_name == name:
+                        yield from ((name, *pair) for pair in defaults_of(given, function))
+
+
+def defaults_of(given: ast.arguments, function: FunctionType) -> Iterator[tuple[ast.expr, object]]:
+    yield from zip(given.defaults[::-1], (function.__defaults__ or ())[::-1])
+    by_keyword = function.__kwdefaults__ or {}
+    for argument, source in zip(given.kwonlyargs, given.kw_defaults):
+        if source and argument.arg in by_keyword:
+            yield source, by_keyword[argument.arg]
+
+
+def changes_in(tree: ast.AST) -> Iterator[str]:
+    """A name for each place that sets it, or may change what it holds."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name, ast.Store()) | ast.Attribute(_, name, ast.Store()):
+                yield name
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+                yield name
+            case ast.Subscript(target, _, ast.Store()):
+                yield from re.findall(r"\w+", ast.unparse(target))
+            case ast.Attribute(target, method) if method in CHANGING:
+                yield from re.findall(r"\w+", ast.unparse(target))
+
+
+def has_other_constants(module: ModuleType, file: str) -> bool:
+    """Whether a name or a default that the file sets once, to a literal, has another value."""
+    tree = ast.parse(Path(file).read_bytes())
+    changes = Counter(changes_in(tree))
+    for name, source, loaded in literals_in(tree.body, vars(module)):
+        with contextlib.suppress(ValueError, TypeError):
+            value = ast.literal_eval(source)
+            # An empty container is there to be filled.
+            is_fixed = changes[name] == 1 and (value or is_plain(value))
+            if is_fixed and type(loaded) is type(value) and loaded != value:
+                return True
     return False
 
 

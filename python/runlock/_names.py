@@ -20,6 +20,14 @@ def is_installed(file: str) -> bool:
     return file.startswith(STANDARD_LIBRARY) or any(part in file for part in installed)
 
 
+def is_users(kind: type) -> bool:
+    """Whether a class is the user's own. One that was typed into an interpreter has no file."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if kind.__module__.partition(".")[0] == "runlock":
+        return False
+    return not is_installed(file) if isinstance(file, str) else kind.__module__ in MAIN
+
+
 def code_within(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:

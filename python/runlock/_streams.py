@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from typing import Any, Self
 
 from ._errors import warn
@@ -26,6 +26,13 @@ def was_cut_short(items: list[Any]) -> bool:
     return kinds[:1] == ["message_start"] and "message_stop" not in kinds
 
 
+class Done:
+    """May be awaited, and need not be."""
+
+    def __await__(self) -> Generator[None, None, None]:
+        yield from ()
+
+
 class Replayed:
     """The items of a stored stream, for `for` and `async for`, with or without `with`."""
 
@@ -46,8 +53,12 @@ class Replayed:
             return item
         raise StopAsyncIteration
 
-    def close(self) -> None:
+    def close(self) -> Done:
+        """An async stream's is awaited."""
         self._items = iter(())
+        return Done()
+
+    aclose = close
 
     def __enter__(self) -> Self:
         return self

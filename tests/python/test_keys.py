@@ -125,6 +125,89 @@ def test_settings_in_globals_count_and_logs_and_credentials_do_not(frozen):
     )
 
 
+SHAPES = """
+import dataclasses, functools, openai, pydantic, runlock, string, sys, time
+T, paid, total = sys.argv[1], [], 0
+cached = runlock.cached("judge", "m")
+
+class Verdict(pydantic.BaseModel):
+    why: str
+
+class Model:
+    def __init__(self): self.tone, self.made = T, time.time()
+    def ask(self): return self.inner()
+    def inner(self): return self.tone
+    @functools.cached_property
+    def lazy(self): return T
+
+class Tracker:
+    def __init__(self): self.last, self.by_model, self.times = time.time(), {}, []
+    def note(self):
+        self.last = max(self.last, time.time())
+        self.by_model["m"] = self.by_model.get("m", 0) + 1
+        self.times.append(len(self.times))
+
+@dataclasses.dataclass
+class Usage:
+    tokens: int = 0
+    def count(self): self.tokens += 5
+
+class Judge:
+    fixed = T
+    def own(self): return T
+    def by_class(self): return self.fixed
+    def by_method(self): return self.own()
+
+def with_default(tone=T): return tone
+def make(tone): return lambda: tone
+def tone_of(model): return model.tone
+def plain(): return T
+@functools.lru_cache
+def remembered(): return T
+def counting():
+    global total
+    total += len(paid) + 1
+    tracker.note(), usage.count()
+    return T
+
+client = openai.OpenAI(api_key=str(time.time()), base_url="http://127.0.0.1:1/" + T)
+headed = client.with_options(base_url="http://127.0.0.1:1", default_headers={"beta": T})
+MIXED = {"tone": T, "format": Verdict, "seed": openai.NOT_GIVEN, "api_key": str(time.time())}
+model, tracker, usage, made, STOP_TOKEN = Model(), Tracker(), Usage(), make(T), T
+create = functools.partial(client.chat.completions.create)
+partial, template = functools.partial(with_default, tone=T), string.Template(T)
+shapes = [
+    lambda: dict(MIXED)["tone"], lambda: str(client.base_url)[-2], lambda: create and sys.argv[1],
+    lambda: headed.default_headers["beta"], lambda: partial(), lambda: template.substitute(),
+    lambda: with_default(), lambda: made(), lambda: tone_of(model), lambda: model.ask(),
+    lambda: model.lazy, lambda: remembered(), lambda helper=plain: helper(), lambda: STOP_TOKEN,
+    Judge().by_class, Judge().by_method, counting,
+]
+with runlock.run():
+    print("".join(cached(shape)() for shape in shapes * 2))
+"""
+
+
+def test_a_setting_counts_however_the_users_code_reaches_it(frozen):
+    frozen.write("judge.py", SHAPES)
+    for tone, entries in [("a", 17), ("b", 34), ("a", 34)]:
+        done = frozen.sh(PYTHON, "judge.py", tone)
+        assert done.out.strip() == tone * 34 and "CacheWarning" not in done.err
+        assert frozen.json("audit")["entries"] == entries
+
+
+def test_a_stored_request_has_no_credential_of_an_argument(lab):
+    lab.write("runlock.toml", 'store = ["requests"]')
+    lab.freeze()
+    judge = cached(lambda api_key, secret, headers: len(api_key + secret))
+    with runlock.run():
+        headers = {"Authorization": "planted"}
+        calls = [("planted", "planted"), ("planted anew", "planted"), ("planted", "planted too")]
+        assert [judge(*call, headers) for call in calls] == [14, 14, 18]
+    requests = b"".join(row[0] for row in lab.sql("SELECT bytes FROM requests"))
+    assert b"Authorization" in requests and b"planted" not in requests
+
+
 def test_order_and_types_of_arguments_count(run, frozen):
     class Level(enum.IntEnum):
         LOW = 1
@@ -317,3 +400,33 @@ def test_a_module_that_was_edited_since_its_import_refuses_the_run(lab, edit, by
         env={"PYTHONDONTWRITEBYTECODE": bytecode},
     )
     assert lab.attributions() == ["refused", "valid"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import abc\nclass J(abc.ABC):\n    def tone(self): return 'old'",
+        "class J:\n    @staticmethod\n    def tone(): return 'old'",
+        "class J:\n    tone = 'old'",
+        "TONE: str = 'old'",
+        "TONES = {'judge': 'old'}",
+        "def judge(tone='old'): return tone",
+        "def judge(*, tone='old'): return tone",
+    ],
+)
+def test_each_kind_of_edit_is_noticed_and_no_change_that_the_module_makes_itself(lab, source):
+    lab.spec("judge.py")
+    own = "\nSEEN = {'calls': 0}\nSEEN['calls'] += 1\nLOG = ['a']\nLOG.append('b')\n"
+    script = """
+        import pathlib, sys, runlock
+        pathlib.Path("judge.py").write_text(sys.argv[1])
+        import judge
+        pathlib.Path("judge.py").write_text(sys.argv[2])
+        runlock.freeze(bump=True)
+        with runlock.run():
+            pass
+    """
+    for edited in (source, source.replace("old", "newer")):
+        texts = source + own, edited + own
+        lab.python(script, *texts, env={"PYTHONDONTWRITEBYTECODE": "1"}, status=None)
+    assert lab.attributions() == ["valid", "refused"]

@@ -1,6 +1,7 @@
 """Real answers go in, and come back as their own type."""
 
 import asyncio
+import contextlib
 import dataclasses
 import datetime
 import enum
@@ -160,3 +161,17 @@ def test_a_stream_that_the_provider_left_unfinished_is_not_stored(frozen, provid
         with pytest.warns(runlock.CacheWarning, match="before the provider had finished"):
             assert len([*judge()]) == 2
         assert len([*judge()]) == len([*judge()]) == 3 and len(provider.calls) == 2
+
+
+def test_a_stored_async_stream_is_closed_as_a_fresh_one_is(frozen):
+    @runlock.cached("judge", "m")
+    async def words():
+        yield "a"
+
+    async def read():
+        async with contextlib.aclosing(words()) as stream:
+            return [word async for word in stream]
+
+    with runlock.run():
+        assert asyncio.run(read()) == asyncio.run(read()) == ["a"]
+    assert frozen.json("show")["cache"]["hits"] == 1
