@@ -119,9 +119,9 @@ void Dispatcher::answer(Call call, const Waiter& waiter) {
     });
   }
   // Before a run is first served by another, that is written to the ledger.
-  const auto waiting = std::make_shared<std::pair<Call, Waiter>>(std::move(call), waiter);
+  auto waiting = std::make_shared<std::pair<Call, Waiter>>(std::move(call), waiter);
   waiter.client->on_leave = waiter.give_back;
-  writer_.post([this, waiting]() mutable {
+  writer_.post([this, waiting = std::move(waiting)]() mutable {
     std::optional<Value> found;
     try {
       found = cache_.get(waiting->first.measurement);
@@ -129,7 +129,8 @@ void Dispatcher::answer(Call call, const Waiter& waiter) {
     } catch (const Error& error) {
       accounts_.warn(fmt::format("the cache could not be read: {}", error.what()));
     }
-    server_.post([this, waiting, found = std::move(found)] {
+    // Only the server's thread may drop a client, so this one keeps no hold of it.
+    server_.post([this, waiting = std::move(waiting), found = std::move(found)] {
       Call& waited = waiting->first;
       guarded(waited, waiting->second, [&] {
         found ? serve_stored(std::move(waited), waiting->second, *found)
