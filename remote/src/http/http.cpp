@@ -188,7 +188,8 @@ bool Url::is_loopback() const { return RE2::FullMatch(host, R"(localhost|127(\.\
 
 std::string shown_url(const std::string& url) {
   std::string shown = as_utf8(url);
-  RE2::Replace(&shown, "(^|//)[^/]*@", "\\1");
+  static const RE2 user_and_password("(^|//)[^/]*@");
+  RE2::Replace(&shown, user_and_password, "\\1");
   return shown.substr(0, shown.find('?'));
 }
 
