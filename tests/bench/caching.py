@@ -124,7 +124,12 @@ def entries(lab):
         os.sync()
         taken, peaks = zip(*(timed_with_peak(lab, script.format(db)) for db in (many, some)))
         ratio(f"{name}, 1,000,000 / 100,000", *taken, most=12)
-        figure("its memory", peaks[0] / 2**20, "MiB", most=128)
+        figure(
+            "its memory",
+            peaks[0] / 2**20,
+            "MiB",
+            most=384 if name in ("merge", "sync, taking in") else 128,
+        )
         lab.sh("sh", "-c", "rm -f merged-* synced-*")
     chance = random.Random(1)
     with runlock.run(ledger=few) as small, runlock.run(ledger=many) as large:

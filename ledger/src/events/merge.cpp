@@ -49,6 +49,7 @@ void merge_one(Connection& target, const fs::path& path, MergeReport& taken) {
 
 MergeReport Reports::merge(const std::vector<fs::path>& sources) const {
   MergeReport taken;
+  const std::shared_ptr<void> cache = database_->enlarge_cache();
   database_->write(Durability::power_loss, [&](Connection& target) {
     for (const fs::path& source : sources) {
       try {

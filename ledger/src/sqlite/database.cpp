@@ -7,6 +7,10 @@
 
 namespace runlock {
 
+// In KiB, of which SQLite takes only what it uses.
+constexpr const char* usual_cache = "PRAGMA cache_size = -32768";
+constexpr const char* large_cache = "PRAGMA cache_size = -262144";
+
 void in_transaction(Connection& connection, std::string_view begin, const Database::Work& work) {
   connection.run(begin);
   try {
@@ -91,7 +95,7 @@ std::unique_ptr<Connection> Database::open(bool create) {
   }
   opened->is_outdated = needs_migration(*opened, migrations_);
   if (opened->is_outdated) stand_in_for_missing_tables(*opened);
-  opened->script("PRAGMA cache_size = -32768");
+  opened->script(usual_cache);
   opened->guard_side_files();
   return opened;
 }
@@ -138,7 +142,7 @@ void Database::migrate_if_idle() {
       if (liveness(path(), run) == Liveness::running) return;
     }
     Connection without_stand_ins(path());
-    without_stand_ins.script("PRAGMA cache_size = -32768");
+    without_stand_ins.script(large_cache);
     in_transaction(without_stand_ins, "BEGIN IMMEDIATE",
                    [&](Connection& c) { migrate(c, migrations_); });
   }
@@ -160,8 +164,23 @@ void Database::read(const Work& work) {
 void Database::read_apart(const Work& work) {
   const std::lock_guard locked(guard_);
   Connection apart(path());
-  apart.script("PRAGMA cache_size = -32768; PRAGMA temp.cache_size = -32768; BEGIN");
+  apart.script(usual_cache);
+  apart.script("PRAGMA temp.cache_size = -32768; BEGIN");
   work(apart);
+}
+
+std::shared_ptr<void> Database::enlarge_cache() {
+  const std::lock_guard locked(guard_);
+  current(connection_).script(large_cache);
+  const auto give_back = [this](void*) {
+    const std::lock_guard relocked(guard_);
+    try {
+      if (connection_) connection_->script(usual_cache);
+    } catch (const Error&) {
+      return;  // It only keeps more memory than it needs.
+    }
+  };
+  return {nullptr, give_back};
 }
 
 void Database::shrink() {

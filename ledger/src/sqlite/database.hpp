@@ -43,6 +43,9 @@ class Database {
   void read_apart(const Work& work);
   /// Folds the write-ahead log into the file and empties it, unless a reader is in the way.
   void shrink();
+  /// For work that adds many rows, whose hashes fall all over the indexes. It lasts as long as the
+  /// result is kept, which must not outlive this.
+  [[nodiscard]] std::shared_ptr<void> enlarge_cache();
 
   /// Follows the ledger if its directory was renamed. Throws if it was deleted or replaced.
   void require_present();

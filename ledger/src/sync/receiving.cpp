@@ -24,7 +24,7 @@ struct Piece {
 /// Returns whether the parcel has more.
 bool read_batch(ParcelReader& parcel, std::deque<Piece>& batch) {
   batch.clear();
-  for (std::size_t bytes = 0; batch.size() < 2000 && bytes < 8 * limits::mebibyte;) {
+  for (std::size_t bytes = 0; batch.size() < 10'000 && bytes < 8 * limits::mebibyte;) {
     Piece& piece = batch.emplace_back();
     if (!parcel.next(piece.record)) return false;
     const auto& [first, second, third] = piece.record.parts;
@@ -157,6 +157,7 @@ class Delivery {
     std::deque<Piece> batch;
     for (bool more = true; more;) {
       more = read_batch(parcel, batch);
+      if (more && !large_cache_) large_cache_ = exchange_.database.enlarge_cache();
       MergeReport taken = exchange_.report.taken;
       try {
         exchange_.database.write(Durability::kill, [&](Connection& c) {
@@ -212,6 +213,7 @@ class Delivery {
 
   Exchange& exchange_;
   std::vector<std::string> waiting_;
+  std::optional<std::shared_ptr<void>> large_cache_;
   bool prune_is_waiting_ = false;
   bool has_lost_one_ = false;
 };
