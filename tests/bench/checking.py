@@ -3,12 +3,14 @@ import random
 import shutil
 
 from lab import BUILD, Lab
+from plot import as_svg
 from timing import figure, medians, peak_bytes, ratio
 
 SEALED = {"path": "data", "sealed": True}
 VERIFY = ["runlock", "verify"]
 FLOOR = [BUILD / "tests/floor", "list"]
 [LM_EVAL] = BUILD.glob("harness-venv/lib/*/site-packages/lm_eval")
+PLOTTED = {}
 
 
 def tree(lab, count, content, **rule):
@@ -34,19 +36,21 @@ def real_tree(lab, source):
     print(f"  {len((lab / 'list').read_text().splitlines()):,} files")
 
 
-def beside_peers(lab, most, rounds):
+def beside_peers(lab, name, most, rounds):
     lab.sh("sh", "-c", "xargs -d '\n' sha256sum < list > sums")
     rhash, fallback = "rhash --sha256 -c sums".split(), ["env", "RUNLOCK_OPENSSL_SHA256=1", *VERIFY]
     ours, floor, theirs, slower = medians(VERIFY, FLOOR, rhash, fallback, rounds=rounds)
     ratio("verify / floor", ours, floor, most=most)
     ratio("verify on OpenSSL / floor", slower, floor)
     ratio("rhash / verify", theirs, ours, least=1)
+    PLOTTED[name] = ours, slower, floor, theirs
+    (BUILD / "performance.svg").write_text(as_svg(PLOTTED))
 
 
 def lm_eval(lab):
     """the tree of the package lm_eval, sealed"""
     real_tree(lab, LM_EVAL)
-    beside_peers(lab, 1.3, 31)
+    beside_peers(lab, "The package lm_eval", 1.3, 31)
     parsed = lab.spec({"path": "data/tasks/[a-d]*/**/*.yaml", "extractor": "yaml"}, name="parsed")
     raw = lab.spec("data/tasks/[a-d]*/**/*.yaml", name="raw")
     freezes = [["runlock", "freeze", spec] for spec in (parsed, raw)]
@@ -56,13 +60,13 @@ def lm_eval(lab):
 def include(lab):
     """/usr/include, sealed"""
     real_tree(lab, "/usr/include")
-    beside_peers(lab, 1.3, 11)
+    beside_peers(lab, "/usr/include", 1.3, 11)
 
 
 def large(lab):
     """8 files of 128 MiB"""
     tree(lab, 8, lambda _: os.urandom(128 << 20))
-    beside_peers(lab, 0.6, 7)
+    beside_peers(lab, "8 files of 128 MiB", 0.6, 7)
     write = ["--", "sh", "-c", "touch data/0/*"]
     output = Lab(lab / "output")
     output.freeze(version="outputs")

@@ -44,7 +44,11 @@ def note(n, answer):
 
 
 def work(n):
-    note(n, ask(n))
+    try:
+        note(n, ask(n))
+    except openai.APIError as error:
+        # It cannot be unpickled, which can leave Python's own process pool hanging.
+        raise RuntimeError(str(error)) from None
 
 
 async def work_later(n):
