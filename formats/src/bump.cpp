@@ -24,7 +24,8 @@ std::size_t end_of(const yaml::Node& node, std::string_view text) {
 
 }  // namespace
 
-std::string with_version(std::string_view text, std::string_view source, const std::string& version) {
+std::string with_version(std::string_view text, std::string_view source,
+                         const std::string& version) {
   const Spec before = parse_spec(text, source);
   Problems problems;
   const yaml::NodePtr root = yaml::parse_one(text, source, problems);
@@ -38,13 +39,15 @@ std::string with_version(std::string_view text, std::string_view source, const s
   try {
     // An anchor would carry the change to wherever it is used.
     const Spec after = parse_spec(changed, source);
-    if (after.version == version && after.instrument == before.instrument && after.dimensions == before.dimensions) {
+    if (after.version == version && after.instrument == before.instrument &&
+        after.dimensions == before.dimensions) {
       return changed;
     }
   } catch (const Error&) {
     changed.clear();
   }
-  fail(ErrorCode::bad_input, "{}:{}: cannot write the version '{}' in place of this one; set it by hand",
+  fail(ErrorCode::bad_input,
+       "{}:{}: cannot write the version '{}' in place of this one; set it by hand",
        printable(source), node.line, printable(version));
 }
 
@@ -53,7 +56,8 @@ std::string next_version(std::string version) {
   if (at == std::string::npos) return version + "2";
   for (; version[at] == '9'; --at) {
     version[at] = '0';
-    if (at == 0 || std::isdigit(static_cast<unsigned char>(version[at - 1])) == 0) return version.insert(at, "1");
+    if (at == 0 || std::isdigit(static_cast<unsigned char>(version[at - 1])) == 0)
+      return version.insert(at, "1");
   }
   ++version[at];
   return version;

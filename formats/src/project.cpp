@@ -47,7 +47,9 @@ class Settings {
     return value;
   }
 
-  [[nodiscard]] bool flag(std::string_view key) const { return get<bool>(key, "true or false").value_or(false); }
+  [[nodiscard]] bool flag(std::string_view key) const {
+    return get<bool>(key, "true or false").value_or(false);
+  }
   [[nodiscard]] std::string text(std::string_view key) const {
     return get<std::string>(key, "text in quotes").value_or("");
   }
@@ -59,7 +61,8 @@ class Settings {
     if (!node->is_array()) return {text(key)};
     std::vector<std::string> all;
     for (const toml::node& item : *node->as_array()) {
-      if (!item.is_string()) complain(item, fmt::format("each item of '{}' must be text in quotes", key));
+      if (!item.is_string())
+        complain(item, fmt::format("each item of '{}' must be text in quotes", key));
       all.push_back(item.value_or(std::string()));
     }
     return all;
@@ -73,9 +76,9 @@ class Settings {
 };
 
 void read_run_table(const Settings& top, Project& project) {
-  const Settings run = top.below("run", {"gateway", "prices", "max_cost", "max_calls", "ignore_fields",
-                                         "cache_outside_state", "outputs", "metrics", "trace",
-                                         "checkpoint_every"});
+  const Settings run =
+      top.below("run", {"gateway", "prices", "max_cost", "max_calls", "ignore_fields",
+                        "cache_outside_state", "outputs", "metrics", "trace", "checkpoint_every"});
   project.gateway = run.flag("gateway");
   project.prices = run.text("prices");
   project.max_cost = run.get<double>("max_cost", "a number from 0 up");
@@ -107,7 +110,8 @@ Project parse_project(std::string_view text, std::string_view source) {
     project.stores_files = project.stores_files || kind == "files";
     project.stores_requests = project.stores_requests || kind == "requests";
     if (kind == "files" || kind == "requests") continue;
-    top.complain(*root.get("store"), fmt::format("cannot store '{}'{}", kind, suggestion(kind, {"files", "requests"})));
+    top.complain(*root.get("store"),
+                 fmt::format("cannot store '{}'{}", kind, suggestion(kind, {"files", "requests"})));
   }
   read_run_table(top, project);
   const Settings upstreams = top.below("upstreams", {});

@@ -33,8 +33,10 @@ void read_rule(const yaml::Node& node, const Reporter& reporter, Spec& spec) {
 
 void read_observe(const Form& top, const Reporter& reporter, Spec& spec) {
   for (const auto& [name, value] : top.members("observe")) {
-    const Form form(*value, reporter, "an 'observe' rule", {"env", "file", "match", "served", "package"});
-    const ObserveRule rule{form.text("env"), form.text("file"), form.text("match"), form.text("served"), form.text("package")};
+    const Form form(*value, reporter, "an 'observe' rule",
+                    {"env", "file", "match", "served", "package"});
+    const ObserveRule rule{form.text("env"), form.text("file"), form.text("match"),
+                           form.text("served"), form.text("package")};
     if (!spec.dimensions.contains(name->text)) {
       reporter.complain(*name, fmt::format("'{}' is not under 'dimensions'", name->text));
     }
@@ -62,9 +64,9 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   if (root->find("packs") != nullptr && root->find("files") == nullptr) {
     fail(ErrorCode::bad_input, "{}:1: a plan needs 'plan_name'", printable(source));
   }
-  const Form top(
-      *root, reporter, "the spec",
-      {"instrument", "version", "provisional", "files", "dimensions", "observe", "follow_links", "reuse"});
+  const Form top(*root, reporter, "the spec",
+                 {"instrument", "version", "provisional", "files", "dimensions", "observe",
+                  "follow_links", "reuse"});
   Spec spec{top.required_text("instrument"), top.required_text("version"),
             std::string(trim(top.text("provisional")))};
   const yaml::Node* files = top.find("files");
@@ -79,7 +81,8 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   for (const auto& [step, value] : top.members("reuse")) {
     // An empty basis is a strong claim, which a line left unfinished must not make.
     if (steps.find(step->text) == nullptr) {
-      reporter.complain(*step, fmt::format("list the files that '{}' depends on, or write []", step->text));
+      reporter.complain(
+          *step, fmt::format("list the files that '{}' depends on, or write []", step->text));
     }
     std::vector<std::string>& patterns = spec.reuse[step->text] = steps.texts(step->text);
     std::ranges::sort(patterns);

@@ -21,7 +21,8 @@ class Budget {
     if (calls_ >= max_calls_) return Decision::too_many_calls;
     if (spent_ >= max_cost_) return Decision::too_costly;
     const bool is_reserved = unbounded_ > 0 || spent_ + reserved_ >= max_cost_;
-    const bool is_full = calls_ + in_flight_ >= max_calls_ || (std::isfinite(max_cost_) && is_reserved);
+    const bool is_full =
+        calls_ + in_flight_ >= max_calls_ || (std::isfinite(max_cost_) && is_reserved);
     return is_full ? Decision::wait : Decision::go;
   }
 

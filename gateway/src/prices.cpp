@@ -70,7 +70,8 @@ Prices::Prices(const fs::path& path) {
       const auto rate = entry.find(key);
       if (rate == entry.end()) continue;
       if (!(rate->second.is_integer() || rate->second.is_double()) || rate->second.number() < 0) {
-        fail(ErrorCode::bad_input, "{}: {} of {} must be a number from 0 up", name, key, printable(model));
+        fail(ErrorCode::bad_input, "{}: {} of {} must be a number from 0 up", name, key,
+             printable(model));
       }
     }
     // Without the rate of its output, only a model that writes nothing has a price.
@@ -80,9 +81,10 @@ Prices::Prices(const fs::path& path) {
     }
   }
   if (!by_model_.empty()) return;
-  fail(ErrorCode::bad_input,
-       R"({} has no prices; write {{"MODEL": {{"input_cost_per_token": 1e-6, "output_cost_per_token": 4e-6}}}})",
-       name);
+  fail(
+      ErrorCode::bad_input,
+      R"({} has no prices; write {{"MODEL": {{"input_cost_per_token": 1e-6, "output_cost_per_token": 4e-6}}}})",
+      name);
 }
 
 const Price* Prices::find(const std::string& upstream, const std::string& model) const {

@@ -27,8 +27,8 @@ std::string StoredAnswer::bytes(const std::vector<std::string>& credentials) con
 StoredAnswer StoredAnswer::from(std::string_view bytes) {
   const auto end = bytes.find('\n');
   const Json head = Json::parse(bytes.substr(0, end), "the stored answer");
-  return {printable(head["content_type"].string()),
-          !head["outside"].is_null(), head["model"].string(), std::nullopt, bytes.substr(end + 1)};
+  return {printable(head["content_type"].string()), !head["outside"].is_null(),
+          head["model"].string(), std::nullopt, bytes.substr(end + 1)};
 }
 
 }  // namespace runlock::gateway

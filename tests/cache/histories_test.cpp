@@ -1,9 +1,9 @@
 // Random histories, against a model that keeps lists and works everything out afresh.
+#include <array>
 #include <random>
 #include <runlock/formats/spec.hpp>
-#include <runlock/ledger/reports.hpp>
 #include <runlock/internal/text.hpp>
-#include <array>
+#include <runlock/ledger/reports.hpp>
 
 #include "lab.hpp"
 
@@ -16,7 +16,8 @@ struct ModelLock {
   const char* instrument;
   const char* prompt;
 };
-constexpr std::array<ModelLock, 4> model_locks{{{"a", "one"}, {"a", "one"}, {"a", "two"}, {"b", "one"}}};
+constexpr std::array<ModelLock, 4> model_locks{
+    {{"a", "one"}, {"a", "one"}, {"a", "two"}, {"b", "one"}}};
 enum File { prompt_file, plot_file };
 
 struct ModelRun {
@@ -59,8 +60,11 @@ class History {
     for (std::size_t i = 0; i < model_locks.size(); ++i) {
       for (const File file : {prompt_file, plot_file}) write_file(i, file);
       const fs::path spec = lab_ / fmt::format("{}/instrument.yaml", i);
-      lab_.write(spec, fmt::format("{{instrument: {}, version: v{}, files: [{{role: dataset, path: '*.txt'}}],"
-                                   " reuse: {{generate: [0.txt]}}}}", model_locks.at(i).instrument, i));
+      lab_.write(
+          spec,
+          fmt::format("{{instrument: {}, version: v{}, files: [{{role: dataset, path: '*.txt'}}],"
+                      " reuse: {{generate: [0.txt]}}}}",
+                      model_locks.at(i).instrument, i));
       FreezeOptions options;
       Draft draft = draft_spec(spec, options);
       locks_.push_back(load_lock(ledger_.freeze(std::move(draft), options).path));
@@ -107,7 +111,9 @@ class History {
       const RunRecord& record = listed[runs_.size() - 1 - i];
       const ModelRun& r = runs_[i];
       BOOST_REQUIRE_EQUAL(name_of(record.attribution), attribution(i));
-      BOOST_REQUIRE_EQUAL(name_of(record.state), r.closed ? "closed" : r.handle ? "running" : "abandoned");
+      BOOST_REQUIRE_EQUAL(name_of(record.state), r.closed   ? "closed"
+                                                 : r.handle ? "running"
+                                                            : "abandoned");
     }
   }
 
@@ -124,7 +130,9 @@ class History {
     return wanted;
   }
 
-  [[nodiscard]] bool is_drifted(std::size_t lock) const { return drifted_.at(lock)[0] || drifted_.at(lock)[1]; }
+  [[nodiscard]] bool is_drifted(std::size_t lock) const {
+    return drifted_.at(lock)[0] || drifted_.at(lock)[1];
+  }
 
   [[nodiscard]] bool tainted(std::size_t run, std::set<std::size_t> seen = {}) const {
     if (!seen.insert(run).second) return false;
@@ -140,7 +148,8 @@ class History {
   }
 
   /// An entry's place among those that a run may be served; nothing if it may not be.
-  [[nodiscard]] std::optional<std::pair<int, bool>> rank(std::size_t reader, const ModelEntry& entry) const {
+  [[nodiscard]] std::optional<std::pair<int, bool>> rank(std::size_t reader,
+                                                         const ModelEntry& entry) const {
     const ModelRun& r = runs_[reader];
     const ModelRun& w = runs_[entry.run];
     if (entry.held) return std::nullopt;
@@ -148,7 +157,8 @@ class History {
     if (tainted(entry.run) || w.trial != r.trial) return std::nullopt;
     const ModelLock& a = model_locks.at(r.lock);
     const ModelLock& b = model_locks.at(w.lock);
-    const bool has_equal_basis = entry.key % 2 == 1 && *a.instrument == *b.instrument && *a.prompt == *b.prompt;
+    const bool has_equal_basis =
+        entry.key % 2 == 1 && *a.instrument == *b.instrument && *a.prompt == *b.prompt;
     std::set<std::pair<int, bool>> ways;
     if (entry.vouched && w.lock == r.lock) ways.emplace(std::max(*entry.vouched, r.began), false);
     const std::optional<int> since = entry.cleared ? entry.cleared : entry.vouched;
@@ -171,7 +181,8 @@ class History {
   bool check(std::size_t run, bool late) {
     ModelRun& r = runs_[run];
     r.check_failed = r.check_failed || is_drifted(r.lock);
-    r.basis_in_doubt = r.basis_in_doubt || drifted_.at(r.lock)[prompt_file] || (late && r.touched[prompt_file]);
+    r.basis_in_doubt =
+        r.basis_in_doubt || drifted_.at(r.lock)[prompt_file] || (late && r.touched[prompt_file]);
     const bool vouches = !r.check_failed && !(late && (r.touched[0] || r.touched[1]));
     ++clock_;
     for (ModelEntry& entry : entries_) {
@@ -191,7 +202,8 @@ class History {
   void begin() {
     ModelRun r{.lock = random_() % 7 / 2, .trial = random_() % 8 == 0 ? 1 : 0, .began = clock_};
     RunOptions options;
-    if (const std::size_t back = 1 + random_() % 16; back <= std::min<std::size_t>(runs_.size(), 6)) {
+    if (const std::size_t back = 1 + random_() % 16;
+        back <= std::min<std::size_t>(runs_.size(), 6)) {
       const ModelRun& original = runs_[runs_.size() - back];
       if (original.closed && !original.refused && (original.lock == 3) == (r.lock == 3)) {
         r.replays = runs_.size() - back;
@@ -215,7 +227,8 @@ class History {
 
   void write_file(std::size_t lock, File file) const {
     const fs::path path = lab_ / fmt::format("{}/{}.txt", lock, static_cast<int>(file));
-    const std::string frozen = file == prompt_file ? model_locks.at(lock).prompt : std::to_string(lock);
+    const std::string frozen =
+        file == prompt_file ? model_locks.at(lock).prompt : std::to_string(lock);
     lab_.write(path, drifted_.at(lock).at(file) ? "edited" : frozen);
     // Two writes within one tick of the kernel's clock would leave one time.
     fs::last_write_time(path, fs::file_time_type() + std::chrono::seconds(clock_));
@@ -223,7 +236,9 @@ class History {
 
   void toggle_drift(std::size_t lock) {
     std::array<bool, 2>& drifted = drifted_.at(lock);
-    const File file = drifted[prompt_file] || (!drifted[plot_file] && random_() % 3 == 0) ? prompt_file : plot_file;
+    const File file = drifted[prompt_file] || (!drifted[plot_file] && random_() % 3 == 0)
+                          ? prompt_file
+                          : plot_file;
     drifted.at(file) = !drifted.at(file);
     write_file(lock, file);
     for (ModelRun& run : runs_) {
@@ -250,8 +265,9 @@ class History {
   void put(const Run& handle, std::size_t run, int key, bool held) {
     const Value value{std::to_string(clock_)};
     const bool fresh = held || !served(run, key);
-    const bool stored = held ? handle.cache().put_batch({"worker"}, {{measurement(key), value}}).at(0)
-                             : handle.cache().put(measurement(key), value);
+    const bool stored =
+        held ? handle.cache().put_batch({"worker"}, {{measurement(key), value}}).at(0)
+             : handle.cache().put(measurement(key), value);
     BOOST_REQUIRE_EQUAL(stored, fresh);
     if (fresh && !held) runs_[run].answers.insert(entries_.size());
     if (fresh) entries_.push_back({key, run, value.bytes, held});
@@ -261,7 +277,8 @@ class History {
     ModelRun& r = runs_[run];
     const std::optional<std::size_t> expected = served(run, key);
     if (r.replays && !expected) {
-      CHECK_HAS(error_of([&] { static_cast<void>(handle.cache().get(measurement(key))); }), "cache-miss");
+      CHECK_HAS(error_of([&] { static_cast<void>(handle.cache().get(measurement(key))); }),
+                "cache-miss");
       return;
     }
     BOOST_REQUIRE_EQUAL(handle.cache().get(measurement(key)).value_or(Value{"miss"}).bytes,
@@ -272,8 +289,11 @@ class History {
     r.replayed_wrongly = r.replayed_wrongly || !its_rank;
     r.sources.insert(entry.run);
     r.answers.insert(*expected);
-    ++hits[!its_rank ? "against the rules" : r.replays ? "replayed" : !its_rank->second ? "plain"
-           : entry.vouched ? "reused" : "reused from a failed check"];
+    ++hits[!its_rank           ? "against the rules"
+           : r.replays         ? "replayed"
+           : !its_rank->second ? "plain"
+           : entry.vouched     ? "reused"
+                               : "reused from a failed check"];
   }
 
   Lab lab_;

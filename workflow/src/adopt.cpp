@@ -2,12 +2,12 @@
 #include <runlock/internal/ledger_internals.hpp>
 #include <runlock/workflow/run.hpp>
 
+#include "reads.hpp"
 #include "runlock/formats/extractors.hpp"
 #include "runlock/internal/adoption.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/freeze.hpp"
-#include "reads.hpp"
 #include "supervisor.hpp"
 
 namespace runlock {
@@ -37,7 +37,10 @@ std::size_t write_traced_spec(const fs::path& spec, const std::vector<std::strin
   const int status = shell_status(
       Supervisor(notify, &tracer).run({.argv = command, .environment = {{"RUNLOCK_INIT", "1"}}}));
   if (status != 0) {
-    fail(ErrorCode::bad_input, "the command ended with status {}, and may not have read all that it needs; no spec was written", status);
+    fail(ErrorCode::bad_input,
+         "the command ended with status {}, and may not have read all that it needs; no spec was "
+         "written",
+         status);
   }
   const Tracer::Opens opens = tracer.opens();
   if (opens.unseen > 0) notify.warn(count_of(opens.unseen, "open") + " could not be looked into");
@@ -47,17 +50,23 @@ std::size_t write_traced_spec(const fs::path& spec, const std::vector<std::strin
     if (is_utf8(path) && is_within(real_path(root / path), root)) {
       files.push_back(path);
     } else {
-      notify.warn(fmt::format("{} was read, and is left out: a link leads out of the root, or its name is not UTF-8", printable(path)));
+      notify.warn(fmt::format(
+          "{} was read, and is left out: a link leads out of the root, or its name is not UTF-8",
+          printable(path)));
     }
   }
-  if (files.empty()) fail(ErrorCode::bad_input, "the command read no file under {}; no spec was written", shown_path(root));
+  if (files.empty())
+    fail(ErrorCode::bad_input, "the command read no file under {}; no spec was written",
+         shown_path(root));
   StagedFile(spec, spec_for_files(root, files)).commit();
   return files.size();
 }
 
 fs::path write_project_file() {
   refuse_to_replace(project_file_name);
-  StagedFile(project_file_name, R"(# Commit this file. The ledger is kept beside it, and all git worktrees share that one.
+  StagedFile(
+      project_file_name,
+      R"(# Commit this file. The ledger is kept beside it, and all git worktrees share that one.
 store = ["files"]                  # add "requests" to keep each prompt beside its answer
 # sync = "/shared/team/runlock"
 
@@ -71,7 +80,8 @@ store = ["files"]                  # add "requests" to keep each prompt beside i
 # [upstreams.openai]
 # url = "http://127.0.0.1:8000/v1"
 # id = "support-8b, step 4000"
-)").commit();
+)")
+      .commit();
   return project_file_name;
 }
 

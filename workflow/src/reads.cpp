@@ -9,10 +9,26 @@ namespace runlock {
 namespace {
 
 bool is_left_out(const fs::path& path, bool is_directory) {
-  static const std::set<std::string> names{
-      ".cache", ".git", ".hg", ".ipynb_checkpoints", ".jj", ".mypy_cache", ".nox", ".pixi",
-      ".pytest_cache", ".ruff_cache", ".runlock", ".svn", ".tox", ".venv", "__pycache__",
-      "node_modules", "site-packages", "runlock.toml", "instrument.yaml", "PLAN.sha256"};
+  static const std::set<std::string> names{".cache",
+                                           ".git",
+                                           ".hg",
+                                           ".ipynb_checkpoints",
+                                           ".jj",
+                                           ".mypy_cache",
+                                           ".nox",
+                                           ".pixi",
+                                           ".pytest_cache",
+                                           ".ruff_cache",
+                                           ".runlock",
+                                           ".svn",
+                                           ".tox",
+                                           ".venv",
+                                           "__pycache__",
+                                           "node_modules",
+                                           "site-packages",
+                                           "runlock.toml",
+                                           "instrument.yaml",
+                                           "PLAN.sha256"};
   const std::string name = path.filename();
   // A .env holds credentials, which must not end up in a spec.
   if (names.contains(name) || name == ".env" || name.starts_with(".env.")) return true;
@@ -53,7 +69,9 @@ void for_each_covered(const Apparatus& apparatus, const Visit& visit) {
 std::set<std::string> lockable_files(const fs::path& root) {
   std::set<std::string> files;
   std::error_code error;
-  for (fs::recursive_directory_iterator item(root, fs::directory_options::skip_permission_denied, error), end;
+  for (fs::recursive_directory_iterator
+           item(root, fs::directory_options::skip_permission_denied, error),
+       end;
        item != end; item.increment(error)) {
     const bool is_directory = item->is_directory(error);
     if (is_left_out(item->path(), is_directory)) {
@@ -104,7 +122,8 @@ fs::path top_in_use(const Apparatus& apparatus) {
   return common;
 }
 
-Findings unlocked_reads(const Apparatus& apparatus, const std::set<std::string>& paths, bool gating) {
+Findings unlocked_reads(const Apparatus& apparatus, const std::set<std::string>& paths,
+                        bool gating) {
   if (paths.empty()) return {};
   std::set<std::string> left = paths;
   for_each_covered(apparatus, [&](const std::string& locked, const std::string& real, bool) {
@@ -127,11 +146,14 @@ Findings unlocked_reads(const Apparatus& apparatus, const std::set<std::string>&
   return findings;
 }
 
-std::vector<std::string> locked_and_unread(const Apparatus& apparatus, const std::set<std::string>& paths) {
+std::vector<std::string> locked_and_unread(const Apparatus& apparatus,
+                                           const std::set<std::string>& paths) {
   std::set<std::string> unread;
-  for_each_covered(apparatus, [&](const std::string& locked, const std::string& real, bool is_entry) {
-    if (is_entry && !paths.contains(locked) && !paths.contains(real)) unread.insert(locked);
-  });
+  for_each_covered(apparatus,
+                   [&](const std::string& locked, const std::string& real, bool is_entry) {
+                     if (is_entry && !paths.contains(locked) && !paths.contains(real))
+                       unread.insert(locked);
+                   });
   return {unread.begin(), unread.end()};
 }
 

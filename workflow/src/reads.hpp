@@ -23,8 +23,10 @@ fs::path top_in_use(const Apparatus& apparatus);
 bool is_lockable(const fs::path& root, const fs::path& path);
 
 /// A finding for each of the paths, relative to top_in_use(), that no lock covers.
-Findings unlocked_reads(const Apparatus& apparatus, const std::set<std::string>& paths, bool gating);
+Findings unlocked_reads(const Apparatus& apparatus, const std::set<std::string>& paths,
+                        bool gating);
 /// The locked files that are not among the paths.
-std::vector<std::string> locked_and_unread(const Apparatus& apparatus, const std::set<std::string>& paths);
+std::vector<std::string> locked_and_unread(const Apparatus& apparatus,
+                                           const std::set<std::string>& paths);
 
 }  // namespace runlock

@@ -94,7 +94,8 @@ int run_cached(const Cache& cache, const Measurement& measurement, std::optional
   std::optional<int> late_signal;
   try {
     const Attempt answer = cache.get_or_compute(measurement, [&] {
-      if (const std::string advice = cache.advice_on_miss(measurement); !advice.empty()) notify.warn(advice);
+      if (const std::string advice = cache.advice_on_miss(measurement); !advice.empty())
+        notify.warn(advice);
       return Value{output_of(command, write, notify, late_signal), false, cost};
     });
     write(answer.value().bytes);

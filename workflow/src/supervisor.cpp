@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <thread>
-#include <algorithm>
 
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
@@ -24,7 +24,8 @@ bool is_ignored(int signal) {
 
 }  // namespace
 
-Supervisor::Supervisor(Notify notify, Tracer* tracer) : notify_(std::move(notify)), tracer_(tracer) {
+Supervisor::Supervisor(Notify notify, Tracer* tracer)
+    : notify_(std::move(notify)), tracer_(tracer) {
   ::sigemptyset(&awaited_);
   for (const int signal : stopping_signals) ::sigaddset(&awaited_, signal);
   for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD})

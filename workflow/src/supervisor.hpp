@@ -1,9 +1,10 @@
 #pragma once
 
+#include <runlock/internal/tracer.hpp>
+
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/process.hpp"
 #include "runlock/workflow/run.hpp"
-#include <runlock/internal/tracer.hpp>
 
 namespace runlock {
 

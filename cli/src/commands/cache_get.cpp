@@ -8,7 +8,8 @@ int cache_get(const Arguments& arguments) {
   const Measurement wanted = read_measurement(arguments);
   const Cache cache = join_run(arguments).cache();
   const std::optional<Value> value = cache.get(wanted);
-  if (const std::string advice = value ? "" : cache.advice_on_miss(wanted); !advice.empty()) to_terminal().warn(advice);
+  if (const std::string advice = value ? "" : cache.advice_on_miss(wanted); !advice.empty())
+    to_terminal().warn(advice);
   if (!arguments.has("--json")) {
     if (value) write_to(stdout, value->bytes);
   } else if (!value) {

@@ -1,25 +1,29 @@
+#include <array>
+
 #include "inputs.hpp"
 #include "output.hpp"
 #include "verdicts.hpp"
-#include <array>
 
 namespace runlock::cli {
 namespace {
 
 void print_results(const Comparison& answer) {
   if (answer.shared_answers > 0) {
-    print("They share {}, so they are not independent samples.\n", count_of(answer.shared_answers, "answer"));
+    print("They share {}, so they are not independent samples.\n",
+          count_of(answer.shared_answers, "answer"));
   }
   std::map<std::string, std::array<std::optional<double>, 2>> metrics;
   for (std::size_t side = 0; side < 2; ++side) {
     for (const auto& [name, value] : answer.runs[side].metrics) metrics[name].at(side) = value;
   }
   const std::size_t all = metrics.size();
-  if (all > 20) std::erase_if(metrics, [](const auto& item) { return item.second[0] == item.second[1]; });
+  if (all > 20)
+    std::erase_if(metrics, [](const auto& item) { return item.second[0] == item.second[1]; });
   Table table{{"METRIC", brief_id(answer.runs[0].id), brief_id(answer.runs[1].id), "CHANGE"}};
   for (const auto& [name, values] : metrics) {
     const auto [one, other] = values;
-    table.push_back({printable(name), cell(one), cell(other), one && other ? fmt::format("{:+.6g}", *other - *one) : "-"});
+    table.push_back({printable(name), cell(one), cell(other),
+                     one && other ? fmt::format("{:+.6g}", *other - *one) : "-"});
   }
   if (!metrics.empty()) print("{}", columns(table));
   if (all > metrics.size()) print("{} more are the same in both.\n", all - metrics.size());

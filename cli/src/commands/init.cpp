@@ -7,7 +7,8 @@ namespace {
 
 int init(const Arguments& arguments) {
   if (arguments.has("--trace") == arguments.command.empty()) {
-    fail(ErrorCode::bad_input, "--trace and a command go together, as in `runlock init --trace -- python3 evaluate.py`");
+    fail(ErrorCode::bad_input,
+         "--trace and a command go together, as in `runlock init --trace -- python3 evaluate.py`");
   }
   if (arguments.has("--project")) {
     const std::string project = write_project_file();
@@ -36,14 +37,19 @@ int init(const Arguments& arguments) {
 }  // namespace
 
 Command init_command() {
-  return {"init",
-          "Write a spec, from what is in the directory or what a command reads",
-          "With --trace the command runs for real and nothing is cached, so give it only a few items.",
-          "runlock init\nrunlock init --trace -- inspect eval task.py --limit 1\nrunlock init --project",
-          Options{{"SPEC", "", "the file to write; default: instrument.yaml"},
-                  {"--trace", "", "lock the files that the command reads"},
-                  {"--project", "", "write runlock.toml, for the project's settings"}} + json_option(),
-          init, true, false};
+  return {
+      "init",
+      "Write a spec, from what is in the directory or what a command reads",
+      "With --trace the command runs for real and nothing is cached, so give it only a few items.",
+      "runlock init\nrunlock init --trace -- inspect eval task.py --limit 1\nrunlock init "
+      "--project",
+      Options{{"SPEC", "", "the file to write; default: instrument.yaml"},
+              {"--trace", "", "lock the files that the command reads"},
+              {"--project", "", "write runlock.toml, for the project's settings"}} +
+          json_option(),
+      init,
+      true,
+      false};
 }
 
 }  // namespace runlock::cli

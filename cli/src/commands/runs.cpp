@@ -36,15 +36,18 @@ std::string csv_field(const std::string& printable_text) {
 }
 
 /// Those that were asked for, or else the few with the fewest parts to their names.
-std::vector<std::string> metrics_to_show(const Arguments& arguments, const std::vector<RunRecord>& runs) {
+std::vector<std::string> metrics_to_show(const Arguments& arguments,
+                                         const std::vector<RunRecord>& runs) {
   if (arguments.has("--metric") || arguments.has("--csv")) return arguments.all("--metric");
   std::set<std::tuple<bool, std::ptrdiff_t, std::string>> known;
   for (const RunRecord& run : runs) {
     // Harnesses that write their settings into the same file put the scores under "results".
-    for (const auto& [name, value] : run.metrics) known.emplace(!name.starts_with("results."), std::ranges::count(name, '.'), name);
+    for (const auto& [name, value] : run.metrics)
+      known.emplace(!name.starts_with("results."), std::ranges::count(name, '.'), name);
   }
   std::vector<std::string> names;
-  for (auto next = known.begin(); next != known.end() && names.size() < 3; ++next) names.push_back(std::get<2>(*next));
+  for (auto next = known.begin(); next != known.end() && names.size() < 3; ++next)
+    names.push_back(std::get<2>(*next));
   return names;
 }
 
@@ -62,12 +65,11 @@ void print_csv(const std::vector<RunRecord>& runs, const std::vector<std::string
     std::vector<std::string> digests;
     digests.reserve(run.locks.size());
     for (const LockRecord& lock : run.locks) digests.push_back(lock.digest.value_or("-"));
-    print("{}",
-          join({text(run.id), text(name_of(run.attribution)), text(name_of(run.state)),
-                number(run.exit_code), number(run.signal), text(run.started),
-                run.ended ? text(*run.ended) : "", text(run.host), text(names_of(run.locks)),
-                text(join(digests, ", ")), text(labels_of(run))},
-               ","));
+    print("{}", join({text(run.id), text(name_of(run.attribution)), text(name_of(run.state)),
+                      number(run.exit_code), number(run.signal), text(run.started),
+                      run.ended ? text(*run.ended) : "", text(run.host), text(names_of(run.locks)),
+                      text(join(digests, ", ")), text(labels_of(run))},
+                     ","));
     for (const std::string& name : metrics) print(",{}", metric_of(run, name, ""));
     print("\r\n");
   }
@@ -127,20 +129,21 @@ Command runs_command() {
       "runlock runs --attribution invalid\nrunlock runs --instrument judge --label arm=a --since "
       "7d --csv\n"
       "runlock runs --finding drift --path prompts/judge.txt",
-      Options{{"--attribution", "WHICH", "valid, invalid, unproven or refused", Option::many},
-              {"--state", "WHICH", "running, abandoned, open or closed", Option::many},
-              {"--instrument", "NAME", "checked against this instrument or plan"},
-              {"--version", "VERSION", "checked against this version"},
-              {"--digest", "DIGEST", "checked against this lock; the start of the digest will do"},
-              {"--label", "NAME=VALUE", "with this label", Option::many},
-              {"--since", "TIME",
-               "started at or after a UTC date or time, or within an age such as 7d"},
-              {"--until", "TIME", "started before then"},
-              {"--finding", "KIND", "with a finding of this kind"},
-              {"--path", "PATH", "with this file or directory in a finding or a lock"},
-              {"--limit", "N", "at most this many; default: 50 in a table, else all"},
-              {"--metric", "NAME", "show this metric; default: up to three in a table", Option::many},
-              {"--csv", "", "print CSV"}} +
+      Options{
+          {"--attribution", "WHICH", "valid, invalid, unproven or refused", Option::many},
+          {"--state", "WHICH", "running, abandoned, open or closed", Option::many},
+          {"--instrument", "NAME", "checked against this instrument or plan"},
+          {"--version", "VERSION", "checked against this version"},
+          {"--digest", "DIGEST", "checked against this lock; the start of the digest will do"},
+          {"--label", "NAME=VALUE", "with this label", Option::many},
+          {"--since", "TIME",
+           "started at or after a UTC date or time, or within an age such as 7d"},
+          {"--until", "TIME", "started before then"},
+          {"--finding", "KIND", "with a finding of this kind"},
+          {"--path", "PATH", "with this file or directory in a finding or a lock"},
+          {"--limit", "N", "at most this many; default: 50 in a table, else all"},
+          {"--metric", "NAME", "show this metric; default: up to three in a table", Option::many},
+          {"--csv", "", "print CSV"}} +
           json_option() + ledger_option(),
       runs};
 }

@@ -5,7 +5,8 @@ namespace runlock::cli {
 namespace {
 
 int vouch(const Arguments& arguments) {
-  const std::size_t released = open_ledger(arguments).vouch(arguments.text("RUN"), arguments.text("--reason"));
+  const std::size_t released =
+      open_ledger(arguments).vouch(arguments.text("RUN"), arguments.text("--reason"));
   if (arguments.has("--json")) {
     print_json(Json::Object{{"released", released}});
   } else if (released == 0) {

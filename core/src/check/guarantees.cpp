@@ -35,10 +35,13 @@ constexpr std::array<Row, 16> rows{{
     {"Build stamp", "what the binary was built from", "everything, when there is no stamp"},
     {"Anchor", "the hash existed by that time", "when the run happened; other plans anchored too"},
     {"Gateway", "the calls that came through it", "calls that went round it; a client's own cache"},
-    {"Reuse", "an equal basis, as its author stated it", "whether answers depend on more than that"},
+    {"Reuse", "an equal basis, as its author stated it",
+     "whether answers depend on more than that"},
     {"Vouch", "a person released the entries", "whether the apparatus was as frozen"},
-    {"Trace", "the files that the command opened", "what it did with them; files outside the root; daemons"},
-    {"Output digest", "the file changed during the run", "which process wrote it; whether it is right"},
+    {"Trace", "the files that the command opened",
+     "what it did with them; files outside the root; daemons"},
+    {"Output digest", "the file changed during the run",
+     "which process wrote it; whether it is right"},
 }};
 
 Guarantee guarantee_in(const Row& row) {

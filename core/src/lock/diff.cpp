@@ -37,12 +37,13 @@ Facts facts_of(const Lock& lock) {
   }
   for (const auto& [name, value] : lock.dimensions) facts[{3, name}] = {"dimension", value};
   for (const auto& [name, rule] : lock.observe) {
-    facts[{4, name}] = {"observe", !rule.env.empty()    ? "$" + rule.env
-                                   : !rule.file.empty() ? rule.match + " in " + rule.file
+    facts[{4, name}] = {"observe", !rule.env.empty()      ? "$" + rule.env
+                                   : !rule.file.empty()   ? rule.match + " in " + rule.file
                                    : !rule.served.empty() ? "served for " + rule.served
                                                           : "the package " + rule.package};
   }
-  for (const auto& [step, patterns] : lock.reuse) facts[{5, step}] = {"reuse", Json(patterns).dump()};
+  for (const auto& [step, patterns] : lock.reuse)
+    facts[{5, step}] = {"reuse", Json(patterns).dump()};
   return facts;
 }
 

@@ -1,13 +1,13 @@
 #include "runlock/core/freeze.hpp"
 
 #include <algorithm>
-#include <set>
 #include <runlock/internal/basis.hpp>
+#include <runlock/internal/glob.hpp>
+#include <set>
 
 #include "check/hints.hpp"
 #include "check/reading.hpp"
 #include "check/sealed.hpp"
-#include <runlock/internal/glob.hpp>
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/internal/text.hpp"

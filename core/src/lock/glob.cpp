@@ -1,9 +1,8 @@
-#include <runlock/internal/glob.hpp>
-
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <clocale>
+#include <runlock/internal/glob.hpp>
 
 #include "runlock/internal/text.hpp"
 

@@ -28,7 +28,8 @@ Lock again(Lock known, const Lock& draft) {
   draft.population = prior.population;
   fail(ErrorCode::version_conflict,
        "{} {} is already frozen with other content ({}):\n{}"
-       "Set a new version in the spec, as `runlock freeze --bump` does; or, if no measurement can be affected, keep the version and "
+       "Set a new version in the spec, as `runlock freeze --bump` does; or, if no measurement can "
+       "be affected, keep the version and "
        "its cache with --keep-version REASON.",
        printable(draft.instrument), printable(draft.version), place,
        describe(diff_locks(prior, draft), 40));

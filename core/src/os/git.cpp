@@ -23,7 +23,8 @@ std::optional<fs::path> top_of_repository(const fs::path& directory) {
   }
 }
 
-// A linked worktree's .git is a file that names a directory, whose `commondir` leads to the main .git.
+// A linked worktree's .git is a file that names a directory, whose `commondir` leads to the main
+// .git.
 fs::path in_main_worktree(const fs::path& directory) {
   const std::optional<fs::path> top = top_of_repository(directory);
   if (!top || names_directory(*top / ".git")) return directory;

@@ -60,11 +60,12 @@ constexpr unsigned call_open = UINT_MAX;
 
 /// Puts the calling thread under the filter, and returns the listener, or -1.
 int install_filter() {
-  std::vector<sock_filter> program{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0), BPF_STMT(BPF_RET | BPF_K, notify_user),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const unsigned call : {call_open, unsigned{SYS_openat}, call_openat2, unsigned{SYS_execve}}) {
+  std::vector<sock_filter> program{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0),
+                                   BPF_STMT(BPF_RET | BPF_K, notify_user),
+                                   BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const unsigned call :
+       {call_open, unsigned{SYS_openat}, call_openat2, unsigned{SYS_execve}}) {
     program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
     program.push_back(BPF_STMT(BPF_RET | BPF_K, notify_user));
   }
@@ -117,8 +118,9 @@ std::string read_memory(pid_t process, std::uint64_t address, std::size_t size) 
   const std::size_t in_first_page = std::min<std::size_t>(size, 4096 - address % 4096);
   const iovec here{bytes.data(), size};
   // NOLINTBEGIN(performance-no-int-to-ptr): they are addresses in the other process.
-  const std::array<iovec, 2> there{{{reinterpret_cast<void*>(address), in_first_page},
-                                    {reinterpret_cast<void*>(address + in_first_page), size - in_first_page}}};
+  const std::array<iovec, 2> there{
+      {{reinterpret_cast<void*>(address), in_first_page},
+       {reinterpret_cast<void*>(address + in_first_page), size - in_first_page}}};
   // NOLINTEND(performance-no-int-to-ptr)
   bytes.resize(std::max<ssize_t>(0, ::process_vm_readv(process, &here, 1, there.data(), 2, 0)));
   return bytes;
@@ -135,8 +137,8 @@ bool is_git(pid_t process) {
 struct Tracer::State {
   Descriptor listener;
   Pipe lifeline;
-  Notification* current = static_cast<Notification*>(
-      ::mmap(nullptr, sizeof(Notification), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  Notification* current = static_cast<Notification*>(::mmap(
+      nullptr, sizeof(Notification), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   std::thread launcher;
   std::thread watcher;
   /// What the launcher is to do; with nothing, it ends.
@@ -170,9 +172,11 @@ struct Tracer::State {
     const bool has_directory = call == SYS_openat || call == call_openat2;
     const auto* arguments = open.data.args + (has_directory ? 1 : 0);
     std::uint64_t flags = call == SYS_execve ? O_RDONLY : arguments[1];
-    if (call == call_openat2) read_memory(process, flags, 8).copy(reinterpret_cast<char*>(&flags), 8);
+    if (call == call_openat2)
+      read_memory(process, flags, 8).copy(reinterpret_cast<char*>(&flags), 8);
     if ((flags & (O_DIRECTORY | O_PATH)) != 0) return;
-    std::string path = open.data.arch == architecture ? read_memory(process, arguments[0], PATH_MAX) : "";
+    std::string path =
+        open.data.arch == architecture ? read_memory(process, arguments[0], PATH_MAX) : "";
     const std::lock_guard locked(mutex);
     if (path.empty() && errno != ESRCH && errno != EFAULT) ++opens.unseen;
     path.resize(std::strlen(path.c_str()));
@@ -180,9 +184,11 @@ struct Tracer::State {
     if (path[0] != '/') {
       const int directory = has_directory ? static_cast<int>(open.data.args[0]) : AT_FDCWD;
       std::error_code gone;
-      path = fs::read_symlink(directory == AT_FDCWD ? fmt::format("/proc/{}/cwd", process)
-                                                    : fmt::format("/proc/{}/fd/{}", process, directory),
-                              gone) / path;
+      path = fs::read_symlink(directory == AT_FDCWD
+                                  ? fmt::format("/proc/{}/cwd", process)
+                                  : fmt::format("/proc/{}/fd/{}", process, directory),
+                              gone) /
+             path;
     }
     const bool empties = (flags & O_TRUNC) != 0;
     if ((flags & O_ACCMODE) == O_WRONLY && !empties) return;
@@ -207,10 +213,11 @@ Tracer::Tracer() : state_(std::make_unique<State>()) {
     error = errno;
   });
   const auto refuse = [](std::string_view why) {
-    fail(ErrorCode::io,
-         "this system does not let runlock trace a command ({}). It needs Linux 5.8, with seccomp's "
-         "user notification allowed and not already in use; run without --trace",
-         why);
+    fail(
+        ErrorCode::io,
+        "this system does not let runlock trace a command ({}). It needs Linux 5.8, with seccomp's "
+        "user notification allowed and not already in use; run without --trace",
+        why);
   };
   if (!state.listener) refuse(error_text(error));
   ::ioctl(state.listener.get(), wake_on_this_core, 1);

@@ -14,7 +14,8 @@ void take_usage(const Json& usage, Answer& answer) {
   const double uncached = std::max(tokens.input - tokens.cache_read - tokens.cache_written,
                                    count_in(usage["input_tokens"]));
   tokens.cache_read = std::max(tokens.cache_read, count_in(usage["cache_read_input_tokens"]));
-  tokens.cache_written = std::max(tokens.cache_written, count_in(usage["cache_creation_input_tokens"]));
+  tokens.cache_written =
+      std::max(tokens.cache_written, count_in(usage["cache_creation_input_tokens"]));
   tokens.input = uncached + tokens.cache_read + tokens.cache_written;
   tokens.output = std::max(tokens.output, count_in(usage["output_tokens"]));
 }
@@ -44,8 +45,9 @@ bool rests_on_outside(const Json& request) {
     std::string type = "custom";
     take_text(tool["type"], type);
     // These are defined by Anthropic, and run by the client.
-    return std::ranges::none_of(std::array{"custom", "bash_", "text_editor_", "computer_", "memory_"},
-                                [&](const char* start) { return type.starts_with(start); });
+    return std::ranges::none_of(
+        std::array{"custom", "bash_", "text_editor_", "computer_", "memory_"},
+        [&](const char* start) { return type.starts_with(start); });
   };
   return !items_in(request["mcp_servers"]).empty() || !request["container"].is_null() ||
          std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
@@ -56,7 +58,8 @@ Json error(int status, const std::string& message) {
   const char* type = status >= 500   ? "api_error"
                      : status == 413 ? "request_too_large"
                                      : "invalid_request_error";
-  return Json::Object{{"type", "error"}, {"error", Json::Object{{"type", type}, {"message", message}}}};
+  return Json::Object{{"type", "error"},
+                      {"error", Json::Object{{"type", type}, {"message", message}}}};
 }
 
 }  // namespace anthropic

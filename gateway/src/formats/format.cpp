@@ -16,7 +16,8 @@ const Format* format_at(std::string_view path) {
   for (const Format& format : all) {
     for (const std::string_view ending : format.endpoints) {
       // A thread's messages are kept by OpenAI, and only look like a call to Anthropic.
-      if (path.ends_with(ending) && path.find("/threads/") == std::string_view::npos) return &format;
+      if (path.ends_with(ending) && path.find("/threads/") == std::string_view::npos)
+        return &format;
     }
   }
   return nullptr;

@@ -13,9 +13,10 @@ const Json& either(const Json& object, const char* name, const char* other_name)
 void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   take_text(piece["modelVersion"], answer.model);
   if (const Json& usage = piece["usageMetadata"]; usage["promptTokenCount"].is_integer()) {
-    answer.tokens = {count_in(usage["promptTokenCount"]) + count_in(usage["toolUsePromptTokenCount"]),
-                     count_in(usage["cachedContentTokenCount"]), 0,
-                     count_in(usage["candidatesTokenCount"]) + count_in(usage["thoughtsTokenCount"])};
+    answer.tokens = {
+        count_in(usage["promptTokenCount"]) + count_in(usage["toolUsePromptTokenCount"]),
+        count_in(usage["cachedContentTokenCount"]), 0,
+        count_in(usage["candidatesTokenCount"]) + count_in(usage["thoughtsTokenCount"])};
   }
   if (!piece["error"].is_null()) answer.has_failed = true;
   // There is no terminator: the last candidates to be heard of must have finished.
@@ -44,18 +45,21 @@ bool points_outside(const Json& content) {
 
 bool rests_on_outside(const Json& request) {
   const auto is_hosted = [](const Json& tool) {
-    const bool has_functions = !either(tool, "functionDeclarations", "function_declarations").is_null();
+    const bool has_functions =
+        !either(tool, "functionDeclarations", "function_declarations").is_null();
     return tool.is_object() && tool.object().size() > (has_functions ? 1 : 0);
   };
   return !either(request, "cachedContent", "cached_content").is_null() ||
-         std::ranges::any_of(items_in(request["tools"]), is_hosted) || is_hosted(request["tools"]) ||
+         std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
+         is_hosted(request["tools"]) ||
          std::ranges::any_of(items_in(request["contents"]), points_outside) ||
          points_outside(request["contents"]) || points_outside(request["content"]);
 }
 
 Json error(int status, const std::string& message) {
   const char* name = status >= 500 ? "UNAVAILABLE" : "INVALID_ARGUMENT";
-  return Json::Object{{"error", Json::Object{{"code", status}, {"message", message}, {"status", name}}}};
+  return Json::Object{
+      {"error", Json::Object{{"code", status}, {"message", message}, {"status", name}}}};
 }
 
 }  // namespace gemini
@@ -63,9 +67,10 @@ Json error(int status, const std::string& message) {
 std::vector<Format> gemini_formats() {
   using namespace gemini;
   const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
-  return {{{":generateContent", ":streamGenerateContent"}, read, bound, rests_on_outside, error, false},
-          {{":embedContent", ":batchEmbedContents"}, read, writes_nothing, rests_on_outside, error},
-          {{":countTokens"}, read, writes_nothing, rests_on_outside, error, false, true}};
+  return {
+      {{":generateContent", ":streamGenerateContent"}, read, bound, rests_on_outside, error, false},
+      {{":embedContent", ":batchEmbedContents"}, read, writes_nothing, rests_on_outside, error},
+      {{":countTokens"}, read, writes_nothing, rests_on_outside, error, false, true}};
 }
 
 }  // namespace runlock::gateway

@@ -7,12 +7,16 @@ namespace ollama {
 void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   take_text(piece["model"], answer.model);
   if (!piece["error"].is_null()) answer.has_failed = true;
-  if (piece["done"] != Json(true) && !piece["embeddings"].is_array() && !piece["embedding"].is_array()) return;
+  if (piece["done"] != Json(true) && !piece["embeddings"].is_array() &&
+      !piece["embedding"].is_array())
+    return;
   answer.is_complete = true;
   answer.tokens = {count_in(piece["prompt_eval_count"]), 0, 0, count_in(piece["eval_count"])};
 }
 
-OutputBound bound(const Json& request) { return {greatest_of({&request["options"]["num_predict"]})}; }
+OutputBound bound(const Json& request) {
+  return {greatest_of({&request["options"]["num_predict"]})};
+}
 
 /// A request with nothing to answer loads or unloads a model.
 bool rests_on_outside(const Json& request) {
@@ -26,7 +30,11 @@ Json error(int /*status*/, const std::string& message) { return Json::Object{{"e
 
 std::vector<Format> ollama_formats() {
   using namespace ollama;
-  return {{{"/api/chat", "/api/generate", "/api/embed", "/api/embeddings"}, read, bound, rests_on_outside, error}};
+  return {{{"/api/chat", "/api/generate", "/api/embed", "/api/embeddings"},
+           read,
+           bound,
+           rests_on_outside,
+           error}};
 }
 
 }  // namespace runlock::gateway

@@ -27,8 +27,9 @@ struct HttpRequest {
 
 /// Whether a header is about one connection or one encoding of a body, and so is not passed on.
 inline bool is_hop_by_hop(std::string_view name) {
-  for (const std::string_view known : {"connection", "content-length", "expect", "host", "keep-alive",
-                                       "te", "trailer", "transfer-encoding", "upgrade"}) {
+  for (const std::string_view known :
+       {"connection", "content-length", "expect", "host", "keep-alive", "te", "trailer",
+        "transfer-encoding", "upgrade"}) {
     if (name == known) return true;
   }
   return name.starts_with("proxy-");

@@ -41,9 +41,12 @@ struct Outbound::Exchange {
   }
 
   void set_headers() {
-    const auto add = [this](const std::string& line) { lines = curl().curl_slist_append(lines, line.c_str()); };
+    const auto add = [this](const std::string& line) {
+      lines = curl().curl_slist_append(lines, line.c_str());
+    };
     for (const auto& [name, value] : request.headers) {
-      if (is_hop_by_hop(name) || name == "accept-encoding" || name.starts_with("x-runlock-")) continue;
+      if (is_hop_by_hop(name) || name == "accept-encoding" || name.starts_with("x-runlock-"))
+        continue;
       add(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
     }
     // libcurl would add these of its own.
@@ -53,15 +56,17 @@ struct Outbound::Exchange {
     set(CURLOPT_HTTPHEADER, lines);
   }
 
-  // Given the body as one block, libcurl would send it again when a reused connection closes without
-  // a reply, although the provider may have charged for it. Read in pieces, it cannot be rewound.
+  // Given the body as one block, libcurl would send it again when a reused connection closes
+  // without a reply, although the provider may have charged for it. Read in pieces, it cannot be
+  // rewound.
   static std::size_t give_body(char* bytes, std::size_t /*one*/, std::size_t most, Exchange* self) {
     const std::size_t count = self->request.body.copy(bytes, most, self->sent);
     self->sent += count;
     return count;
   }
 
-  static std::size_t take_header(char* bytes, std::size_t /*one*/, std::size_t count, Exchange* self) {
+  static std::size_t take_header(char* bytes, std::size_t /*one*/, std::size_t count,
+                                 Exchange* self) {
     const std::string_view line = trim({bytes, count});
     const auto colon = line.find(':');
     if (self->has_head) return count;  // A trailer.
@@ -73,19 +78,22 @@ struct Outbound::Exchange {
       self->headers.emplace_back(std::move(name), trim(line.substr(colon + 1)));
     } else if (line.empty() && self->info(CURLINFO_RESPONSE_CODE) >= 200) {
       self->has_head = true;
-      self->listener.on_head(static_cast<int>(self->info(CURLINFO_RESPONSE_CODE)), std::move(self->headers));
+      self->listener.on_head(static_cast<int>(self->info(CURLINFO_RESPONSE_CODE)),
+                             std::move(self->headers));
     }
     return count;
   }
 
-  static std::size_t take_body(char* bytes, std::size_t /*one*/, std::size_t count, Exchange* self) {
+  static std::size_t take_body(char* bytes, std::size_t /*one*/, std::size_t count,
+                               Exchange* self) {
     try {
       if (self->listener.on_body({bytes, count})) return count;
     } catch (const std::exception&) {
       return 0;  // It must not unwind through C, and this ends the exchange.
     }
-    self->pause = self->owner.loop_.after(std::chrono::milliseconds(10),
-                                          [self] { curl().curl_easy_pause(self->easy, CURLPAUSE_CONT); });
+    self->pause = self->owner.loop_.after(std::chrono::milliseconds(10), [self] {
+      curl().curl_easy_pause(self->easy, CURLPAUSE_CONT);
+    });
     return CURL_WRITEFUNC_PAUSE;
   }
 
@@ -100,10 +108,11 @@ struct Outbound::Exchange {
     set(CURLOPT_ACCEPT_ENCODING, "");
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_ERRORBUFFER, error.data());
-    set(CURLOPT_SOCKOPTFUNCTION, +[](void*, int socket, curlsocktype) {
-      ::fcntl(socket, F_SETFD, FD_CLOEXEC);
-      return CURL_SOCKOPT_OK;
-    });
+    set(
+        CURLOPT_SOCKOPTFUNCTION, +[](void*, int socket, curlsocktype) {
+          ::fcntl(socket, F_SETFD, FD_CLOEXEC);
+          return CURL_SOCKOPT_OK;
+        });
     set(CURLOPT_HEADERFUNCTION, &take_header);
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_WRITEFUNCTION, &take_body);
@@ -136,14 +145,17 @@ Outbound::Outbound(Loop& loop) : loop_(loop), multi_(curl().curl_multi_init()) {
   const auto on_socket = +[](CURL*, int socket, int wanted, Outbound* self, void*) {
     self->watches_.erase(socket);
     if (wanted == CURL_POLL_REMOVE) return 0;
-    self->watches_[socket] = self->loop_.watch(
-        socket, (wanted & CURL_POLL_IN) != 0, (wanted & CURL_POLL_OUT) != 0,
-        [self, socket](bool can_read) { self->act(socket, can_read ? CURL_CSELECT_IN : CURL_CSELECT_OUT); });
+    self->watches_[socket] =
+        self->loop_.watch(socket, (wanted & CURL_POLL_IN) != 0, (wanted & CURL_POLL_OUT) != 0,
+                          [self, socket](bool can_read) {
+                            self->act(socket, can_read ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+                          });
     return 0;
   };
   const auto on_timer = +[](CURLM*, long delay, Outbound* self) {
     const auto when_due = [self] { self->act(CURL_SOCKET_TIMEOUT, 0); };
-    self->timer_ = delay < 0 ? nullptr : self->loop_.after(std::chrono::milliseconds(delay), when_due);
+    self->timer_ =
+        delay < 0 ? nullptr : self->loop_.after(std::chrono::milliseconds(delay), when_due);
     return 0;
   };
   curl().curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);

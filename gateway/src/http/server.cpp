@@ -42,7 +42,10 @@ bool has_room_for(std::size_t connections) {
 class Connection final : public Client, public std::enable_shared_from_this<Connection> {
  public:
   Connection(Socket socket, const Loop::Handlers& handlers, std::size_t& count)
-      : socket_(std::move(socket)), handlers_(handlers), count_(++count), has_room_(has_room_for(count)) {
+      : socket_(std::move(socket)),
+        handlers_(handlers),
+        count_(++count),
+        has_room_(has_room_for(count)) {
     Code ignored;
     socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
     socket_.non_blocking(true, ignored);
@@ -58,8 +61,9 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
     parser_->body_limit(largest_request);
     is_answered_ = has_continued_ = false;
     ++turn_;
-    in_.size() > 0 ? asio::post(socket_.get_executor(), [self = shared_from_this()] { self->parse(); })
-                   : read_more();
+    in_.size() > 0
+        ? asio::post(socket_.get_executor(), [self = shared_from_this()] { self->parse(); })
+        : read_more();
   }
 
   void reply(int status, const Headers& headers, std::string_view body) override {
@@ -98,21 +102,26 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
  private:
   void read_more() {
     const std::size_t wanted = parser_->is_header_done() ? 65536 : 4096;
-    socket_.async_read_some(in_.prepare(wanted), [self = shared_from_this()](Code code, std::size_t size) {
-      self->in_.commit(size);
-      if (!code) self->parse();
-    });
+    socket_.async_read_some(in_.prepare(wanted),
+                            [self = shared_from_this()](Code code, std::size_t size) {
+                              self->in_.commit(size);
+                              if (!code) self->parse();
+                            });
   }
 
   void parse() {
     Code code;
-    while (in_.size() > 0 && !parser_->is_done() && !code) in_.consume(parser_->put(in_.data(), code));
+    while (in_.size() > 0 && !parser_->is_done() && !code)
+      in_.consume(parser_->put(in_.data(), code));
     const auto& message = parser_->get();
     has_body_ = message.method() != http::verb::head;
     can_chunk_ = message.version() >= 11;
-    if (code == http::error::body_limit) return refuse(413, "the request is over the limit of 60 MiB");
-    if (code == http::error::header_limit) return refuse(431, "the headers are over the limit of 64 KiB");
-    if (code && code != http::error::need_more) return refuse(400, "it is not HTTP: " + code.message());
+    if (code == http::error::body_limit)
+      return refuse(413, "the request is over the limit of 60 MiB");
+    if (code == http::error::header_limit)
+      return refuse(431, "the headers are over the limit of 64 KiB");
+    if (code && code != http::error::need_more)
+      return refuse(400, "it is not HTTP: " + code.message());
     if (parser_->is_header_done() && !has_room_) {
       return refuse(503, fmt::format("it is at its limit of {} connections", count_ - 1));
     }
@@ -134,12 +143,15 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
     auto message = parser_->release();
     if (in_.capacity() > 8192) in_.shrink_to_fit();
     keeps_alive_ = message.keep_alive();
-    HttpRequest request{std::string(message.method_string()), std::string(message.target()), {},
+    HttpRequest request{std::string(message.method_string()),
+                        std::string(message.target()),
+                        {},
                         std::move(message.body())};
     request.headers.reserve(24);
     for (const auto& field : message) {
-      request.headers.emplace_back(lower_case({field.name_string().data(), field.name_string().size()}),
-                                   std::string(field.value()));
+      request.headers.emplace_back(
+          lower_case({field.name_string().data(), field.name_string().size()}),
+          std::string(field.value()));
     }
     const std::size_t turn = turn_;
     handlers_.serve(std::move(request), shared_from_this());
@@ -158,8 +170,10 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
 
   void put_head(int status, const Headers& headers, std::string_view framing) {
     const auto reason = http::obsolete_reason(http::int_to_status(status));
-    out_ += fmt::format("HTTP/1.1 {} {}\r\n{}", status, std::string_view(reason.data(), reason.size()), framing);
-    for (const auto& [name, value] : headers) out_.append(name).append(": ").append(value).append("\r\n");
+    out_ += fmt::format("HTTP/1.1 {} {}\r\n{}", status,
+                        std::string_view(reason.data(), reason.size()), framing);
+    for (const auto& [name, value] : headers)
+      out_.append(name).append(": ").append(value).append("\r\n");
     out_ += keeps_alive_ ? "connection: keep-alive\r\n\r\n" : "connection: close\r\n\r\n";
   }
 
@@ -196,9 +210,10 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
   /// Closing with input unread would reset the connection, and the client might not see the reply.
   void discard_input() {
     in_.clear();
-    socket_.async_read_some(in_.prepare(65536), [self = shared_from_this()](Code code, std::size_t) {
-      if (!code) self->discard_input();
-    });
+    socket_.async_read_some(in_.prepare(65536),
+                            [self = shared_from_this()](Code code, std::size_t) {
+                              if (!code) self->discard_input();
+                            });
   }
 
   // Whoever is told may be in the middle of sending to this client, so it is told afterwards.
@@ -298,14 +313,16 @@ int Loop::listen(const std::string& address, Handlers handlers) {
   state_->handlers = std::move(handlers);
   auto& acceptor = state_->acceptor;
   try {
-    acceptor.assign(asio::ip::tcp::v4(), ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    acceptor.assign(asio::ip::tcp::v4(),
+                    ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     acceptor.bind({asio::ip::make_address_v4(address), 0});
     acceptor.listen();
     const int port = acceptor.local_endpoint().port();
     post([this] { state_->accept(); });
     return port;
   } catch (const boost::system::system_error& error) {
-    fail(ErrorCode::io, "the gateway cannot listen on {}: {}", printable(address), error.code().message());
+    fail(ErrorCode::io, "the gateway cannot listen on {}: {}", printable(address),
+         error.code().message());
   }
 }
 

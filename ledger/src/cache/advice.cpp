@@ -32,9 +32,11 @@ std::vector<std::string> unchanged_parts(const Lock& now, const std::set<std::st
   for (const Entry& entry : now.entries) {
     if (changed.contains(entry.path)) continue;
     std::string part = entry.path;
-    for (auto slash = part.find('/'); slash != std::string::npos; slash = part.find('/', slash + 1)) {
+    for (auto slash = part.find('/'); slash != std::string::npos;
+         slash = part.find('/', slash + 1)) {
       const auto next = changed.lower_bound(part.substr(0, slash + 1));
-      if (next == changed.end() || !next->starts_with(part.substr(0, slash + 1))) part.resize(slash);
+      if (next == changed.end() || !next->starts_with(part.substr(0, slash + 1)))
+        part.resize(slash);
     }
     if (parts.empty() || parts.back() != part) parts.push_back(part);
   }
@@ -55,12 +57,15 @@ std::string advice_between(const Lock& then, const Lock& now, const std::string&
       is_whole_request || changed.empty()
           ? "If its answers depend on nothing else"
           : fmt::format("If its answers do not depend on {}{}", *changed.begin(),
-                        changed.size() > 1 ? fmt::format(" or {}", count_of(changed.size() - 1, "other changed file")) : "");
+                        changed.size() > 1 ? fmt::format(" or {}", count_of(changed.size() - 1,
+                                                                            "other changed file"))
+                                           : "");
   return printable_lines(fmt::format(
       "{} {} is paying again for a request of step {} that {} holds. {}, stop now, add these lines "
       "to the spec, and run `runlock freeze --bump`:\n  reuse:\n    {}: [{}]",
       now.instrument, now.version, step, then.version, doubt,
-      step.find_first_of(" :#") == std::string::npos ? step : Json(step).dump(), join(parts, ", ")));
+      step.find_first_of(" :#") == std::string::npos ? step : Json(step).dump(),
+      join(parts, ", ")));
 }
 
 }  // namespace
@@ -90,12 +95,14 @@ std::string Cache::advice_on_miss(const Measurement& measurement) const {
 
 std::string Cache::advice_on_resuming() const {
   RunState& run = *run_;
-  if (!run.has_new_sources.exchange(false) || run.preflight.resume || run.preflight.replay) return "";
+  if (!run.has_new_sources.exchange(false) || run.preflight.resume || run.preflight.replay)
+    return "";
   std::vector<std::string> unfinished;
   run.database->peek([&](Connection& c) {
-    unfinished = c.query("SELECT source FROM run_sources JOIN run_states ON id = source"
-                         " WHERE run = ? AND exit_code IS NOT 0 ORDER BY tick DESC",
-                         run.id)
+    unfinished = c.query(
+                      "SELECT source FROM run_sources JOIN run_states ON id = source"
+                      " WHERE run = ? AND exit_code IS NOT 0 ORDER BY tick DESC",
+                      run.id)
                      .texts();
   });
   if (unfinished.empty() || !run.lease->raise_flag(told_of_resume)) return "";
@@ -107,7 +114,8 @@ std::string Cache::advice_on_resuming() const {
 
 std::vector<Measurement> Cache::resumed_deliveries() const {
   std::vector<Measurement> delivered;
-  for (MaybeText id = run_->preflight.resume; id; id = load_run(run_->database, *id)->preflight.resume) {
+  for (MaybeText id = run_->preflight.resume; id;
+       id = load_run(run_->database, *id)->preflight.resume) {
     run_->database->read([&](Connection& c) {
       for (const std::int64_t entry : entries_served_to(c, *id).ids) {
         Query row = c.query(

@@ -19,8 +19,9 @@ struct Candidate {
 MaybeText why_withheld(Connection& c, const Candidate& candidate) {
   const std::string& writer = candidate.entry.run;
   if (candidate.standing == Standing::held) {
-    return fmt::format("quarantined: in run {}, it came from a batch that failed a check, or from the wrong model",
-                       brief_id(writer));
+    return fmt::format(
+        "quarantined: in run {}, it came from a batch that failed a check, or from the wrong model",
+        brief_id(writer));
   }
   if (candidate.standing == Standing::quarantined) {
     const Verdict verdict = verdict_on(c, writer);
@@ -52,12 +53,25 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
   const auto [lock, slot] = run.place(wanted);
   const Population& population = run.populations[lock];
   const std::int64_t first = slot.locator() & ~std::int64_t{0xffffffff};
-  enum Column { id, writer, held, vouched_at, step, model, replicate, instrument, version, scope, lock_digest, trial };
+  enum Column {
+    id,
+    writer,
+    held,
+    vouched_at,
+    step,
+    model,
+    replicate,
+    instrument,
+    version,
+    scope,
+    lock_digest,
+    trial
+  };
   Query row = c.query(
       with_served_rule(
           "SELECT e.id, e.run, e.held, {vouched_at}, e.step, e.model, e.replicate, l.instrument,"
           "       l.version, l.scope, l.digest,"
- "       coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) FROM entries e"
+          "       coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) FROM entries e"
           " JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
           " WHERE e.locator BETWEEN ? AND ? AND e.payload = ? ORDER BY e.id DESC"),
       first, first + 0xffffffff, slot.payload);
@@ -81,8 +95,8 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
     if (basis) entry.differs["basis"] = {*basis, *basis};
     // Another instrument has other versions, and another version another scope, as a matter of
     // course.
-    if (agrees("instrument", population.instrument, row.bytes(instrument)) && (rule == nullptr || basis) &&
-        agrees("version", population.version, row.bytes(version))) {
+    if (agrees("instrument", population.instrument, row.bytes(instrument)) &&
+        (rule == nullptr || basis) && agrees("version", population.version, row.bytes(version))) {
       agrees("scope", population.scope.str(), row.bytes(scope));
     }
     const Standing standing = standing_of(run, entry.run, row.flag(held), row.integer(vouched_at));
@@ -132,7 +146,8 @@ Explanation Reports::explain(std::string_view run, const Measurement& measuremen
   Explanation answer{
       .key = slot.key.str(), .scope = slot.scope.str(), .payload_digest = slot.payload.str()};
   database_->read([&](Connection& c) {
-    if (const auto served = look_up(c, *state, {slot, measurement.step, measurement.model}).served) {
+    if (const auto served =
+            look_up(c, *state, {slot, measurement.step, measurement.model}).served) {
       answer.source = served->source;
     } else {
       answer.nearest = nearest_entries(c, *state, measurement);

@@ -1,7 +1,7 @@
 #include "cache/lookup.hpp"
 
-#include <utility>
 #include <runlock/internal/text.hpp>
+#include <utility>
 
 namespace runlock {
 namespace {
@@ -38,7 +38,11 @@ class Choice {
     best_id_ = row.integer(id);
     found.served = {{std::string(bytes), row.flag(is_json),
                      row.is_null(cost) ? std::nullopt : std::optional(row.real(cost))},
-                    row.text(writer), row.integer(locator), row.digest(hash), vouched_at, is_reused};
+                    row.text(writer),
+                    row.integer(locator),
+                    row.digest(hash),
+                    vouched_at,
+                    is_reused};
   }
 
   [[nodiscard]] bool is_unbeatable() const {
@@ -66,12 +70,12 @@ class Choice {
 void offer_own_population(Connection& c, const RunState& run, const Slot& slot, Choice& choice,
                           std::optional<std::int64_t> only) {
   enum Column { closed = Choice::more, held, vouched };
-  static const std::string sql = with_served_rule(
-      "SELECT " + std::string(Choice::columns) +
-      ", reader.closed, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END"
-      " FROM run_states reader LEFT JOIN entries e"
-      "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
-      " WHERE reader.id = ?1");
+  static const std::string sql =
+      with_served_rule("SELECT " + std::string(Choice::columns) +
+                       ", reader.closed, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END"
+                       " FROM run_states reader LEFT JOIN entries e"
+                       "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
+                       " WHERE reader.id = ?1");
   Query rows = c.query(sql, run.id, slot.locator(), Blob{slot.key.bytes()},
                        Blob{slot.scope.bytes()}, slot.replicate);
   while (rows.next()) {
@@ -81,14 +85,17 @@ void offer_own_population(Connection& c, const RunState& run, const Slot& slot, 
     choice.found.generation = std::max(choice.found.generation, rows.integer(Choice::generation));
     const std::int64_t vouched_at = rows.integer(vouched);
     if (standing_of(run, writer, rows.flag(held), vouched_at) != Standing::servable) continue;
-    if (!only || only == rows.integer(Choice::id)) choice.offer(rows, vouched_at, vouched_at, false);
+    if (!only || only == rows.integer(Choice::id))
+      choice.offer(rows, vouched_at, vouched_at, false);
   }
 }
 
 /// Where in the index other versions have a measurement. One range holds all entries of a payload,
 /// but for a request with more replicates than there are versions, each is quicker to ask.
-std::vector<std::pair<std::int64_t, std::int64_t>> places_in_other_versions(
-    Connection& c, const RunState& run, const Wanted& wanted, ReuseRule& rule) {
+std::vector<std::pair<std::int64_t, std::int64_t>> places_in_other_versions(Connection& c,
+                                                                            const RunState& run,
+                                                                            const Wanted& wanted,
+                                                                            ReuseRule& rule) {
   Slot slot = wanted.slot;
   if (slot.replicate < 8 || slot.replicate < std::ssize(rule.populations(c))) {
     return {{slot.locator() & ~std::int64_t{0xffffffff}, slot.locator() | 0xffffffff}};
@@ -119,7 +126,8 @@ void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& 
       " WHERE e.locator BETWEEN ? AND ? AND e.replicate = ? AND e.payload = ? AND e.step = ?"
       "   AND e.model = ?"
       // 1. The same instrument and trial,
-      "   AND l.instrument = ? AND coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) = ?"
+      "   AND l.instrument = ? AND coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) "
+      "= ?"
       // 3. Neither revoked nor held.
       "   AND NOT w.revoked AND NOT e.held");
   for (const auto& [first, last] : places_in_other_versions(c, run, wanted, *rule)) {
@@ -131,10 +139,13 @@ void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& 
       choice.found.generation = std::max(choice.found.generation, rows.integer(Choice::generation));
       const std::string writer = rows.text(Choice::writer);
       // 2. A check lists it, and has no finding that counts. One that vouches has none.
-      const bool is_trusted = !rows.is_null(doubted) && rule->trusts(c, writer, rows.integer(doubted));
+      const bool is_trusted =
+          !rows.is_null(doubted) && rule->trusts(c, writer, rows.integer(doubted));
       const std::int64_t since = rows.integer(is_trusted ? doubted : vouched);
-      if (writer == run.id || standing_of(run, writer, false, since) != Standing::servable) continue;
-      if (!only || only == rows.integer(Choice::id)) choice.offer(rows, since, is_trusted ? 0 : since, true);
+      if (writer == run.id || standing_of(run, writer, false, since) != Standing::servable)
+        continue;
+      if (!only || only == rows.integer(Choice::id))
+        choice.offer(rows, since, is_trusted ? 0 : since, true);
     }
   }
 }

@@ -11,7 +11,8 @@ ReuseRule::ReuseRule(Connection& connection, const CheckedLock& reader,
                      const std::vector<std::string>& patterns)
     : basis_(patterns), lock_(stored_lock(connection, reader.digest.value()).lock.value()) {}
 
-const MaybeText& ReuseRule::difference_from(Connection& connection, const std::string& lock_digest) {
+const MaybeText& ReuseRule::difference_from(Connection& connection,
+                                            const std::string& lock_digest) {
   if (const auto known = differences_.find(lock_digest); known != differences_.end()) {
     return known->second;
   }
@@ -31,15 +32,18 @@ bool ReuseRule::trusts(Connection& connection, const std::string& writer, std::i
                                   writer, lock_.instrument);
   if (!digest.next()) return false;
   const Lock lock = stored_lock(connection, digest.text(0)).lock.value_or(lock_);
-  return trusted_[check] = std::ranges::none_of(events_of(connection, writer), [&](const Event& event) {
-    const auto* made = event.as<LaterCheck>();
-    if (made == nullptr || event.seq > check) return false;
-    // A failed check of the first release does not say whether an earlier one went unrecorded.
-    if (!made->pass && !made->served_count) return true;
-    const bool is_late = event.as<PostflightEvent>() != nullptr && event.as<PostflightEvent>()->late;
-    return std::ranges::any_of(made->findings,
-                               [&](const Finding& f) { return counts(f, is_late, lock); });
-  });
+  return trusted_[check] =
+             std::ranges::none_of(events_of(connection, writer), [&](const Event& event) {
+               const auto* made = event.as<LaterCheck>();
+               if (made == nullptr || event.seq > check) return false;
+               // A failed check of the first release does not say whether an earlier one went
+               // unrecorded.
+               if (!made->pass && !made->served_count) return true;
+               const bool is_late =
+                   event.as<PostflightEvent>() != nullptr && event.as<PostflightEvent>()->late;
+               return std::ranges::any_of(
+                   made->findings, [&](const Finding& f) { return counts(f, is_late, lock); });
+             });
 }
 
 const std::vector<std::pair<std::string, Digest>>& ReuseRule::populations(Connection& connection) {

@@ -11,7 +11,8 @@ bool derive(Connection& connection, const Event& event);
 /// derive() for every event, into empty tables.
 void derive_all(Connection& connection);
 
-/// The list of entries that a checkpoint, a postflight or a vouch commits to; empty for other events.
+/// The list of entries that a checkpoint, a postflight or a vouch commits to; empty for other
+/// events.
 std::string entries_listed_by(Connection& connection, const Event& event);
 /// The part of derive() that marks those entries. A merge repeats it when more of them arrive.
 bool mark_checked_entries(Connection& connection, const Event& event);

@@ -1,4 +1,8 @@
 // Saving locks, and the events about them.
+#include <algorithm>
+#include <runlock/internal/limits.hpp>
+#include <runlock/internal/process.hpp>
+
 #include "events/events.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/json_io.hpp"
@@ -6,9 +10,6 @@
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "sqlite/database.hpp"
-#include <runlock/internal/process.hpp>
-#include <runlock/internal/limits.hpp>
-#include <algorithm>
 
 namespace runlock {
 namespace {
@@ -100,7 +101,8 @@ bool LedgerInternals::has_version(const Ledger& ledger, const std::string& instr
                                   const std::string& version) {
   bool found = false;
   ledger.database_->peek([&](Connection& c) {
-    found = c.run("SELECT 1 FROM known_locks WHERE instrument = ? AND version = ?", instrument, version);
+    found = c.run("SELECT 1 FROM known_locks WHERE instrument = ? AND version = ?", instrument,
+                  version);
   });
   return found;
 }

@@ -139,7 +139,8 @@ struct PostflightEvent : LaterCheck {
   Omittable<std::map<std::string, double>> metrics;
   Omittable<std::vector<std::string>> unread;
 };
-RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage, spent, outputs, metrics, unread)
+RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage, spent,
+             outputs, metrics, unread)
 
 struct ServedEvent : OfRun {
   static constexpr std::string_view kind = "served";

@@ -31,7 +31,8 @@ Comparison Reports::compare(std::string_view a, std::string_view b) const {
     for (const std::string_view run : {a, b}) {
       const std::string id = runs.emplace_back(run_record(c, resolve_run(c, run))).id;
       for (const Refusal& refusal : refusals_of(c, id)) {
-        differences.push_back({fmt::format("run {} had a call refused: {}", brief_id(id), refusal.detail)});
+        differences.push_back(
+            {fmt::format("run {} had a call refused: {}", brief_id(id), refusal.detail)});
       }
       const Verdict verdict = verdict_on(c, id);
       if (verdict.attribution == Attribution::valid) continue;

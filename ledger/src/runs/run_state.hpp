@@ -1,18 +1,18 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <set>
-#include <atomic>
 
 #include "cache/backlog.hpp"
 #include "cache/entries.hpp"
+#include "cache/reuse.hpp"
 #include "events/events.hpp"
 #include "runlock/internal/inspect.hpp"
 #include "runlock/ledger/run.hpp"
 #include "runs/lease.hpp"
-#include "sqlite/database.hpp"
 #include "runs/served_list.hpp"
-#include "cache/reuse.hpp"
+#include "sqlite/database.hpp"
 
 namespace runlock {
 
@@ -86,8 +86,8 @@ struct RunState {
   /// How many misses this process has looked for advice on.
   std::atomic<int> advice_sought = 0;
 
-  /// What lookups have worked out. Lock the mutex only inside a call of the database, so that a fork
-  /// never finds it locked.
+  /// What lookups have worked out. Lock the mutex only inside a call of the database, so that a
+  /// fork never finds it locked.
   struct Memory {
     std::mutex mutex;
     /// The servings that are on record: by writer, vouching check, and whether by reuse.

@@ -3,8 +3,8 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <string>
 #include <runlock/internal/url.hpp>
+#include <string>
 
 #include "http/byte_stream.hpp"
 

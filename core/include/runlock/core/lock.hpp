@@ -30,8 +30,8 @@ struct Entry {
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
-/// How a dimension is resolved: from `env`, from the group of `match` in `file`, from the model that
-/// answers when the gateway asks for `served`, or from the version of the Python `package`.
+/// How a dimension is resolved: from `env`, from the group of `match` in `file`, from the model
+/// that answers when the gateway asks for `served`, or from the version of the Python `package`.
 struct ObserveRule {
   std::string env;
   std::string file;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 #include <thread>
-#include <functional>
+#include <vector>
 
 namespace runlock {
 

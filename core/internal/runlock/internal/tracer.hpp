@@ -9,10 +9,11 @@ namespace runlock {
 
 /// Sees which files commands and all their descendants open, by seccomp's user notification.
 ///
-/// That needs no privilege and, unlike LD_PRELOAD, misses no static program. Unlike inotify it knows
-/// who opened a file, and it costs half of what ptrace does. A filter belongs to a thread, so commands
-/// are started from one that is kept for it. Once nobody answers the filter, every open fails. So a
-/// standby process takes over when this object or its process goes, until the last command has ended.
+/// That needs no privilege and, unlike LD_PRELOAD, misses no static program. Unlike inotify it
+/// knows who opened a file, and it costs half of what ptrace does. A filter belongs to a thread, so
+/// commands are started from one that is kept for it. Once nobody answers the filter, every open
+/// fails. So a standby process takes over when this object or its process goes, until the last
+/// command has ended.
 class Tracer {
  public:
   /// Throws, saying why, if this system does not allow it.
@@ -24,7 +25,8 @@ class Tracer {
   Spawned spawn(const Launch& launch);
 
   struct Opens {
-    /// Absolute, and as they were spelt. A file that was emptied before it was read is not among them.
+    /// Absolute, and as they were spelt. A file that was emptied before it was read is not among
+    /// them.
     std::set<fs::path> read;
     /// How many were of processes that may not be looked into.
     std::size_t unseen = 0;

@@ -35,10 +35,12 @@ Imported import_digests(std::string_view text, std::string_view source,
                         const ImportOptions& options);
 
 /// A spec that locks exactly these files, which are relative to `directory`.
-std::string spec_for_files(const std::filesystem::path& directory, const std::vector<std::string>& files);
+std::string spec_for_files(const std::filesystem::path& directory,
+                           const std::vector<std::string>& files);
 
 /// A spec's text with another version, and no other byte changed.
-std::string with_version(std::string_view text, std::string_view source, const std::string& version);
+std::string with_version(std::string_view text, std::string_view source,
+                         const std::string& version);
 /// With its last number raised by one, or with a 2 added if it has none.
 std::string next_version(std::string version);
 

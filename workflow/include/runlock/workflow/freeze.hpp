@@ -19,8 +19,8 @@ void write_starter_spec(const std::filesystem::path& spec);
 
 /// Runs a command for real, outside any run, and writes a spec that locks the files that it read.
 /// Returns how many those are. It takes over signals as run_command() does.
-std::size_t write_traced_spec(const std::filesystem::path& spec, const std::vector<std::string>& command,
-                              const Notify& notify);
+std::size_t write_traced_spec(const std::filesystem::path& spec,
+                              const std::vector<std::string>& command, const Notify& notify);
 /// Writes runlock.toml into the current directory, unless there is one.
 std::filesystem::path write_project_file();
 
