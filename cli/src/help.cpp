@@ -1,5 +1,7 @@
 #include "help.hpp"
 
+#include <utility>
+
 #include "output.hpp"
 
 namespace runlock::cli {

@@ -1,5 +1,6 @@
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <cmath>
 #include <runlock/formats/project.hpp>
 #include <runlock/internal/limits.hpp>

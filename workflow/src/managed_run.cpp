@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <runlock/internal/text.hpp>
 #include <runlock/workflow/check.hpp>
 

@@ -2,6 +2,7 @@
 
 #include <runlock/internal/python_json.hpp>
 #include <runlock/internal/text.hpp>
+#include <utility>
 
 namespace runlock::gateway {
 
