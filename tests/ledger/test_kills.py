@@ -35,8 +35,6 @@ def told(lab):
     """What was acknowledged: by word, each run's last number."""
     said = {"began": {}, "put": {}, "closing": {}, "closed": {}}
     for line in (lab / "log").read_text().splitlines():
-        if "lost its wrapper" in line:
-            continue  # A writer was seen in the moment of its death.
         assert line.split()[0] in said, line
         word, run, number = line.split()
         said[word][run] = int(number)

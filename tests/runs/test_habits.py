@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from lab import PROMPT, at, eventually, mishap, uninstrumented
+from lab import PROMPT, PYTHON, at, eventually, mishap, uninstrumented
 
 AT = " ".join(at())
 
@@ -71,6 +71,29 @@ def test_a_child_that_outlives_a_killed_wrapper_is_named(frozen):
     named = f"{(frozen / 'pid').read_text().strip()} (sleep)"
     eventually(lambda: named in frozen("recover", "last", status=3).err)
     assert named in frozen("recover").err and named in frozen("run", "--", "true").err
+
+
+SLOW_TO_DIE = """
+import contextlib, mmap, pathlib, runlock, sys, time
+with runlock.run() if sys.argv[1] == "block" else contextlib.nullcontext():
+    # Its files stay open until the kernel has taken back each of these pages.
+    memory = mmap.mmap(-1, 1 << 30, flags=mmap.MAP_PRIVATE)
+    memory.madvise(mmap.MADV_NOHUGEPAGE)
+    memory[::4096] = bytes(1 << 18)
+    pathlib.Path("ready").touch()
+    time.sleep(600)
+"""
+
+
+@uninstrumented
+@pytest.mark.parametrize("owner", ["block", "wrapper"])
+def test_a_process_that_is_dying_is_not_said_to_live_on(frozen, owner):
+    wrapper = ["runlock", "run", "--"] if owner == "wrapper" else []
+    dying = frozen.start(*wrapper, PYTHON, "-c", SLOW_TO_DIE, owner)
+    eventually((frozen / "ready").exists)
+    both = f"kill -9 -{dying.pid}; runlock run -- true"
+    said = subprocess.run(["sh", "-c", both], cwd=frozen.root, capture_output=True, text=True)
+    assert said.returncode == 0 and "lives on" not in said.stderr
 
 
 def test_cache_exec_ends_at_a_signal_and_keeps_a_finished_answer(frozen):

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <thread>
 
 #include "runlock/internal/text.hpp"
@@ -95,6 +96,15 @@ std::vector<std::int64_t> locked_bytes(const Descriptor& file, ByteRange bytes) 
   return found;
 }
 
+bool is_ending(pid_t process) {
+  if (has_pending_signal(process, SIGKILL)) return true;
+  // A process loses its program before it closes its files, and keeps its pid until it is waited
+  // for.
+  std::error_code error;
+  static_cast<void>(fs::read_symlink(fmt::format("/proc/{}/exe", process), error));
+  return error == std::errc::no_such_file_or_directory || error == std::errc::no_such_process;
+}
+
 std::vector<std::string> holders_of(const fs::path& path) {
   const auto text_of = [](const fs::path& file) {
     const Descriptor opened(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
@@ -112,8 +122,8 @@ std::vector<std::string> holders_of(const fs::path& path) {
       if (fs::read_symlink(fd->path(), gone) != path) continue;
       const fs::path details = process->path() / "fdinfo" / fd->path().filename();
       if (text_of(details).find("lock:") == std::string::npos) continue;
-      holders.push_back(
-          fmt::format("{} ({})", pid, printable(trim(text_of(process->path() / "comm")))));
+      const std::string name = printable(trim(text_of(process->path() / "comm")));
+      if (!is_ending(std::stoi(pid))) holders.push_back(fmt::format("{} ({})", pid, name));
       break;
     }
   }

@@ -162,7 +162,7 @@ constexpr std::string_view is_elsewhere =
 
 /// The owner's liveness; nothing when the run has no owner, or this process is it.
 std::optional<Liveness> other_owner(const RunState& run) {
-  if (!run.preflight.leased || run.lease->descriptor() >= 0) return std::nullopt;
+  if (!run.preflight.leased || run.lease->is_taken()) return std::nullopt;
   return liveness(run.database->path(), run.id);
 }
 

@@ -81,7 +81,11 @@ void Lease::take() {
   const std::lock_guard locked(guard_);
   owner_ = open_run_file(path_, O_RDWR);
   if (!owner_ || !try_lock(owner_, owners_byte, Access::exclusive)) fail_errno("lock", path_);
-  words_[1] = ::getpid();  // It decides nothing, and only says when to look for heirs.
+}
+
+int Lease::descriptor_for_heirs() {
+  if (owner_) words_[1] = ::getpid();  // It decides nothing, and only says when to look for them.
+  return owner_.get();
 }
 
 void Lease::close() {
@@ -205,14 +209,11 @@ std::vector<std::string> heirs_of_lease(const fs::path& ledger, const std::strin
   const Descriptor file = open_run_file(path, O_RDONLY);
   std::uint64_t owner = 0;
   if (is_locked_exclusively(file, owners_byte) != true ||
-      ::pread(file.get(), &owner, sizeof owner, static_cast<off_t>(lease_bytes(locks))) <= 0) {
+      ::pread(file.get(), &owner, sizeof owner, static_cast<off_t>(lease_bytes(locks))) <= 0 ||
+      owner == 0 || !is_ending(static_cast<pid_t>(owner))) {
     return {};
   }
-  // A dead owner that nobody has waited for still has its pid, but no longer a program.
-  std::error_code error;
-  static_cast<void>(fs::read_symlink(fmt::format("/proc/{}/exe", owner), error));
-  return error == std::errc::no_such_file_or_directory ? holders_of(path)
-                                                       : std::vector<std::string>();
+  return holders_of(path);
 }
 
 Usage live_usage(const fs::path& ledger, const std::string& run, std::size_t lock) {

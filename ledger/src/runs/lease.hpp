@@ -38,7 +38,9 @@ class Lease {
   void take();
   /// For a run that has closed.
   void close();
-  [[nodiscard]] int descriptor() const { return owner_.get(); }
+  [[nodiscard]] bool is_taken() const { return static_cast<bool>(owner_); }
+  /// A child that inherits this keeps the run alive after the owner's death.
+  int descriptor_for_heirs();
 
   /// Whether this caller got the right to compute the entry with this locator.
   bool claim(std::int64_t locator);
@@ -66,7 +68,7 @@ class Lease {
   void* mapping_ = nullptr;
   Usage* usage_;
   std::array<std::uint64_t, 3> private_words_{};
-  /// The count of unrecorded failures, the owner's pid, and the flags.
+  /// The count of unrecorded failures, the pid of an owner that may leave heirs, and the flags.
   std::uint64_t* words_ = private_words_.data();
   Descriptor owner_;
   Descriptor claims_;

@@ -77,7 +77,7 @@ std::map<std::string, std::string> Run::environment() const {
           {"RUNLOCK_ROOT", root()}};
 }
 
-int Run::lease_descriptor() const { return state_->lease->descriptor(); }
+int Run::lease_descriptor() const { return state_->lease->descriptor_for_heirs(); }
 
 CacheMode Run::cache_mode() const { return state_->preflight.cache; }
 

@@ -48,8 +48,10 @@ std::optional<bool> is_locked_exclusively(const Descriptor& file, ByteRange byte
 
 /// The bytes within `bytes` that other descriptions have locked, each by its offset.
 std::vector<std::int64_t> locked_bytes(const Descriptor& file, ByteRange bytes);
-/// The processes that hold a lock on a file, each as "123 (sleep)". Those of other users are
-/// hidden.
+/// Whether a process is gone, or has been killed or begun to exit.
+bool is_ending(pid_t process);
+/// The processes that hold a lock on a file and are not ending, each as "123 (sleep)". Those of
+/// other users are hidden.
 std::vector<std::string> holders_of(const fs::path& path);
 
 /// Where an open file or directory is now, after any renaming. Nothing once it has been deleted.
