@@ -114,7 +114,7 @@ def files(lab):
         times = medians(lambda: many(*words), lambda: few(*words), rounds=7)
         ratio(f"{words[0]}, 160,000 / 16,000", *times, most=12)
     touch = ["run", "--", "find", "data", "-type", "f", "-exec", "touch", "{}", "+"]
-    times = medians(lambda: many(*touch), lambda: few(*touch), rounds=1)
+    times = medians(lambda: many(*touch), lambda: few(*touch), rounds=5)
     ratio("a run that touches them all", *times, most=12)
 
 

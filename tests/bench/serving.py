@@ -117,8 +117,10 @@ def trace(lab):
     lab.freeze("*.py", "rubric.txt", "cases.jsonl")
     served = ["--gateway", f"--upstream=openai={Provider().url}/v1", "--upstream-id=openai=test"]
     task = [BIN / "inspect", *"eval task.py --model openai/gpt-4o-mini --epochs 3".split()]
+    # With bytecode, as after an ordinary installation. Compiling would hide what tracing costs.
+    variables = OFFLINE | {"PYTHONDONTWRITEBYTECODE": ""}
     works = (
-        lambda more=more: lab("run", *served, *more, "--", *task, env=OFFLINE)
+        lambda more=more: lab("run", *served, *more, "--", *task, env=variables)
         for more in (["--trace"], [])
     )
-    ratio("traced / not", *medians(*works, rounds=5), most=1.1)
+    ratio("traced / not", *medians(*works, rounds=15), most=1.1)

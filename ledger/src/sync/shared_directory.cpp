@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <future>
 
 #include "events/events.hpp"
 #include "runlock/internal/text.hpp"
@@ -34,7 +35,8 @@ Exchange exchange_with(Database& database, const fs::path& directory) {
 
 struct Seen {
   Names all;
-  Names whole;
+  /// Those of which some part waits for another file.
+  Names partial;
 };
 
 Seen seen_files(const Exchange& exchange) {
@@ -44,7 +46,7 @@ Seen seen_files(const Exchange& exchange) {
              "SELECT name, whole FROM sync_files WHERE directory = ? ORDER BY name", exchange.id);
          rows.next();) {
       seen.all.push_back(rows.text(0));
-      if (rows.flag(1)) seen.whole.push_back(seen.all.back());
+      if (!rows.flag(1)) seen.partial.push_back(seen.all.back());
     }
   });
   return seen;
@@ -54,6 +56,17 @@ Names without(const Names& all, const Names& some) {
   Names rest;
   std::ranges::set_difference(all, some, std::back_inserter(rest));
   return rest;
+}
+
+/// Both take long where there are many files, so they are read at once.
+std::pair<Seen, Names> seen_and_listed(const Exchange& exchange) {
+  auto listing =
+      std::async(std::launch::async | std::launch::deferred, names_in, exchange.directory);
+  Seen seen = seen_files(exchange);
+  Names listed = listing.get();
+  // Only in a later listing does a file that another process has just added never seem gone.
+  if (!std::ranges::includes(listed, seen.all)) listed = names_in(exchange.directory);
+  return {std::move(seen), std::move(listed)};
 }
 
 /// The files that a compaction folded into this one, sorted.
@@ -100,11 +113,11 @@ void receive_into(Exchange& exchange, bool must_be_sure, IfEmptied if_emptied) {
   SyncReport& report = exchange.report;
   for (int tries = 0; tries < 8; ++tries) {
     report.skipped.clear();
-    // In this order, a file that another process of this ledger is just adding never seems gone.
-    const Seen seen = seen_files(exchange);
-    const Names listed = names_in(exchange.directory);
-    Names fresh = without(listed, seen.whole);
+    const auto [seen, listed] = seen_and_listed(exchange);
     const Names gone = without(seen.all, listed);
+    Names fresh;
+    std::ranges::merge(without(listed, seen.all), without(seen.partial, gone),
+                       std::back_inserter(fresh));
     const auto is_parcel = [](const std::string& name) {
       return ParcelName::parse(name).has_value();
     };
@@ -115,7 +128,8 @@ void receive_into(Exchange& exchange, bool must_be_sure, IfEmptied if_emptied) {
            "{} has none of the files that it had. Mount it, or fill it again with `runlock sync`",
            shown_path(exchange.directory));
     }
-    if (!gone.empty() && !follow_compaction(exchange, seen.whole, gone, fresh)) fresh = listed;
+    if (!gone.empty() && !follow_compaction(exchange, without(seen.all, seen.partial), gone, fresh))
+      fresh = listed;
     if (!take_in(exchange, fresh) || (must_be_sure && names_in(exchange.directory) != listed))
       continue;
     report.complete = std::ranges::all_of(
