@@ -87,13 +87,14 @@ with runlock.run() if sys.argv[1] == "block" else contextlib.nullcontext():
 
 @uninstrumented
 @pytest.mark.parametrize("owner", ["block", "wrapper"])
-def test_a_process_that_is_dying_is_not_said_to_live_on(frozen, owner):
+def test_a_run_whose_processes_are_still_dying_is_recovered(frozen, owner):
     wrapper = ["runlock", "run", "--"] if owner == "wrapper" else []
     dying = frozen.start(*wrapper, PYTHON, "-c", SLOW_TO_DIE, owner)
     eventually((frozen / "ready").exists)
     both = f"kill -9 -{dying.pid}; runlock run -- true"
     said = subprocess.run(["sh", "-c", both], cwd=frozen.root, capture_output=True, text=True)
     assert said.returncode == 0 and "lives on" not in said.stderr
+    assert frozen.attributions() == ["valid", "valid"]
 
 
 def test_cache_exec_ends_at_a_signal_and_keeps_a_finished_answer(frozen):

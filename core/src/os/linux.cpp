@@ -96,6 +96,11 @@ std::vector<std::int64_t> locked_bytes(const Descriptor& file, ByteRange bytes) 
   return found;
 }
 
+std::uint32_t pid_namespace() {
+  struct stat status {};
+  return ::stat("/proc/self/ns/pid", &status) == 0 ? static_cast<std::uint32_t>(status.st_ino) : 0;
+}
+
 bool is_ending(pid_t process) {
   if (has_pending_signal(process, SIGKILL)) return true;
   // A process loses its program before it closes its files, and keeps its pid until it is waited

@@ -68,7 +68,7 @@ class Lease {
   void* mapping_ = nullptr;
   Usage* usage_;
   std::array<std::uint64_t, 3> private_words_{};
-  /// The count of unrecorded failures, the pid of an owner that may leave heirs, and the flags.
+  /// The count of unrecorded failures, the owner, and the flags.
   std::uint64_t* words_ = private_words_.data();
   Descriptor owner_;
   Descriptor claims_;
@@ -84,6 +84,8 @@ class Lease {
 /// The processes that keep a run running although its owner has died.
 std::vector<std::string> heirs_of_lease(const fs::path& ledger, const std::string& run,
                                         std::size_t locks);
+/// A killed process keeps the lease until its memory is freed, which can take seconds.
+void wait_out_dying_holders(const fs::path& ledger, const std::string& run, std::size_t locks);
 
 Liveness liveness(const fs::path& ledger, const std::string& run);
 /// The counts of a run that has not closed; zero when they are on another machine.

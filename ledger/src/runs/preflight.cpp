@@ -108,7 +108,8 @@ void add_stale_modules(const Apparatus& apparatus, const std::map<fs::path, std:
 void recover_predecessors(const Ledger& ledger, RunState& run) {
   const bool reuses = std::ranges::any_of(
       run.preflight.locks, [](const CheckedLock& lock) { return lock.reuse.has_value(); });
-  std::vector<std::string> unclosed;
+  // Each with its number of locks.
+  std::vector<std::pair<std::string, std::size_t>> unclosed;
   const auto quietly = [](const auto& work) {
     try {
       work();
@@ -119,20 +120,23 @@ void recover_predecessors(const Ledger& ledger, RunState& run) {
   quietly([&] {
     run.database->peek([&](Connection& c) {
       Query rows = c.query(
-          "SELECT id FROM run_states INDEXED BY run_states_unclosed"
+          "SELECT id, (SELECT count(*) FROM run_locks WHERE run = id)"
+          " FROM run_states INDEXED BY run_states_unclosed"
           " WHERE closed = 0 AND leased AND id != ?"
           "   AND EXISTS (SELECT 1 FROM run_locks WHERE run = id AND (digest = ? OR instrument = "
           "?))",
           run.id, run.preflight.locks.front().digest,
           reuses ? run.populations[0].instrument : MaybeText());
-      while (rows.next()) unclosed.push_back(rows.text(0));
+      while (rows.next()) unclosed.emplace_back(rows.text(0), rows.integer(1));
     });
   });
   // An earlier run is judged by the binary that it was given, not by this run's.
   CheckOptions check = run.baseline().apparatus.options;
   check.binary.clear();
   check.release = false;
-  for (const std::string& id : unclosed) {
+  for (const auto& predecessor : unclosed) {
+    const std::string& id = predecessor.first;
+    wait_out_dying_holders(ledger.path(), id, predecessor.second);
     if (liveness(ledger.path(), id) != Liveness::abandoned) continue;
     quietly([&] {
       const Run earlier = ledger.join(id);

@@ -48,6 +48,8 @@ std::optional<bool> is_locked_exclusively(const Descriptor& file, ByteRange byte
 
 /// The bytes within `bytes` that other descriptions have locked, each by its offset.
 std::vector<std::int64_t> locked_bytes(const Descriptor& file, ByteRange bytes);
+/// A pid means the same only to processes for which this is the same.
+std::uint32_t pid_namespace();
 /// Whether a process is gone, or has been killed or begun to exit.
 bool is_ending(pid_t process);
 /// The processes that hold a lock on a file and are not ending, each as "123 (sleep)". Those of
