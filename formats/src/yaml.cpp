@@ -100,6 +100,8 @@ class Parser {
       why += "; put a space after the colon, or quotes around the text";
     } else if (written.substr(0, written.find_first_not_of(' ') + 1).ends_with('\t')) {
       why += "; indent with spaces, not tabs";
+    } else if (written.starts_with("```")) {
+      why += "; remove the lines of Markdown's code fence";
     } else if (context.ends_with("alias")) {
       why += "; put quotes around a value that starts with *";
     } else if (!context.empty()) {

@@ -98,6 +98,7 @@ BOOST_AUTO_TEST_CASE(errors_name_the_file_and_line) {
   CHECK_HAS(error("jsonl", "1\n\ufeff 2\n"), "f:2: a byte order mark");
   CHECK_HAS(error("yaml", "a: 'open\n"), "f:2:");
   CHECK_HAS(error("yaml", "a:\n\tb: 1\n"), "not tabs");
+  CHECK_HAS(error("yaml", "```yaml\na: 1\n```\n"), "code fence");
   CHECK_HAS(error("yaml", "a: &a [*a]\n"), "no complete anchor");
   CHECK_HAS(error("yaml:/a", "a: 1\n---\na: 2\n"), "2 documents");
   CHECK_HAS(error("json", "{\"a\":1,\n\"a\":1}"), "f:2: duplicate key");
