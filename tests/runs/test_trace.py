@@ -54,6 +54,15 @@ def test_a_trace_finds_what_children_and_static_programs_read(lab, harness):
     assert lab.run()["unread"] is None
 
 
+def test_a_long_path_is_seen_whole(frozen):
+    path = "/".join(["d" * 200] * 3) + "/notes.txt"
+    frozen.write(path)
+    frozen("run", "--trace", "--", "cat", path)
+    assert set(by_subject(frozen.json("show")["postflight"]["findings"])) == {
+        ("unlocked-read", path)
+    }
+
+
 def test_init_writes_the_spec_from_what_was_read(lab, harness):
     lab("init", "--trace", "--", "false", status=2)
     lab("init", "--trace", "--", *harness)

@@ -126,6 +126,13 @@ std::string read_memory(pid_t process, std::uint64_t address, std::size_t size) 
   return bytes;
 }
 
+/// Most paths are short, and each further page that is read delays the process.
+std::string read_path(pid_t process, std::uint64_t address) {
+  const std::string start = read_memory(process, address, 256);
+  const bool is_whole = start.empty() || start.find('\0') != std::string::npos;
+  return is_whole ? start : read_memory(process, address, PATH_MAX);
+}
+
 /// git reads the files that it tracks, and harnesses run it only to record their revision.
 bool is_git(pid_t process) {
   std::error_code gone;
@@ -148,6 +155,8 @@ struct Tracer::State {
   std::mutex mutex;
   std::unordered_set<std::string> met;
   Opens opens;
+  /// The latest process that was found not to be git, until any process starts a program.
+  pid_t not_git = 0;
 
   State() = default;
   State(const State&) = delete;
@@ -169,14 +178,14 @@ struct Tracer::State {
   void note(const Notification& open) {
     const auto process = static_cast<pid_t>(open.pid);
     const auto call = static_cast<unsigned>(open.data.nr);
+    if (call == SYS_execve) not_git = 0;
     const bool has_directory = call == SYS_openat || call == call_openat2;
     const auto* arguments = open.data.args + (has_directory ? 1 : 0);
     std::uint64_t flags = call == SYS_execve ? O_RDONLY : arguments[1];
     if (call == call_openat2)
       read_memory(process, flags, 8).copy(reinterpret_cast<char*>(&flags), 8);
     if ((flags & (O_DIRECTORY | O_PATH)) != 0) return;
-    std::string path =
-        open.data.arch == architecture ? read_memory(process, arguments[0], PATH_MAX) : "";
+    std::string path = open.data.arch == architecture ? read_path(process, arguments[0]) : "";
     const std::lock_guard locked(mutex);
     if (path.empty() && errno != ESRCH && errno != EFAULT) ++opens.unseen;
     path.resize(std::strlen(path.c_str()));
@@ -192,7 +201,8 @@ struct Tracer::State {
     }
     const bool empties = (flags & O_TRUNC) != 0;
     if ((flags & O_ACCMODE) == O_WRONLY && !empties) return;
-    if (met.contains(path) || is_git(process)) return;
+    if (met.contains(path) || (process != not_git && is_git(process))) return;
+    if (call != SYS_execve) not_git = process;
     if (!empties) opens.read.insert(path);
     met.insert(std::move(path));
   }
