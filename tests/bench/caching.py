@@ -132,6 +132,8 @@ def entries(lab):
         )
         lab.sh("sh", "-c", "rm -f merged-* synced-*")
     chance = random.Random(1)
+    # The work above may have pushed it out of the page cache.
+    subprocess.run(["cat", many], check=True, stdout=subprocess.DEVNULL)
     with runlock.run(ledger=few) as small, runlock.run(ledger=many) as large:
         sides = [(large.cache, 1_000_000), (small.cache, 10_000)]
         gets = [[each(c.get, chance.sample(range(n), BATCH)) for c, n in sides] for _ in range(15)]
