@@ -20,6 +20,13 @@ std::atomic<bool> bar_is_showing = false;
 std::atomic<bool> has_written_lately = false;
 std::mutex terminal;
 
+/// The caller holds `terminal`. The flag is set first, for a Ctrl-C that comes as the text appears.
+void draw_status_line(const std::string& text) {
+  erase_status_line();
+  bar_is_showing = true;
+  std::fputs(text.c_str(), stderr);
+}
+
 /// The command shares the terminal. So the text goes at the right end of the cursor's line, and the
 /// cursor goes back to where the command left it.
 void show_progress(const std::string& text) {
@@ -68,9 +75,7 @@ void erase_status_line() {
 void show_status_if_quiet(const std::string& text) {
   const std::lock_guard locked(terminal);
   if (has_written_lately.exchange(false) || ::tcgetpgrp(2) != ::getpgrp()) return;
-  erase_status_line();
-  std::fputs(text.c_str(), stderr);
-  bar_is_showing = true;
+  draw_status_line(text);
 }
 
 void write_to(std::FILE* stream, std::string_view bytes) {
@@ -153,17 +158,19 @@ Progress progress_bar() {
   if (!is_terminal(stderr)) return {};
   using Clock = std::chrono::steady_clock;
   // A checkpoint in the background must not draw over the command's output.
-  return
-      [thread = std::this_thread::get_id(), next = Clock::now() + std::chrono::milliseconds(300)](
-          std::uint64_t done, std::uint64_t total) mutable {
-        if (thread != std::this_thread::get_id()) return;
-        if (done >= total) return erase_status_line();
-        if (Clock::now() < next) return;
-        next = Clock::now() + std::chrono::milliseconds(100);
-        say("reading [{:<24}] {} of {}", std::string(24 * done / total, '#'), size_text(done),
-            size_text(total));
-        bar_is_showing = true;
-      };
+  return [thread = std::this_thread::get_id(),
+          next = Clock::now() + std::chrono::milliseconds(300)](std::uint64_t done,
+                                                                std::uint64_t total) mutable {
+    if (thread != std::this_thread::get_id()) return;
+    if (done >= total) return erase_status_line();
+    if (Clock::now() < next) return;
+    next = Clock::now() + std::chrono::milliseconds(100);
+    const std::lock_guard locked(terminal);
+    has_written_lately = true;
+    std::fflush(stdout);
+    draw_status_line(fmt::format("reading [{:<24}] {} of {}", std::string(24 * done / total, '#'),
+                                 size_text(done), size_text(total)));
+  };
 }
 
 }  // namespace runlock::cli

@@ -5,11 +5,12 @@ import pty
 import signal
 import sqlite3
 import subprocess
+import termios
 
 import pytest
 
 import runlock
-from lab import PYTHON, STRESS, eventually, mishap, uninstrumented
+from lab import PYTHON, STRESS, eventually, mishap, rest_of, uninstrumented
 
 pytestmark = [pytest.mark.stress, uninstrumented]
 VALUE = bytes(1000)
@@ -99,6 +100,9 @@ def test_long_work_is_shown_on_a_terminal_and_ctrl_c_leaves_nothing_half_done(fr
     eventually((frozen / "held").exists)
     child, terminal = pty.fork()
     if child == 0:
+        modes = termios.tcgetattr(0)
+        modes[3] = modes[3] & ~termios.ECHO | termios.NOFLSH  # Ctrl-C adds and drops no output.
+        termios.tcsetattr(0, termios.TCSANOW, modes)
         os.execvpe(
             "runlock",
             "runlock sync shared --ledger other.db".split(),
@@ -109,7 +113,7 @@ def test_long_work_is_shown_on_a_terminal_and_ctrl_c_leaves_nothing_half_done(fr
         shown += os.read(terminal, 1000)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGINT
-    assert os.read(terminal, 1000).endswith(b"\r\x1b[K")
+    assert rest_of(terminal).endswith(b"\r\x1b[K")
     frozen.kill(holder)
 
     spec = frozen.spec(version="v2")

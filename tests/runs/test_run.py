@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from lab import PROMPT, PYTHON, Lab, at, by_subject, eventually
+from lab import PROMPT, PYTHON, Lab, at, by_subject, eventually, rest_of
 
 PUT = "echo paid | runlock cache put " + " ".join(at())
 SWITCH_AND_BACK = "mv prompt.txt kept; cp kept prompt.txt"
@@ -128,7 +128,8 @@ def test_on_a_terminal_ctrl_c_arrives_once_and_the_verdict_has_colour(frozen):
     eventually((frozen / "ready").exists)
     os.write(ours, b"\x03")
     assert wrapper.wait() == 1
-    assert b"\x1b[32mvalid" in os.read(ours, 4096)
+    os.close(theirs)
+    assert b"\x1b[32mvalid" in rest_of(ours)
     assert "\x1b" not in frozen("run", "--", "true").err
 
 

@@ -45,6 +45,16 @@ def eventually(condition):
     return result
 
 
+def rest_of(terminal):
+    """What a terminal still shows, until the last process on it has ended."""
+    shown = b""
+    with contextlib.suppress(OSError):
+        while piece := os.read(terminal, 4096):
+            shown += piece
+    os.close(terminal)
+    return shown
+
+
 def at(payload="1", step="judge", model="m"):
     """The options that name a measurement."""
     return ["--step", step, "--model", model, "--payload", payload]
