@@ -152,12 +152,13 @@ def test_a_backup_replaces_another_on_request_and_leaves_nothing_when_interrupte
     frozen("backup", "nightly/copy.db", status=2)
     frozen("backup", "--force", ".runlock/ledger.db", status=2)
     frozen("backup", "--force", "prompt.txt", status=3)
-    backup = frozen.start("runlock", "backup", "--force", "nightly/copy.db")
-    while len(os.listdir(frozen / "nightly")) == 1 and backup.poll() is None:
-        pass
-    backup.terminate()
-    backup.wait()
-    assert os.listdir(frozen / "nightly") == ["copy.db"]
+    for _ in range(40):  # Only some signals come just as the partial file appears.
+        backup = frozen.start("runlock", "backup", "--force", "nightly/copy.db")
+        while len(os.listdir(frozen / "nightly")) == 1 and backup.poll() is None:
+            pass
+        backup.terminate()
+        backup.wait()
+        assert os.listdir(frozen / "nightly") == ["copy.db"]
     frozen("backup", "--force", "nightly/copy.db")
     assert frozen.json("audit", "--ledger", "nightly/copy.db")["entries"] == 1
 

@@ -15,6 +15,27 @@ namespace {
 
 constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP};
 
+/// Signals that would end the process wait for as long as this lives.
+class HeldSignals {
+ public:
+  HeldSignals() {
+    sigset_t ending;
+    ::sigemptyset(&ending);
+    for (const int signal : ending_signals) {
+      struct sigaction action {};
+      ::sigaction(signal, nullptr, &action);
+      if (action.sa_handler != SIG_IGN) ::sigaddset(&ending, signal);
+    }
+    ::pthread_sigmask(SIG_BLOCK, &ending, &original_);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() { ::pthread_sigmask(SIG_SETMASK, &original_, nullptr); }
+
+ private:
+  sigset_t original_{};
+};
+
 /// The file in which a backup is made. Signals that would end the process wait until it is gone,
 /// and what SIGKILL leaves is taken over by the next backup of the same name.
 class PartialBackup {
@@ -29,20 +50,11 @@ class PartialBackup {
     }
     if (!path_exists(path_) || ::ftruncate(file_.get(), 0) != 0) fail_errno("write", path_);
     ::unlink((path_.native() + "-journal").c_str());
-    sigset_t ending;
-    ::sigemptyset(&ending);
-    for (const int signal : ending_signals) {
-      struct sigaction action {};
-      ::sigaction(signal, nullptr, &action);
-      if (action.sa_handler != SIG_IGN) ::sigaddset(&ending, signal);
-    }
-    ::pthread_sigmask(SIG_BLOCK, &ending, &original_);
   }
   PartialBackup(const PartialBackup&) = delete;
   PartialBackup& operator=(const PartialBackup&) = delete;
   ~PartialBackup() {
     if (!is_renamed_) ::unlink(path_.c_str());
-    ::pthread_sigmask(SIG_SETMASK, &original_, nullptr);
   }
 
   // Copying the ledger's file would miss what is still in the write-ahead log.
@@ -65,9 +77,9 @@ class PartialBackup {
   }
 
  private:
+  HeldSignals held_;  // First, so that it begins before the file exists.
   fs::path path_;
   Descriptor file_;
-  sigset_t original_{};
   bool is_renamed_ = false;
 };
 
