@@ -1,6 +1,7 @@
 import functools
 import multiprocessing
 import os
+import signal
 import sys
 
 import pytest
@@ -20,6 +21,8 @@ def environment(tmp_path_factory):
     for name in [*os.environ]:
         if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "DOCKER_")):
             del os.environ[name]
+    # A shell's background job ignores Ctrl-C, and every command under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if SANITIZED:
         # These are for Python alone, and PYTHON sets them again.
         del os.environ["LD_PRELOAD"], os.environ["ASAN_OPTIONS"]
