@@ -22,18 +22,14 @@ def call(*words: str | Path) -> None:
 
 
 def need_environment(prefix: Path, *packages: str | Path) -> None:
-    if not prefix.exists():
-        call(
-            "micromamba",
-            "create",
-            "-qy",
-            "-p",
-            prefix,
-            "--override-channels",
-            "-c",
-            "conda-forge",
-            *packages,
-        )
+    """It is made afresh unless an earlier call made it to the end."""
+    complete = prefix / ".complete"
+    if complete.exists():
+        return
+    shutil.rmtree(prefix, ignore_errors=True)
+    only_conda_forge = ("--override-channels", "-c", "conda-forge")
+    call("micromamba", "create", "-qy", "-p", prefix, *only_conda_forge, *packages)
+    complete.touch()
 
 
 def build(version: str, directory: Path) -> Path:
