@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import paid_project
 from images import MANIFEST, Layout, declaring, freeze_image
 from lab import PYTHON, Lab, at
 from servers import Calendar, Server
@@ -79,3 +80,6 @@ if __name__ == "__main__":
         made("backup", "ledger.db")
         made.write("answers.json", json.dumps(answers(made), indent=1) + "\n")
         shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(".runlock", "images"))
+    with tempfile.TemporaryDirectory() as scratch:
+        paid_project.make(Lab(Path(scratch)))
+        shutil.copytree(scratch, target / "paid", ignore=shutil.ignore_patterns(".runlock"))

@@ -1,0 +1,17 @@
+{
+ "instrument": "judge",
+ "version": "v1",
+ "files": [
+  {
+   "role": "prompt-asset",
+   "path": "prompt.txt"
+  },
+  {
+   "role": "prompt-asset",
+   "path": "decorated.py"
+  }
+ ],
+ "reuse": {
+  "gateway": []
+ }
+}
