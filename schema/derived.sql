@@ -120,10 +120,7 @@ CREATE TABLE prune_log (
   entries TEXT NOT NULL                    -- the blob that lists them
 );
 
--- The tables from here on came with format 2, and hold nothing that reading format 1 needs.
--- So a ledger of format 1 is read with empty temporary tables in their place.
-
--- A run of the first release has no row here.
+-- A run that was recorded in format 1 has no row here.
 CREATE TABLE run_settings (
   run        TEXT PRIMARY KEY,
   trial      INTEGER NOT NULL,

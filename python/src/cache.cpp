@@ -115,7 +115,6 @@ void bind_cache(py::module_& module) {
           Unlocked())
       .def("attempt", &Cache::attempt_within, Unlocked())
       .def("advice_on_miss", &Cache::advice_on_miss, Unlocked())
-      .def("holds", &Cache::holds, Unlocked())
       .def("require_storage", &Cache::require_storage, Unlocked())
       .def("put_batch", put_batch, Unlocked());
 }

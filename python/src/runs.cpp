@@ -116,7 +116,6 @@ void bind_run(py::module_& module) {
       .def("root", &Run::root, Unlocked())
       .def("roots", roots_of, Unlocked())
       .def("locked_python_files", locked_python_files, Unlocked())
-      .def("follows_first_release", &Run::follows_first_release, Unlocked())
       .def(
           "lock_digests",
           [](const Run& run) {

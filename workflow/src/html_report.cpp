@@ -69,7 +69,7 @@ void write_html_report(const Ledger& ledger, const fs::path& path) {
   }
   const std::string page = html_report(ledger);
   make_directories(real_path(path.parent_path()));
-  StagedFile(path, page).commit();
+  StagedFile(path, page, Readers::owner).commit();
 }
 
 }  // namespace runlock

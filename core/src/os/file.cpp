@@ -83,20 +83,32 @@ bool names_directory(const fs::path& path) {
   return fs::is_directory(path, error);
 }
 
-void make_directories(const fs::path& path) {
+namespace {
+
+void make_directory(const fs::path& path, mode_t mode) {
   if (path.empty() || names_directory(path)) return;
   if (path.has_relative_path()) make_directories(path.parent_path());
-  if (::mkdir(path.c_str(), 0777) == 0) return share_with_group(path);
+  if (::mkdir(path.c_str(), mode) == 0) return share_with_group(path);
   const int error = errno;
   if (names_directory(path)) return;
   errno = error;
   fail_errno("create the directory", path);
 }
 
-void share_with_group(const fs::path& path) noexcept {
+}  // namespace
+
+void make_directories(const fs::path& path) { make_directory(path, 0777); }
+void make_private_directory(const fs::path& path) { make_directory(path, 0700); }
+
+void make_private(const fs::path& path) noexcept {
+  if (::chmod(path.c_str(), 0600) == 0) share_with_group(path);
+}
+
+void share_with_group(const fs::path& path, const fs::path& like) noexcept {
+  const fs::path directory = like.empty() ? path.parent_path() : like;
   struct stat above {};
   struct stat own {};
-  if (::stat(path.has_parent_path() ? path.parent_path().c_str() : ".", &above) != 0 ||
+  if (::stat(directory.empty() ? "." : directory.c_str(), &above) != 0 ||
       (above.st_mode & (S_IWGRP | S_IWOTH)) != S_IWGRP || ::lstat(path.c_str(), &own) != 0 ||
       S_ISLNK(own.st_mode)) {
     return;
@@ -109,8 +121,8 @@ void share_with_group(const fs::path& path) noexcept {
   if (mode != own.st_mode) ::chmod(path.c_str(), mode & 07777);
 }
 
-void create_shared(const fs::path& path) noexcept {
-  if (::mknod(path.c_str(), S_IFREG | 0644, 0) == 0) share_with_group(path);
+void create_private(const fs::path& path) noexcept {
+  if (::mknod(path.c_str(), S_IFREG | 0600, 0) == 0) share_with_group(path);
 }
 
 std::string read_all(int descriptor, std::size_t limit, std::string_view what) {

@@ -39,8 +39,9 @@ TemporaryName::~TemporaryName() {
   exchange_first(path.c_str(), nullptr);
 }
 
-Descriptor TemporaryName::create() const {
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+Descriptor TemporaryName::create(Readers readers) const {
+  Descriptor file(
+      ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, static_cast<mode_t>(readers)));
   if (file) share_with_group(path);
   return file;
 }
@@ -50,12 +51,12 @@ void TemporaryName::rename_to(const fs::path& target) const {
   sync_path(target.parent_path());
 }
 
-StagedFile::StagedFile(const fs::path& target, std::string_view content)
+StagedFile::StagedFile(const fs::path& target, std::string_view content, Readers readers)
     : target_(real_path(target)), temporary_(target_.parent_path()) {
   if (path_exists(target_) && !fs::is_regular_file(target_)) {
     fail(ErrorCode::bad_input, "{} is not a regular file; name another", shown_path(target_));
   }
-  const Descriptor file = temporary_.create();
+  const Descriptor file = temporary_.create(readers);
   if (!file) fail_errno("write", target_);
   write_all(file.get(), content, target_);
   if (::fsync(file.get()) != 0) fail_errno("write", target_);

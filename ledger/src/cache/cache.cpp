@@ -139,15 +139,6 @@ void Cache::note_delivery(const Measurement& measurement) const {
   serve(*run_, {run_->place(measurement).second, measurement.step, measurement.model}, &must_wait);
 }
 
-bool Cache::holds(const Measurement& measurement) const {
-  const Slot slot = run_->place(measurement).second;
-  bool found = false;
-  run_->database->peek([&](Connection& c) {
-    found = look_up(c, *run_, {slot, measurement.step, measurement.model}).served.has_value();
-  });
-  return found;
-}
-
 void Cache::require_storage() const {
   if (run_->preflight.cache == CacheMode::off) return;
   try {

@@ -115,7 +115,7 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
 /// Of the latest stored requests of the step, where the one with most in common with this differs.
 MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
   const std::string_view asked = wanted.request;
-  if (asked.empty() || c.is_outdated) return std::nullopt;
+  if (asked.empty()) return std::nullopt;
   Query rows = c.query(
       "SELECT bytes FROM (SELECT payload, step FROM entries ORDER BY id DESC LIMIT 20000)"
       " JOIN requests ON digest = payload WHERE step = ?",

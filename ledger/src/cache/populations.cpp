@@ -70,7 +70,7 @@ void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const s
                     const EntryFilter& filter) {
   const std::vector<std::string> guard =
       c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").texts();
-  const bool has_requests = !c.is_outdated && c.run("SELECT 1 FROM requests");
+  const bool has_requests = c.run("SELECT 1 FROM requests");
   c.script("DROP TRIGGER IF EXISTS entries_no_delete");
   for (const std::int64_t id : ids) {
     // A request goes with the last entry that has its payload.
@@ -87,12 +87,10 @@ void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const s
   }
   for (const std::string& trigger : guard) c.script(trigger);
   // The highest ids will be given out again, to entries that no directory has.
-  if (!c.is_outdated) {
-    c.run(
-        "UPDATE sync_rows SET last = min(last, (SELECT coalesce(max(id), 0) FROM entries)) WHERE "
-        "kind = 'entries'");
-    c.run("DELETE FROM sync_rows WHERE last < first");
-  }
+  c.run(
+      "UPDATE sync_rows SET last = min(last, (SELECT coalesce(max(id), 0) FROM entries))"
+      " WHERE kind = 'entries'");
+  c.run("DELETE FROM sync_rows WHERE last < first");
   Attachments attachments;
   PruneEvent event{attachments.add(c, list), ids.size(),   filter.instrument,
                    filter.version,           filter.scope, filter.older_than};
@@ -183,7 +181,6 @@ void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
         if (damaged && !quarantined_too) continue;
         bytes += rows.bytes(1).size();
         page.push_back(exported(rows, damaged));
-        if (c.is_outdated) continue;
         Query request = c.query("SELECT bytes FROM requests WHERE digest = ?", rows.digest(4));
         if (!request.next()) continue;
         bytes += request.bytes(0).size();

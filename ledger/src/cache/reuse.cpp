@@ -36,7 +36,7 @@ bool ReuseRule::trusts(Connection& connection, const std::string& writer, std::i
              std::ranges::none_of(events_of(connection, writer), [&](const Event& event) {
                const auto* made = event.as<LaterCheck>();
                if (made == nullptr || event.seq > check) return false;
-               // A failed check of the first release does not say whether an earlier one went
+               // A failed check of format 1 does not say whether an earlier one went
                // unrecorded.
                if (!made->pass && !made->served_count) return true;
                const bool is_late =

@@ -40,11 +40,11 @@ bool store(Connection& c, RunState& run, CacheEntry& entry) {
   if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
   entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
   insert_entry(c, entry, false);
-  if (!entry.request.empty() && !c.is_outdated && Digest::of(entry.request) == entry.slot.payload) {
+  if (!entry.request.empty() && Digest::of(entry.request) == entry.slot.payload) {
     c.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", entry.slot.payload,
           Blob{entry.request});
   }
-  if (run.preflight.cache == CacheMode::require && !c.is_outdated) {
+  if (run.preflight.cache == CacheMode::require) {
     run.record_refusal(c, {"require", "it paid for an answer under --cache require"});
   }
   return true;

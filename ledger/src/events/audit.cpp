@@ -14,6 +14,8 @@ class Audit {
   explicit Audit(Connection& connection) : c_(connection) {}
 
   AuditReport run(const std::vector<std::string>& saved_heads) {
+    const bool is_outdated = needs_migration(c_, released_migrations());
+    stand_in_for_new_tables(c_, released_migrations());
     shadow_derived(c_);
     surviving_damage([&] { bundled_ = bundled_run(c_); });
     c_.script(
@@ -34,12 +36,10 @@ class Audit {
       if (c_.run("SELECT 1 FROM run_states WHERE id = ?", run) || !can_rebuild) return;
       report(fmt::format("cache entry {} is of run {}, which is missing", row.integer(0), run));
     });
-    if (has_table(c_, "requests")) {
-      each("SELECT digest, bytes FROM requests", [&](const Query& row) {
-        if (Digest::of(row.bytes(1)) == row.digest(0)) return;
-        report(fmt::format("request {} does not have its digest", row.digest(0).str()));
-      });
-    }
+    each("SELECT digest, bytes FROM requests", [&](const Query& row) {
+      if (Digest::of(row.bytes(1)) == row.digest(0)) return;
+      report(fmt::format("request {} does not have its digest", row.digest(0).str()));
+    });
     if (bundled_ && can_rebuild) check_bundled_answers(*bundled_);
     each("SELECT seq, hash, json FROM events WHERE seq IN temp.lacking", [&](const Query& row) {
       const Event event = read_event(row);
@@ -50,7 +50,8 @@ class Audit {
       report(fmt::format("event {} commits run {} to {} that the ledger lacks", event.seq,
                          event.run.value_or(""), count_of(count, "cache entry")));
     });
-    if (can_rebuild) compare_derived();
+    // The derived tables of an older format are never read.
+    if (can_rebuild && !is_outdated) compare_derived();
     for (const std::string& head : saved_heads) {
       if (c_.run("SELECT 1 FROM events WHERE hash = ?", head)) continue;
       report(
@@ -107,7 +108,6 @@ class Audit {
 
   void compare_derived() {
     for (const std::string& table : derived_tables()) {
-      if (!has_table(c_, table) && needs_migration(c_, released_migrations())) continue;
       // With an order, SQLite merges the two as it reads them instead of copying one.
       const auto lacks = [&](std::string_view a, std::string_view b) {
         return c_.run(fmt::format("SELECT * FROM {0}.{2} EXCEPT SELECT * FROM {1}.{2} ORDER BY 1",

@@ -74,14 +74,6 @@ std::string Attachments::add(Connection& connection, std::string_view bytes) {
   return digest;
 }
 
-void fail_outdated(const Connection& connection) {
-  fail(ErrorCode::ledger_busy,
-       "this needs the ledger {} to be migrated, which waits until no run of runlock's first "
-       "release "
-       "is running in it; `runlock runs --state running` lists them",
-       shown_path(connection.path()));
-}
-
 Event append_event(Connection& connection, const MaybeText& run, EventBody body,
                    const Attachments& attachments) {
   const std::int64_t time = now();
@@ -93,7 +85,6 @@ Event append_event(Connection& connection, const MaybeText& run, EventBody body,
               0,
               "",
               std::move(body)};
-  if (connection.is_outdated && event.as<SinceFormat2>() != nullptr) fail_outdated(connection);
   if (Query last = connection.query(
           "SELECT hash, json FROM events WHERE NOT merged ORDER BY seq DESC LIMIT 1");
       last.next()) {

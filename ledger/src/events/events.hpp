@@ -48,9 +48,6 @@ class Attachments {
   std::vector<std::string> digests_;
 };
 
-/// Refuses what a ledger of format 1 cannot hold.
-[[noreturn]] void fail_outdated(const Connection& connection);
-
 /// Appends an event and derives from it, inside the caller's transaction.
 Event append_event(Connection& connection, const MaybeText& run, EventBody body,
                    const Attachments& attachments = {});

@@ -26,12 +26,10 @@ std::int64_t Intake::add_entry(const CacheEntry& entry) {
 void Intake::add_request(const Digest& payload, std::string_view bytes) {
   if (Digest::of(bytes) != payload)
     fail(ErrorCode::ledger_damaged, "request {} is damaged", payload.str());
-  if (target_.is_outdated) return;
   target_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", payload, Blob{bytes});
 }
 
 std::int64_t Intake::add_event(Event event, std::string_view text) {
-  if (target_.is_outdated && event.as<SinceFormat2>() != nullptr) fail_outdated(target_);
   const std::vector<std::string> broken = broken_links(target_, event);
   if (!broken.empty()) fail(ErrorCode::ledger_damaged, "{}", printable(broken.front()));
   target_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash, text);

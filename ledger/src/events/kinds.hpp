@@ -83,7 +83,7 @@ struct PreflightEvent : OfRun {
   bool leased = false;
   MaybeText binary;
   MaybeText custody;
-  /// Absent only in a run of the first release.
+  /// Absent in a run that was recorded in format 1.
   Omittable<std::int64_t> trial;
   /// The run whose cache mode this one inherited.
   Omittable<std::string> inside;
@@ -105,7 +105,7 @@ struct LaterCheck : OfRun {
   std::vector<MaybeText> raw_digests;
   /// The list of those that the run was served since the last check.
   Omittable<std::string> served;
-  /// How many this and the earlier lists hold. It is absent in a check of the first release, and
+  /// How many this and the earlier lists hold. It is absent in a check of format 1, and
   /// -1 if the lists are not complete.
   Omittable<std::int64_t> served_count;
 };
@@ -186,31 +186,27 @@ struct UnitEndEvent : OfRun {
 };
 RUNLOCK_JSON(UnitEndEvent, (), pack, replicate, seed, exit_code, signal)
 
-/// Marks the kinds that a ledger of format 1 cannot hold.
-struct SinceFormat2 : OfRun {};
-RUNLOCK_JSON(SinceFormat2, ())
-
-struct RefusalEvent : SinceFormat2, Refusal {
+struct RefusalEvent : OfRun, Refusal {
   static constexpr std::string_view kind = "refusal";
 };
 RUNLOCK_JSON(Refusal, (), cause, detail)
 RUNLOCK_JSON(RefusalEvent, (Refusal))
 
-struct FindingEvent : SinceFormat2 {
+struct FindingEvent : OfRun {
   static constexpr std::string_view kind = "finding";
   Findings findings;
 };
 RUNLOCK_JSON(FindingEvent, (), findings)
 
 /// Each has the totals so far, so the last one counts.
-struct GatewayEvent : SinceFormat2, GatewayTally {
+struct GatewayEvent : OfRun, GatewayTally {
   static constexpr std::string_view kind = "gateway";
 };
 RUNLOCK_JSON(GatewayTally, (), paid, served, passed, refused, models, input_tokens, output_tokens,
              spent, saved, estimated, uncached, unpriced)
 RUNLOCK_JSON(GatewayEvent, (GatewayTally))
 
-struct VouchEvent : SinceFormat2 {
+struct VouchEvent : OfRun {
   static constexpr std::string_view kind = "vouch";
   std::string reason;
   MaybeText user;

@@ -22,10 +22,8 @@ void take_all(Connection& target, Connection& source, MergeReport& taken) {
     if (!target.run("SELECT 1 FROM events WHERE hash = ?", rows.text(1)))
       intake.add_event(read_event(rows), rows.bytes(2));
   }
-  if (has_table(source, "requests")) {
-    for (Query rows = source.query("SELECT digest, bytes FROM requests"); rows.next();) {
-      intake.add_request(rows.digest(0), rows.bytes(1));
-    }
+  for (Query rows = source.query("SELECT digest, bytes FROM requests"); rows.next();) {
+    intake.add_request(rows.digest(0), rows.bytes(1));
   }
   intake.finish();
 }
@@ -36,7 +34,8 @@ void merge_one(Connection& target, const fs::path& path, MergeReport& taken) {
   Connection source(path);
   if (source.was_empty()) fail(ErrorCode::ledger_refused, "the file is empty");
   if (source.was_wal()) refuse_network_file_system(path);
-  needs_migration(source, released_migrations());  // Every known format has the same truth.
+  if (needs_migration(source, released_migrations()))
+    stand_in_for_new_tables(source, released_migrations());
   if (bundled_run(source)) {
     fail(ErrorCode::ledger_refused,
          "it is a bundle, which holds only part of a history; read it with --ledger, or run from "

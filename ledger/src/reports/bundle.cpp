@@ -100,13 +100,11 @@ class Bundler {
     for (const std::string& earlier : resumed_)
       std::ranges::copy(entries_served_to(from_, earlier).ids, std::inserter(ids, ids.end()));
     const std::string sql = fmt::format("{} WHERE id = ?", select_entries);
-    const bool has_requests = has_table(from_, "requests");
     for (const std::int64_t id : ids) {
       Query row = from_.query(sql, id);
       row.next();
       const CacheEntry entry = read_entry(row);
       insert_entry(to_, entry, true);
-      if (!has_requests) continue;
       if (Query request =
               from_.query("SELECT bytes FROM requests WHERE digest = ?", entry.slot.payload);
           request.next()) {
@@ -139,7 +137,6 @@ void make_whole(const fs::path& target, const std::function<void(const fs::path&
   make_directories(target.parent_path());
   const TemporaryName partial(target.parent_path());
   make(partial.path);
-  share_with_group(partial.path);
   sync_path(partial.path);
   if (!path_exists(target)) partial.rename_to(target);
 }
@@ -153,6 +150,7 @@ BundleRecord Results::bundle(std::string_view run, const fs::path& target) const
   make_whole(real_path(target), [&](const fs::path& partial) {
     database_->read([&](Connection& c) {
       record.run = resolve_run(c, run);
+      create_private(partial);
       Connection file(partial, true);
       file.script("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -32768");
       in_transaction(file, "BEGIN", [&](Connection&) {

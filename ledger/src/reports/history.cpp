@@ -16,9 +16,7 @@ std::vector<VersionRecord> listed_versions(Connection& c, const MaybeText& instr
   std::vector<VersionRecord> versions;
   std::map<std::string, std::string> latest;
   Query rows = c.query(
-      fmt::format("SELECT * FROM ({}) WHERE coalesce(instrument = ?, 1) ORDER BY time, digest",
-                  query_of_view("versions")),
-      instrument);
+      "SELECT * FROM versions WHERE coalesce(instrument = ?, 1) ORDER BY time, digest", instrument);
   while (rows.next()) {
     VersionRecord& version =
         versions.emplace_back(VersionRecord{{rows.text(0), rows.text(1), rows.text(2)},

@@ -20,13 +20,14 @@
 namespace runlock {
 namespace {
 
-/// Its inode number, each lock's usage, and the count of unrecorded failures. Two more words
-/// follow, which a file of the first release lacks; in its mapping they read as zero.
+/// Where the words start that follow the inode number and each lock's usage.
+constexpr std::size_t start_of_words(std::size_t locks) {
+  return inode_bytes + locks * sizeof(Usage);
+}
 constexpr std::size_t lease_bytes(std::size_t locks) {
-  return inode_bytes + locks * sizeof(Usage) + sizeof(std::uint64_t);
+  return start_of_words(locks) + 3 * sizeof(std::uint64_t);
 }
 
-constexpr std::size_t later_bytes = 2 * sizeof(std::uint64_t);
 constexpr ByteRange owners_byte{0, 1};
 
 /// A wait is a shared lock on one byte beyond all claims. Thirty bits of the offset name the claim
@@ -70,7 +71,8 @@ std::optional<Owner> lost_owner(const Descriptor& lease, std::size_t locks) {
   struct stat status {};
   const bool is_lost =
       is_locked_exclusively(lease, owners_byte) == true &&
-      ::pread(lease.get(), &owner, sizeof owner, static_cast<off_t>(lease_bytes(locks))) > 0 &&
+      ::pread(lease.get(), &owner, sizeof owner,
+              static_cast<off_t>(start_of_words(locks) + sizeof(std::uint64_t))) > 0 &&
       owner.pid != 0 && owner.pid_namespace == pid_namespace() &&
       ::fstat(lease.get(), &status) == 0 && (status.st_uid == ::geteuid() || ::geteuid() == 0) &&
       is_ending(static_cast<pid_t>(owner.pid));
@@ -90,11 +92,10 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
         waits_.clear();
       }) {
   const std::size_t size = lease_bytes(locks);
-  if (create) create_run_file(path_, 0666, std::string(size + later_bytes - inode_bytes, '\0'));
+  if (create) create_run_file(path_, std::string(size - inode_bytes, '\0'));
   const Descriptor file = open_run_file(path_, O_RDWR);
   if (!file || std::cmp_less(::lseek(file.get(), 0, SEEK_END), size)) return;
-  void* mapping =
-      ::mmap(nullptr, size + later_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  void* mapping = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (mapping == MAP_FAILED) return;
   mapping_ = mapping;
   usage_ = reinterpret_cast<Usage*>(static_cast<char*>(mapping) + inode_bytes);
@@ -102,7 +103,7 @@ Lease::Lease(const fs::path& ledger, const std::string& run, std::size_t locks, 
 }
 
 Lease::~Lease() {
-  if (mapping_ != nullptr) ::munmap(mapping_, lease_bytes(private_usage_.size()) + later_bytes);
+  if (mapping_ != nullptr) ::munmap(mapping_, lease_bytes(private_usage_.size()));
 }
 
 void Lease::take() {

@@ -13,8 +13,7 @@ constexpr std::string_view notes_layout = "notes/2";
 void serialize(auto& archive, LockNotes& notes) { archive(notes.entries, notes.others); }
 
 void save_notes(const fs::path& ledger, const std::string& run, const RunNotes& notes) {
-  // The commands in it are not masked, so it is for the user alone, or for a directory's group.
-  create_run_file(run_file_path(ledger, run, ".notes"), 0600,
+  create_run_file(run_file_path(ledger, run, ".notes"),
                   pack_values(notes_layout, notes.apparatus, notes.notes, notes.ledger));
 }
 

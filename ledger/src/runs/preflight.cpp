@@ -56,6 +56,7 @@ void resolve_earlier_runs(const std::shared_ptr<Database>& database, RunOptions&
 
 /// Makes the run's copy and checks it. The copy's notes are the ones that later checks compare.
 void take_custody(Apparatus& apparatus, const fs::path& directory, Inspection& seen) {
+  make_private_directory(directory.parent_path());
   apparatus.copies = copy_into_custody(apparatus.locks, directory);
   Inspection of_copy = inspect(apparatus);
   of_copy.findings.insert(of_copy.findings.end(), seen.findings.begin(), seen.findings.end());
@@ -206,7 +207,6 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
         .stores_requests = options.stores_requests ? Omittable<bool>(true) : Omittable<bool>(),
         .origin = options.origin ? Omittable<Origin>(options.origin()) : Omittable<Origin>()};
     database_->write(Durability::power_loss, [&](Connection& c) {
-      if (c.is_outdated && (options.trial != 0 || !options.replay.empty())) fail_outdated(c);
       event = record_preflight(c, id, apparatus, seen, body);
     });
   } catch (...) {

@@ -89,16 +89,6 @@ bool Run::is_closed() const {
   return closed;
 }
 
-bool Run::follows_first_release() const {
-  bool found = false;
-  state_->database->peek([&](Connection& c) {
-    found = c.run(
-        "SELECT (SELECT count(*) FROM run_states) - count(*) AS older FROM run_settings"
-        " HAVING older > 0");
-  });
-  return found;
-}
-
 std::set<std::pair<std::string, std::size_t>> LedgerInternals::finished_units(const Run& run) {
   std::set<std::pair<std::string, std::size_t>> units;
   run.state_->database->read([&](Connection& c) {

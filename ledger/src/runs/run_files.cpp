@@ -21,9 +21,9 @@ fs::path run_file_path(const fs::path& ledger, const std::string& run, std::stri
   return fmt::format("{}-runs/{}{}", ledger.native(), run, suffix);
 }
 
-void create_run_file(const fs::path& path, mode_t mode, std::string_view content) {
-  make_directories(path.parent_path());
-  const Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+void create_run_file(const fs::path& path, std::string_view content) {
+  make_private_directory(path.parent_path());
+  const Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file && errno != EEXIST) fail_errno("create", path);
   if (!file) return;
   share_with_group(path);

@@ -13,7 +13,7 @@ constexpr std::size_t inode_bytes = sizeof(std::uint64_t);
 
 fs::path run_file_path(const fs::path& ledger, const std::string& run, std::string_view suffix);
 /// Does nothing when the file exists already.
-void create_run_file(const fs::path& path, mode_t mode, std::string_view content);
+void create_run_file(const fs::path& path, std::string_view content);
 /// No descriptor unless the file was made here. It is left positioned after its inode number.
 Descriptor open_run_file(const fs::path& path, int access);
 void remove_run_files(const fs::path& ledger, const std::string& run) noexcept;

@@ -67,8 +67,7 @@ void ServedList::close() {
 }
 
 void create_served_list(const fs::path& ledger, const std::string& run) {
-  create_run_file(run_file_path(ledger, run, ".served"), 0666,
-                  std::string(sizeof(std::uint64_t), '\0'));
+  create_run_file(run_file_path(ledger, run, ".served"), std::string(sizeof(std::uint64_t), '\0'));
 }
 
 std::optional<std::string> read_served_list(const fs::path& ledger, const std::string& run,

@@ -42,7 +42,7 @@ class PartialBackup {
  public:
   explicit PartialBackup(const fs::path& target)
       : path_(target.parent_path() / ('.' + target.filename().native() + ".partial")) {
-    file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+    file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
     if (!file_) fail_errno("create", path_);
     share_with_group(path_);
     if (!try_lock(file_, {0, 1}, Access::exclusive) && errno == EAGAIN) {

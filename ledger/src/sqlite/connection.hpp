@@ -135,8 +135,8 @@ class Connection {
   /// Closes without folding the write-ahead log into the file.
   void leave_untouched();
 
-  /// Whether the ledger has an older format, and the connection has stand-ins for its new tables.
-  bool is_outdated = false;
+  /// Set for a ledger of an older format: SQLite's data_version when it was migrated in memory.
+  std::optional<std::int64_t> migrated_in_memory_at;
 
  private:
   friend class Query;

@@ -81,7 +81,7 @@ std::unique_ptr<Connection> Database::open(bool create) {
   if (!create && !path_exists(path())) {
     fail(ErrorCode::not_found, "the ledger {} has been deleted", shown_path(path()));
   }
-  if (create) create_shared(path());
+  if (create) create_private(path());
   auto opened = std::make_unique<Connection>(path(), create);
   location_.hold();
   if (opened->was_wal()) refuse_network_file_system(path());
@@ -93,8 +93,7 @@ std::unique_ptr<Connection> Database::open(bool create) {
     const std::lock_guard locked(write_lock_);
     initialise(*opened, migrations_);
   }
-  opened->is_outdated = needs_migration(*opened, migrations_);
-  if (opened->is_outdated) stand_in_for_missing_tables(*opened);
+  if (needs_migration(*opened, migrations_)) is_outdated_ = true;
   opened->script(usual_cache);
   opened->guard_side_files();
   return opened;
@@ -102,13 +101,28 @@ std::unique_ptr<Connection> Database::open(bool create) {
 
 Connection& Database::current(std::unique_ptr<Connection>& connection) {
   const bool is_first = &connection == &connection_;
-  // Once another process has migrated the ledger, the stand-ins would hide its new tables.
-  if (connection && connection->is_outdated && !needs_migration(*connection, migrations_)) {
-    is_first ? close() : connection.reset();
-  }
   if (connection) return *connection;
   connection = open(false);
   if (is_first && connection->was_wal()) presence_.announce(path());
+  return *connection;
+}
+
+// The temporary tables of an older ledger are made again whenever another process has written to
+// it.
+Connection& Database::readable(std::unique_ptr<Connection>& connection) {
+  const auto data_version = [&] { return connection->integer("PRAGMA data_version"); };
+  if (const auto made_at = current(connection).migrated_in_memory_at) {
+    if (*made_at == data_version()) return *connection;
+    &connection == &connection_ ? close() : connection.reset();
+    current(connection);
+  }
+  if (!is_outdated_) return *connection;
+  in_transaction(*connection, "BEGIN", [&](Connection& c) {
+    is_outdated_ = needs_migration(c, migrations_);
+    if (!is_outdated_) return;
+    migrate_in_memory(c, migrations_);
+    c.migrated_in_memory_at = data_version();
+  });
   return *connection;
 }
 
@@ -129,32 +143,34 @@ void Database::require_present() {
   if (const std::unique_lock locked(guard_, std::try_to_lock); locked) present();
 }
 
-// A process of the first release could not open the migrated ledger, so its next put would be lost.
-// While one of its runs is running, the ledger keeps its format.
-void Database::migrate_if_idle() {
-  {
-    const std::lock_guard writing(write_lock_);
-    for (const std::string& run : connection_
-                                      ->query("SELECT id FROM run_states JOIN events ON seq = event"
-                                              " WHERE closed = 0 AND leased"
-                                              "   AND json_extract(json, '$.body.trial') IS NULL")
-                                      .texts()) {
-      if (liveness(path(), run) == Liveness::running) return;
+// The earlier release cannot open the migrated ledger, so a run of it would lose its next answer.
+void Database::migrate_file() {
+  close();
+  const std::lock_guard writing(write_lock_);
+  Connection file(path());
+  if (needs_migration(file, migrations_)) {
+    for (const std::string& run :
+         file.query("SELECT id FROM run_states WHERE closed = 0 AND leased").texts()) {
+      if (liveness(path(), run) != Liveness::running) continue;
+      fail(
+          ErrorCode::ledger_busy,
+          "the ledger {} must be upgraded, and run {} of an earlier runlock is still using it; try "
+          "again when that has ended",
+          shown_path(path()), brief_id(run));
     }
-    Connection without_stand_ins(path());
-    without_stand_ins.script(large_cache);
-    in_transaction(without_stand_ins, "BEGIN IMMEDIATE",
-                   [&](Connection& c) { migrate(c, migrations_); });
+    for (const char* suffix : {"", "-wal", "-shm"}) make_private(path().native() + suffix);
+    file.script(large_cache);
+    in_transaction(file, "BEGIN IMMEDIATE", [&](Connection& c) { migrate(c, migrations_); });
   }
-  current(connection_);
+  is_outdated_ = false;
 }
 
 void Database::peek(const Work& work) {
   if (const std::unique_lock locked(guard_, std::try_to_lock); locked) {
-    return work(current(connection_));
+    return work(readable(connection_));
   }
   const std::lock_guard locked(second_guard_);
-  work(current(second_));
+  work(readable(second_));
 }
 
 void Database::read(const Work& work) {
@@ -217,19 +233,19 @@ void Database::prepare_to_write(Connection& open, Durability durability) {
 
 void Database::write(Durability durability, const Work& work) {
   const std::lock_guard locked(guard_);
-  if (current(connection_).is_outdated || !durability_) present();
+  if (!connection_ || !durability_) present();
   if (!durability_ && !connection_->was_wal() && bundled_run(*connection_)) {
     fail(ErrorCode::ledger_refused,
          "{0} is a bundle, which is only read; `runlock run --replay {0}` runs from it",
          shown_path(path()));
   }
   if (!durability_) refuse_network_file_system(path());
-  if (connection_->is_outdated && durability == Durability::power_loss) migrate_if_idle();
+  if (is_outdated_ || connection_->migrated_in_memory_at) migrate_file();
+  current(connection_);
   std::unique_lock writing(write_lock_);
-  // The ledger may have been migrated, moved or deleted during the wait. A connection that is
-  // opened anew comes without the lock.
-  while (connection_->has_moved() ||
-         (connection_->is_outdated && !needs_migration(*connection_, migrations_))) {
+  // The ledger may have been moved or deleted during the wait. A connection that is opened anew
+  // comes without the lock.
+  while (connection_->has_moved()) {
     writing.unlock();
     present();
     writing.lock();

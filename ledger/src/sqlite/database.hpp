@@ -56,12 +56,15 @@ class Database {
   std::unique_ptr<Connection> open(bool create);
   Connection& current(std::unique_ptr<Connection>& connection);
   Connection& present();
-  void migrate_if_idle();
+  Connection& readable(std::unique_ptr<Connection>& connection);
+  void migrate_file();
   void prepare_to_write(Connection& open, Durability durability);
   void close() noexcept;
 
   Location location_;
   Migrations migrations_;
+  /// Whether the file had an older format when a connection was last opened.
+  std::atomic<bool> is_outdated_ = false;
 
   std::unique_ptr<Connection> connection_;
   /// What the connection is set up to write with; nothing while it has only read.

@@ -56,7 +56,7 @@ fs::path LedgerInternals::home_of(const fs::path& ledger) {
 
 void LedgerInternals::prepare_home(const fs::path& home) {
   prepare_directory(home);
-  make_directories(home);
+  make_private_directory(home);
 }
 
 void refuse_network_file_system(const fs::path& ledger) {
@@ -75,7 +75,7 @@ void refuse_network_file_system(const fs::path& ledger) {
 void prepare_directory(const fs::path& ledger) {
   const fs::path directory = ledger.parent_path();
   try {
-    make_directories(directory);
+    make_private_directory(directory);
   } catch (const Error& error) {
     fail(error.code(),
          "{}. A run must be recorded somewhere: name a ledger in a directory that you may write, "

@@ -26,7 +26,7 @@ void keep_reserve(const fs::path& ledger) noexcept {
   const std::string path = reserve_of(ledger);
   if (fs::file_size(ledger, unknown) < 2 * reserve_bytes || unknown || path_exists(path)) return;
   if (room_for(ledger) < 3 * reserve_bytes) return;
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   share_with_group(path);
   if (file && ::posix_fallocate(file.get(), 0, reserve_bytes) != 0) ::unlink(path.c_str());
 }

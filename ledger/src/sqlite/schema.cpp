@@ -24,6 +24,20 @@ std::vector<std::string> names_after(std::string_view sql, std::string_view keyw
 
 }  // namespace
 
+namespace {
+
+/// The same statements, making temporary tables and views.
+std::string as_temporary(std::string_view statements) {
+  std::string sql;
+  for (const std::string_view line : split(statements, '\n')) {
+    const bool creates = line.starts_with("CREATE TABLE ") || line.starts_with("CREATE VIEW ");
+    sql += creates ? fmt::format("CREATE TEMP{}\n", line.substr(6)) : fmt::format("{}\n", line);
+  }
+  return sql;
+}
+
+}  // namespace
+
 Migrations released_migrations() { return embedded::migrations; }
 
 bool needs_migration(Connection& connection, Migrations migrations) {
@@ -67,36 +81,26 @@ void reset_derived(Connection& connection) {
   connection.script(fmt::format("{}{}", table_sql, with_served_rule(view_sql)));
 }
 
-bool has_table(Connection& connection, const std::string& name) {
-  return connection.run("SELECT 1 FROM main.sqlite_master WHERE name = ?", name);
-}
-
-void stand_in_for_missing_tables(Connection& connection) {
-  for (const std::string& table : derived_tables()) {
-    if (has_table(connection, table)) continue;
-    const std::string_view from = table_sql.substr(table_sql.find("TABLE " + table + ' '));
-    connection.script(fmt::format("CREATE TEMP {}", from.substr(0, from.find(";\n"))));
+void stand_in_for_new_tables(Connection& connection, Migrations migrations) {
+  for (const std::string_view sql : migrations.subspan(connection.integer("PRAGMA user_version"))) {
+    connection.script(as_temporary(sql));
   }
 }
 
-std::string query_of_view(std::string_view name) {
-  const std::string_view from = view_sql.substr(view_sql.find(fmt::format("VIEW {} AS", name)));
-  return std::string(from.substr(0, from.find(";\n")).substr(from.find('\n')));
+void migrate_in_memory(Connection& connection, Migrations migrations) {
+  stand_in_for_new_tables(connection, migrations);
+  shadow_derived(connection);
+  connection.script(as_temporary(with_served_rule(view_sql)));
+  derive_all(connection);
 }
 
 std::optional<std::string> bundled_run(Connection& connection) {
-  if (!has_table(connection, "bundled")) return std::nullopt;
+  if (!connection.run("SELECT 1 FROM main.sqlite_master WHERE name = 'bundled'"))
+    return std::nullopt;
   Query row = connection.query("SELECT run FROM bundled");
   return row.next() ? std::optional(row.text(0)) : std::nullopt;
 }
 
-void shadow_derived(Connection& connection) {
-  std::string sql;
-  for (const std::string_view line : split(table_sql, '\n')) {
-    sql += line.starts_with("CREATE TABLE ") ? fmt::format("CREATE TEMP{}\n", line.substr(6))
-                                             : fmt::format("{}\n", line);
-  }
-  connection.script(sql);
-}
+void shadow_derived(Connection& connection) { connection.script(as_temporary(table_sql)); }
 
 }  // namespace runlock

@@ -18,16 +18,15 @@ bool needs_migration(Connection& connection, Migrations migrations);
 /// has not happened.
 void migrate(Connection& connection, Migrations migrations);
 
-/// Lets a ledger of an older format be read as it is: makes an empty temporary table for each
-/// derived table that it lacks.
-void stand_in_for_missing_tables(Connection& connection);
-bool has_table(Connection& connection, const std::string& name);
+/// Lets a ledger of an older format be read without being changed. This connection gets temporary
+/// tables and views, which hold what a migration would give.
+void migrate_in_memory(Connection& connection, Migrations migrations);
+/// The part of that which makes empty temporary tables for those that later migrations add.
+void stand_in_for_new_tables(Connection& connection, Migrations migrations);
 
 /// `sql` with the rule of schema/served.sql in place of each {vouched_at}.
 std::string with_served_rule(std::string_view sql);
 
-/// The text of a view's query, which also works in a ledger that is too old to have the view.
-std::string query_of_view(std::string_view name);
 /// The run that a bundle is of; nothing in an ordinary ledger.
 std::optional<std::string> bundled_run(Connection& connection);
 

@@ -16,8 +16,8 @@ namespace runlock {
 void WriteLock::lock() {
   if (!file_) {
     path_ = ledger_.path().native() + "-lock";
-    create_shared(path_);
-    file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0666));
+    create_private(path_);
+    file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
   }
   if (!file_) fail_errno("write the ledger: cannot open", path_);
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;

@@ -17,6 +17,15 @@ namespace {
 constexpr std::string_view parcel_header = "runlock-sync 1\n";
 constexpr std::size_t hash_digits = 32;
 
+/// A directory that everyone may write is shared with everyone.
+Readers readers_in(const fs::path& directory) {
+  std::error_code unknown;
+  const fs::file_status status = fs::status(directory, unknown);
+  const bool is_open =
+      !unknown && (status.permissions() & fs::perms::others_write) != fs::perms::none;
+  return is_open ? Readers::usual : Readers::owner;
+}
+
 }  // namespace
 
 std::optional<ParcelName> ParcelName::parse(const std::string& name) {
@@ -108,7 +117,7 @@ bool ParcelReader::next(Record& record) {
 ParcelWriter::ParcelWriter(fs::path directory)
     : directory_(std::move(directory)),
       temporary_(directory_),
-      file_(temporary_.create()),
+      file_(temporary_.create(readers_in(directory_))),
       buffer_(parcel_header) {
   if (!file_) fail_errno("write in", directory_);
 }

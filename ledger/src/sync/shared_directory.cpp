@@ -18,18 +18,11 @@ using Names = std::vector<std::string>;
 Exchange exchange_with(Database& database, const fs::path& directory) {
   Exchange exchange{database, directory};
   std::memcpy(&exchange.id, Digest::of(directory.native()).bytes().data(), sizeof exchange.id);
-  bool is_outdated = false;
   database.peek([&](Connection& c) {
-    is_outdated = c.is_outdated;
     if (!bundled_run(c)) return;
     fail(ErrorCode::ledger_refused,
          "the ledger comes from a bundle, which holds only part of a history");
   });
-  if (is_outdated) {
-    database.write(Durability::power_loss, [](Connection& c) {
-      if (c.is_outdated) fail_outdated(c);
-    });
-  }
   return exchange;
 }
 
@@ -153,7 +146,7 @@ SyncReport SharedDirectory::sync(const Ledger& ledger, IfEmptied if_emptied) con
   Exchange exchange = exchange_with(*ledger.database_, path_);
   // One that has gone, or whose parent has, is more likely on a drive that is not mounted.
   if (!path_exists(path_) && path_exists(path_.parent_path()) && seen_files(exchange).all.empty())
-    make_directories(path_);
+    make_private_directory(path_);
   receive_into(exchange, false, if_emptied);
   send(exchange);
   return exchange.report;

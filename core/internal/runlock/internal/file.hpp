@@ -58,10 +58,22 @@ bool names_directory(const fs::path& path);
 void make_directories(const fs::path& path);
 
 /// For a file or directory that runlock has made: if its directory's group may write there, and
-/// others may not, gives it to that group, whatever the umask.
-void share_with_group(const fs::path& path) noexcept;
-/// Makes an empty file, shared likewise, unless there is one. Whoever opens it reports any failure.
-void create_shared(const fs::path& path) noexcept;
+/// others may not, gives it to that group, whatever the umask. `like` names another directory to go
+/// by.
+void share_with_group(const fs::path& path, const fs::path& like = {}) noexcept;
+
+// A ledger holds prompts and answers. So it, and all that is made from it, is private: for its user
+// alone, or for the group that share_with_group() finds.
+
+/// Makes an empty private file, unless there is one. Whoever opens it reports any failure.
+void create_private(const fs::path& path) noexcept;
+/// Makes a private directory, unless there is one. Those above it are made as usual.
+void make_private_directory(const fs::path& path);
+/// Makes an existing file private, if this user owns it.
+void make_private(const fs::path& path) noexcept;
+
+/// Who may read a new file. `usual` leaves that to the umask.
+enum class Readers : mode_t { usual = 0666, owner = 0600 };
 
 /// Reads to the end, refusing more than `limit` bytes. `what` names the input in errors.
 std::string read_all(int descriptor, std::size_t limit, std::string_view what);
@@ -83,7 +95,7 @@ class TemporaryName {
   ~TemporaryName();
 
   /// Makes the file, to write it.
-  [[nodiscard]] Descriptor create() const;
+  [[nodiscard]] Descriptor create(Readers readers) const;
   /// Gives the file its lasting name, and flushes that to the disk.
   void rename_to(const fs::path& target) const;
 
@@ -93,7 +105,7 @@ class TemporaryName {
 /// New content, written and synced beside its target. The target is untouched until commit().
 class StagedFile {
  public:
-  StagedFile(const fs::path& target, std::string_view content);
+  StagedFile(const fs::path& target, std::string_view content, Readers readers = Readers::usual);
   void commit();
 
  private:

@@ -108,8 +108,6 @@ class Cache {
   /// would wait for itself. That is seen only while each waiter keeps its last Attempt.
   [[nodiscard]] Attempt attempt_within(const Measurement& measurement,
                                        const std::vector<std::int64_t>& claims) const;
-  /// Whether get() would hit. It counts and records nothing.
-  [[nodiscard]] bool holds(const Measurement& measurement) const;
   /// For a caller that must never wait for a writer: a hit, or nothing. A miss is not counted, and
   /// `must_wait` is set when only a call that may wait can tell.
   [[nodiscard]] std::optional<Value> get_at_once(const Measurement& measurement,

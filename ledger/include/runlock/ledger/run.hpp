@@ -155,8 +155,6 @@ class Run {
   [[nodiscard]] CacheMode cache_mode() const;
   [[nodiscard]] bool is_closed() const;
   [[nodiscard]] const std::filesystem::path& ledger_path() const;
-  /// Whether the ledger has runs of the first release, whose Python decorator had other payloads.
-  [[nodiscard]] bool follows_first_release() const;
 
   [[nodiscard]] Cache cache() const { return Cache(state_); }
 
