@@ -54,8 +54,10 @@ SELECT run, cause, detail FROM run_refusals;
 CREATE VIEW vouches AS
 SELECT run, time, user, reason FROM vouch_log;
 
+-- A request whose secrets are masked has 71 bytes before its text.
 CREATE VIEW cache_requests AS
-SELECT 'sha256:' || lower(hex(digest)) AS payload_digest, CAST(bytes AS TEXT) AS request
+SELECT 'sha256:' || lower(hex(digest)) AS payload_digest,
+       CAST(substr(bytes, iif(CAST(substr(bytes, 1, 7) AS TEXT) = 'masked:', 72, 1)) AS TEXT) AS request
 FROM requests;
 
 -- Each lock that was frozen or has passed a preflight, as of its first freeze, or else its first run.

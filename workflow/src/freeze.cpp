@@ -14,6 +14,7 @@
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/anchor.hpp"
+#include "stored_files.hpp"
 
 namespace runlock {
 namespace {
@@ -52,45 +53,6 @@ PlanDraft plan_draft(const FreezeRequest& request, const Notify& notify) {
                                shown_path(request.spec), image_resolver(images));
   pass_on(draft.warnings, notify);
   return draft;
-}
-
-/// What `store = ["files"]` keeps: nothing large, and nothing that is likely to hold a secret. A
-/// file is judged both by its path in the lock, and by where it really is: behind links, or in a
-/// submodule.
-std::vector<std::string> files_to_store(const Lock& lock, const fs::path& root,
-                                        const Notify& notify) {
-  std::set<std::string> kept;
-  // By a directory to ask git in, and a path from there: the lock's paths for that file.
-  std::map<fs::path, std::multimap<std::string, std::string>> places;
-  for (const Entry& entry : lock.entries) {
-    std::error_code gone;
-    if (entry.role == Role::dataset || fs::file_size(root / entry.path, gone) > limits::mebibyte)
-      continue;
-    const fs::path real = real_path(root / entry.path);
-    const auto is_dotenv = [](const std::string& path) {
-      return ('/' + path).find("/.env") != std::string::npos;
-    };
-    if (is_dotenv(entry.path) || is_dotenv(real.lexically_relative(root))) continue;
-    kept.insert(entry.path);
-    places[root].emplace(entry.path, entry.path);
-    if (const auto top = top_of_repository(real.parent_path()))
-      places[*top].emplace(real.lexically_relative(*top), entry.path);
-  }
-  try {
-    for (const auto& [directory, files] : places) {
-      std::vector<std::string> paths;
-      for (const auto& file : files) paths.push_back(file.first);
-      const std::set<std::string> ignored = ignored_by_git(directory, paths);
-      for (const auto& [path, locked] : files) {
-        if (ignored.contains(path)) kept.erase(locked);
-      }
-    }
-  } catch (const Error& error) {
-    notify.warn("no file is stored, since git cannot say which it ignores: " +
-                printable(error.what()));
-    kept.clear();
-  }
-  return {kept.begin(), kept.end()};
 }
 
 FreezeReport freeze_spec(const FreezeRequest& request, const Notify& notify) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "runlock/core/secrets.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/linux.hpp"
@@ -49,9 +50,11 @@ void add_patch(VersionDiff& diff, const Results& results, const FrozenLock& befo
     // A file that is new in the worktree is left out, for it may be one that is never stored.
     if (after == nullptr && old_text && change.change == "changed")
       new_text = read_file_if_present(before.root / change.name, limits::extractor_bytes);
-    const Text text = old_text && new_text && diff.patch.size() < most_bytes
-                          ? unified_diff(change, *old_text, *new_text)
-                          : Text();
+    if (new_text && holds_secret(*new_text)) new_text.reset();
+    const Text text =
+        old_text && new_text && !holds_secret(*old_text) && diff.patch.size() < most_bytes
+            ? unified_diff(change, *old_text, *new_text)
+            : Text();
     if (text && text->size() <= most_bytes) {
       diff.patch += *text;
     } else {

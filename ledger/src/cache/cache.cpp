@@ -112,7 +112,7 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
   const BatchEvent event{.worker = checks.host,
                          .pass = passed,
                          .passed_before = !first_error(checks.before),
-                         .findings = masked(findings),
+                         .findings = masked_findings(findings),
                          .results = items.size()};
   std::vector<bool> stored;
   run_->database->write(Durability::power_loss, [&](Connection& c) {

@@ -32,8 +32,9 @@ struct CacheEntry {
   std::string time;
   Digest value_digest;
   std::string_view value;
-  /// Its payload, for the table `requests`. It is no part of the row or of its hash.
-  std::string_view request;
+  /// What the table `requests` is to have for it, if anything. It is no part of the row or its
+  /// hash.
+  std::string request;
 
   /// The text that its hash covers.
   [[nodiscard]] std::string record() const;

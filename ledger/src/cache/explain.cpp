@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "cache/lookup.hpp"
+#include "cache/requests.hpp"
+#include "runlock/core/secrets.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runs/attribution.hpp"
 
@@ -114,7 +116,8 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
 
 /// Of the latest stored requests of the step, where the one with most in common with this differs.
 MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
-  const std::string_view asked = wanted.request;
+  const std::string safe = masked_request(wanted.request);
+  const std::string_view asked = safe;
   if (asked.empty()) return std::nullopt;
   Query rows = c.query(
       "SELECT bytes FROM (SELECT payload, step FROM entries ORDER BY id DESC LIMIT 20000)"
@@ -123,7 +126,7 @@ MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
   MaybeText best;
   std::size_t most = 0;
   while (rows.next()) {
-    const std::string_view stored = rows.bytes(0);
+    const std::string_view stored = text_of_request(rows.bytes(0));
     const std::size_t start = std::ranges::mismatch(asked, stored).in1 - asked.begin();
     const auto ends = std::mismatch(asked.rbegin(), asked.rend() - static_cast<long>(start),
                                     stored.rbegin(), stored.rend() - static_cast<long>(start));

@@ -1,4 +1,5 @@
 // The cache as a whole: its statistics, export and pruning.
+#include "cache/requests.hpp"
 #include "events/clock.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/limits.hpp"
@@ -184,7 +185,7 @@ void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
         Query request = c.query("SELECT bytes FROM requests WHERE digest = ?", rows.digest(4));
         if (!request.next()) continue;
         bytes += request.bytes(0).size();
-        const std::string_view text = request.bytes(0);
+        const std::string_view text = text_of_request(request.bytes(0));
         page.back().object()["request"] = as_utf8(text.substr(text.starts_with("raw:") ? 4 : 0));
       }
     });

@@ -5,6 +5,7 @@
 #include <runlock/internal/text.hpp>
 
 #include "cache/lookup.hpp"
+#include "cache/requests.hpp"
 #include "events/clock.hpp"
 
 namespace runlock {
@@ -23,7 +24,9 @@ CacheEntry entry_for(const RunState& run, const Measurement& measurement, const 
           .time = time_text(now()),
           .value_digest = Digest::of(value.bytes),
           .value = value.bytes,
-          .request = run.preflight.stores_requests ? measurement.request : std::string_view()};
+          .request = run.preflight.stores_requests
+                         ? request_to_store(measurement.payload, measurement.request)
+                         : ""};
 }
 
 std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
@@ -40,7 +43,7 @@ bool store(Connection& c, RunState& run, CacheEntry& entry) {
   if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
   entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
   insert_entry(c, entry, false);
-  if (!entry.request.empty() && Digest::of(entry.request) == entry.slot.payload) {
+  if (!entry.request.empty()) {
     c.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", entry.slot.payload,
           Blob{entry.request});
   }

@@ -1,4 +1,5 @@
 #include "cache/entries.hpp"
+#include "cache/requests.hpp"
 #include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/reports.hpp"
@@ -37,7 +38,7 @@ class Audit {
       report(fmt::format("cache entry {} is of run {}, which is missing", row.integer(0), run));
     });
     each("SELECT digest, bytes FROM requests", [&](const Query& row) {
-      if (Digest::of(row.bytes(1)) == row.digest(0)) return;
+      if (is_request_of(row.digest(0), row.bytes(1))) return;
       report(fmt::format("request {} does not have its digest", row.digest(0).str()));
     });
     if (bundled_ && can_rebuild) check_bundled_answers(*bundled_);

@@ -1,5 +1,6 @@
 #include "events/intake.hpp"
 
+#include "cache/requests.hpp"
 #include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -24,7 +25,7 @@ std::int64_t Intake::add_entry(const CacheEntry& entry) {
 }
 
 void Intake::add_request(const Digest& payload, std::string_view bytes) {
-  if (Digest::of(bytes) != payload)
+  if (!is_request_of(payload, bytes))
     fail(ErrorCode::ledger_damaged, "request {} is damaged", payload.str());
   target_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", payload, Blob{bytes});
 }

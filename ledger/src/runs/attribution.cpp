@@ -7,6 +7,7 @@
 
 #include "cache/entries.hpp"
 #include "events/derive.hpp"
+#include "runlock/core/secrets.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/run_state.hpp"
 
@@ -139,7 +140,7 @@ std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {
     }
     if (list.empty()) return;
     Attachments attachments;
-    VouchEvent event{{}, std::string(reason), user_name(), attachments.add(c, list)};
+    VouchEvent event{{}, masked(reason), user_name(), attachments.add(c, list)};
     append_event(c, id, std::move(event), attachments);
   });
   return list.size() / listed_entry_bytes;
@@ -153,7 +154,7 @@ std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view r
     if (attribution_of(c, id) == Attribution::refused) {
       fail(ErrorCode::run_state, "run {} was refused, so there is nothing to revoke", brief_id(id));
     }
-    append_event(c, id, RevokeEvent{.reason = std::string(reason)});
+    append_event(c, id, RevokeEvent{.reason = masked(reason)});
     reached = runs_reached_from(c, id);
   });
   return reached;

@@ -6,6 +6,7 @@
 #include <runlock/internal/lock_files.hpp>
 
 #include "events/masking.hpp"
+#include "runlock/core/secrets.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
@@ -34,14 +35,18 @@ void refuse_bad_options(const std::vector<FrozenLock>& locks, const RunOptions& 
 
 /// Puts ids in place of what the user typed for the runs to resume and to replay.
 void resolve_earlier_runs(const std::shared_ptr<Database>& database, RunOptions& options) {
+  if (options.resume.empty() && options.replay.empty()) return;
+  database->peek([&](Connection& c) {
+    for (std::string* run : {&options.resume, &options.replay}) {
+      if (!run->empty()) *run = resolve_own_run(c, *run);
+    }
+  });
   if (!options.resume.empty()) {
     const auto resumed = load_run(database, options.resume);
-    options.resume = resumed->id;
     if (options.trial == 0) options.trial = resumed->preflight.trial.value_or(0);
   }
   if (options.replay.empty()) return;
   const auto original = load_run(database, options.replay);
-  options.replay = original->id;
   options.trial = original->preflight.trial.value_or(0);
   options.cache = CacheMode::require;
   if (options.resume.empty()) options.resume = original->preflight.resume.value_or("");
@@ -192,9 +197,9 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
     const fs::path& binary = apparatus.options.binary;
     const PreflightEvent body{
         .pass = passed,
-        .findings = masked(seen.findings),
-        .labels = options.labels,
-        .command = masked(options.command),
+        .findings = masked_findings(seen.findings),
+        .labels = masked_labels(options.labels),
+        .command = masked_command(options.command),
         .cache = options.cache,
         .strict = apparatus.options.strict,
         .leased = options.owned,

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The one definition of a secret, for commands, labels, requests and stored files. A secret is:
+//   - text in the shape of a well-known key or of a private key, or the user's part of a URL;
+//   - the value of a variable of this process's environment that has a secret's name;
+//   - a value under a name such as api_key or password;
+//   - a value under any other name that ends in key or token, if it looks random or is given as an
+//     option, a header or a member of JSON.
+// A secret of no known shape under an innocent name cannot be told from other text.
+
+namespace runlock {
+
+/// Whether the name of an option, a header or a member says that its value may be a secret.
+bool names_secret(std::string_view name);
+
+/// Whether a file's text holds a secret. Code that only refers to one, as in
+/// `api_key = os.environ["KEY"]`, does not.
+bool holds_secret(std::string_view text);
+
+/// As UTF-8, with *** for each secret.
+std::string masked(std::string_view text);
+std::vector<std::string> masked_command(const std::vector<std::string>& command);
+
+/// The text of a request, with each secret at any depth replaced by its digest.
+std::string masked_request(std::string_view request);
+
+}  // namespace runlock

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runlock/core/digest.hpp"
+
+// The bytes of a row of `requests`. They are the payload itself, unless that holds a secret. Then
+// they are "masked:", 64 hex digits that tie the rest to the payload, and the masked text.
+
+namespace runlock {
+
+/// What to store for a payload's text. It is empty if that is not the text of `payload`.
+std::string request_to_store(const Digest& payload, std::string_view text);
+
+/// Whether stored bytes are undamaged, and are those of this payload.
+bool is_request_of(const Digest& payload, std::string_view stored);
+
+/// The payload's text in stored bytes, masked if it had to be.
+std::string_view text_of_request(std::string_view stored);
+
+}  // namespace runlock

@@ -1,0 +1,90 @@
+#include "stored_files.hpp"
+
+#include <map>
+#include <set>
+
+#include "runlock/core/secrets.hpp"
+#include "runlock/internal/git.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+bool is_dotenv(const std::string& path) { return ('/' + path).find("/.env") != std::string::npos; }
+
+/// Whether others may read a file. The directories below `root` that lead to it count too.
+bool is_open_to_others(const fs::path& file, const fs::path& root) {
+  const auto allows = [](const fs::path& path, fs::perms wanted) {
+    return (fs::status(path).permissions() & wanted) != fs::perms::none;
+  };
+  for (fs::path above = file.parent_path(); above != root && is_within(above, root);
+       above = above.parent_path()) {
+    if (!allows(above, fs::perms::others_exec)) return false;
+  }
+  return allows(file, fs::perms::others_read);
+}
+
+/// Git is asked both by a file's path in the lock, and by where it really is: behind links, or in a
+/// submodule.
+void drop_ignored(std::set<std::string>& kept, const fs::path& root) {
+  // By a directory to ask git in, and a path from there: the lock's paths for that file.
+  std::map<fs::path, std::multimap<std::string, std::string>> places;
+  for (const std::string& path : kept) {
+    const fs::path real = real_path(root / path);
+    places[root].emplace(path, path);
+    if (const auto top = top_of_repository(real.parent_path()))
+      places[*top].emplace(real.lexically_relative(*top), path);
+  }
+  for (const auto& [directory, files] : places) {
+    std::vector<std::string> paths;
+    for (const auto& file : files) paths.push_back(file.first);
+    const std::set<std::string> ignored = ignored_by_git(directory, paths);
+    for (const auto& [path, locked] : files) {
+      if (ignored.contains(path)) kept.erase(locked);
+    }
+  }
+}
+
+void tell_withheld(const std::vector<std::string>& paths, std::string_view why,
+                   const Notify& notify) {
+  if (paths.empty()) return;
+  notify.remark(fmt::format("the text of {}{} is not stored, because {}", printable(paths[0]),
+                            paths.size() > 1 ? fmt::format(" (and {} more)", paths.size() - 1) : "",
+                            why));
+}
+
+}  // namespace
+
+std::vector<std::string> files_to_store(const Lock& lock, const fs::path& root,
+                                        const Notify& notify) {
+  std::set<std::string> kept;
+  std::vector<std::string> closed;
+  std::vector<std::string> secret;
+  for (const Entry& entry : lock.entries) {
+    std::error_code gone;
+    if (entry.role == Role::dataset || fs::file_size(root / entry.path, gone) > limits::mebibyte)
+      continue;
+    const fs::path real = real_path(root / entry.path);
+    if (is_dotenv(entry.path) || is_dotenv(real.lexically_relative(root))) continue;
+    if (!is_open_to_others(real, root)) {
+      closed.push_back(entry.path);
+    } else if (holds_secret(read_file(real, limits::extractor_bytes))) {
+      secret.push_back(entry.path);
+    } else {
+      kept.insert(entry.path);
+    }
+  }
+  tell_withheld(closed, "others may not read it", notify);
+  tell_withheld(secret, "it seems to hold a secret", notify);
+  try {
+    drop_ignored(kept, root);
+  } catch (const Error& error) {
+    notify.warn("no file is stored, since git cannot say which it ignores: " +
+                printable(error.what()));
+    kept.clear();
+  }
+  return {kept.begin(), kept.end()};
+}
+
+}  // namespace runlock
