@@ -32,6 +32,8 @@ bool looks_random(std::string_view value) {
          std::ranges::any_of(value, is_digit) && !std::ranges::all_of(value, is_digit);
 }
 
+bool is_json_member(std::string_view lead) { return trim(lead).ends_with("\":"); }
+
 /// What a text is decides which named values in it count.
 enum class Source { command, request, file };
 
@@ -40,7 +42,7 @@ bool is_secret_value(std::string_view name, std::string_view lead, std::string_v
                      bool is_quoted, Source source) {
   if (value.empty() || value == "***" || value.starts_with("sha256:")) return false;
   if (source == Source::command && lower_case(name) != "key") return true;
-  if (source == Source::request && is_quoted && lead.ends_with("\":")) return true;
+  if (source == Source::request && is_quoted && is_json_member(lead)) return true;
   const bool is_code = value.find_first_of(is_quoted ? "{$<" : "{$<([") != std::string_view::npos ||
                        names_secret(value) || value.size() < 6;
   return !is_code && (surely_names_secret(name) || looks_random(value));
@@ -78,16 +80,17 @@ void add_shapes(std::string_view text, Spans& spans) {
 }
 
 void add_named_values(std::string_view text, Source source, Spans& spans) {
-  static const RE2 named(R"(((?:\b()" + any_secret_name + R"()(?:\\?"|')?[ \t]*[=:][ \t]*|--()" +
-                             any_secret_name + R"()\s+))(?:(?i:bearer|basic|token) +)?)" +
-                             R"((?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|\\"([^"\\]*)|([^\s&"',\\]+)))",
-                         RE2::Latin1);
+  static const RE2 named(
+      R"(((?:\b()" + any_secret_name + R"re()(?:\\?"|')?[ \t]*[=:][ \t]*|--()re" + any_secret_name +
+          R"()\s+))(?:(?i:bearer|basic|token) +)?)" +
+          R"re((?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|\\"([^"\\]*)|([^\s&"',\\]+)))re",
+      RE2::Latin1);
   for_each_match<8>(text, named, [&](const auto& groups) {
     const std::string_view name = groups[2].empty() ? groups[3] : groups[2];
     for (std::size_t i = 4; i < groups.size(); ++i) {
       const bool is_quoted = i < 7;
       // In JSON, a value without quotes is a number, a word of JSON's own, or more structure.
-      if (source == Source::request && !is_quoted && groups[1].ends_with("\":")) continue;
+      if (source == Source::request && !is_quoted && is_json_member(groups[1])) continue;
       if (is_secret_value(name, groups[1], groups[i], is_quoted, source))
         spans.emplace_back(groups[i].data() - text.data(), groups[i].size());
     }

@@ -12,7 +12,11 @@
 namespace runlock {
 
 Ledger Ledger::create(const fs::path& path) {
-  return Ledger(std::make_shared<Database>(path, true));
+  const bool is_new = !path_exists(path);
+  Ledger ledger(std::make_shared<Database>(path, true));
+  // Finding a ledger that is kept inside .git leaves the link to it in .runlock.
+  if (is_new && path.parent_path().parent_path().filename() == "runlock") locate();
+  return ledger;
 }
 
 Ledger Ledger::open(const fs::path& path) {

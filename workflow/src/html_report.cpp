@@ -37,14 +37,6 @@ Json history_of_versions(const Results& results, bool& has_older) {
   return history;
 }
 
-std::string project_name(const Ledger& ledger) {
-  const fs::path home = LedgerInternals::home_of(ledger.path());
-  const fs::path directory = (home.empty() ? ledger.path() : home).parent_path();
-  return as_utf8((directory.filename() == ".runlock" ? directory.parent_path() : ledger.path())
-                     .filename()
-                     .native());
-}
-
 }  // namespace
 
 std::string html_report(const Ledger& ledger) {
@@ -53,7 +45,7 @@ std::string html_report(const Ledger& ledger) {
   bool has_older = false;
   data.object()["versions"] = history_of_versions(Results(ledger), has_older);
   data.object()["has_older_versions"] = has_older;
-  data.object()["project"] = project_name(ledger);
+  data.object()["project"] = LedgerInternals::project_name(ledger.path());
   const auto& parts = embedded::report;
   // Go's style writes < and > as escapes, so no text in the data can end its script element.
   return fmt::format(fmt::runtime(parts[0]), fmt::arg("style", parts[1]),

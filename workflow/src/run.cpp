@@ -25,8 +25,8 @@ void warn_of_other_ledger(const Ledger& ledger, const Notify& notify) {
   const std::optional<fs::path> project = project_directory();
   for (fs::path above = real_path("."); project; above = above.parent_path()) {
     const fs::path other = above / ".runlock/ledger.db";
-    if (path_exists(other) && other != ledger.path() &&
-        ledger.path() == in_main_worktree(*project) / ".runlock/ledger.db") {
+    if (path_exists(other) && real_path(other) != ledger.path() &&
+        ledger.path() == real_path(in_main_worktree(*project) / ".runlock/ledger.db")) {
       notify.warn(
           fmt::format("the project's ledger is {0}, so {1} is not used. Take its answers with "
                       "`runlock merge {1}`, and then delete it",
@@ -62,7 +62,7 @@ Ledger ledger_for(const RunRequest& request, const Notify& notify) {
   Ledger ledger = Ledger::create(request.ledger);
   // From the wrong directory, everything would be paid for again without a word.
   if (is_new) {
-    notify.remark("started a new ledger, with an empty cache, at " + shown_path(request.ledger));
+    notify.remark("started a new ledger, with an empty cache, at " + shown_path(ledger.path()));
   }
   if (const std::string type = doubtful_file_system(ledger.path().parent_path()); !type.empty()) {
     notify.warn(fmt::format(
@@ -90,7 +90,7 @@ Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunReque
           top_of_repository(root) ? std::launch::async | std::launch::deferred
                                   : std::launch::deferred,
           find_origin, root,
-          project.directory.empty() ? std::nullopt : std::optional(project.directory.native()))
+          project.directory.empty() ? worktree_here() : std::optional(project.directory.native()))
           .share();
   options.origin = [origin] { return origin.get(); };
   Run run = ledger.begin(std::move(locks), std::move(options));

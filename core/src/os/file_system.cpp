@@ -63,6 +63,8 @@ std::string network_file_system(const fs::path& directory) {
       return "GPFS";
     case 0x19830326:
       return "BeeGFS";
+    case 0x18031977:
+      return "WekaFS";
     case 0x00c36400:
       return "CephFS";
     case 0x5346414f:

@@ -25,17 +25,35 @@ std::optional<fs::path> top_of_repository(const fs::path& directory) {
 
 // A linked worktree's .git is a file that names a directory, whose `commondir` leads to the main
 // .git.
+std::optional<fs::path> common_git_directory(const fs::path& top) {
+  fs::path own = top / ".git";
+  if (!names_directory(own)) {
+    const std::string link = read_file_if_present(own, limits::mebibyte).value_or("");
+    own = top / trim(std::string_view(link).substr(link.find(':') + 1));
+  }
+  if (!path_exists(own / "HEAD")) return std::nullopt;
+  const std::string common =
+      read_file_if_present(own / "commondir", limits::mebibyte).value_or(".");
+  return real_path(own / trim(common));
+}
+
 fs::path in_main_worktree(const fs::path& directory) {
   const std::optional<fs::path> top = top_of_repository(directory);
   if (!top || names_directory(*top / ".git")) return directory;
-  const std::string link = read_file_if_present(*top / ".git", limits::mebibyte).value_or("");
-  const fs::path own = *top / trim(std::string_view(link).substr(link.find(':') + 1));
-  const auto common = read_file_if_present(own / "commondir", limits::mebibyte);
-  if (!common) return directory;
-  const fs::path shared = real_path(own / trim(*common));
+  const std::optional<fs::path> shared = common_git_directory(*top);
+  // A submodule's .git is a file too, but it names the shared directory itself.
+  if (!shared || !path_exists(*shared / "worktrees")) return directory;
+  const std::string link = read_file(*top / ".git", limits::mebibyte);
+  if (link.find("worktrees/") == std::string::npos) return directory;
   // A bare repository has no main worktree, so its own directory stands in.
-  const fs::path main = shared.filename() == ".git" ? shared.parent_path() : shared;
+  const fs::path main = shared->filename() == ".git" ? shared->parent_path() : *shared;
   return real_path(main / directory.lexically_relative(*top));
+}
+
+std::optional<std::string> worktree_here() {
+  const std::optional<fs::path> top = top_of_repository(real_path("."));
+  if (!top) return std::nullopt;
+  return in_main_worktree(*top) == *top ? "main" : as_utf8(top->native());
 }
 
 Captured run_git(const fs::path& directory, std::vector<std::string> arguments,

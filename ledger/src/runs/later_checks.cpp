@@ -113,7 +113,7 @@ struct Check {
     Attachments attachments;
     LaterCheck check{
         .pass = passed,
-        .findings = masked(seen.findings),
+        .findings = masked_findings(seen.findings),
         .vouches = passed && !failed_before && !(touched && phase == Phase::late_postflight),
         .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
     for (const auto& digests : seen.raw_digests) {

@@ -6,6 +6,7 @@
 #include <runlock/internal/ledger_internals.hpp>
 #include <runlock/internal/lock_files.hpp>
 
+#include "runlock/internal/git.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/notes.hpp"
@@ -139,9 +140,10 @@ std::string resolve_own_run(Connection& connection, std::string_view run) {
   const std::optional<fs::path> project = project_directory();
   Query own = connection.query(
       "SELECT id FROM run_states CROSS JOIN events ON seq = event"
-      " LEFT JOIN run_settings ON run = id WHERE NOT merged AND coalesce(worktree = ?, 1)"
+      " LEFT JOIN run_settings ON run = id WHERE NOT merged "
+      " AND (worktree IS NULL OR coalesce(?1, ?2) IS NULL OR worktree = ?1 OR worktree = ?2)"
       " ORDER BY tick DESC, id DESC LIMIT 1",
-      project ? as_utf8(project->native()) : MaybeText());
+      project ? as_utf8(project->native()) : MaybeText(), worktree_here());
   if (own.next()) return own.text(0);
   fail(ErrorCode::not_found, "no run began here; to act on {}, name it by its id",
        brief_id(resolve_run(connection, run)));

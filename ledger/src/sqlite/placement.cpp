@@ -12,6 +12,7 @@
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
+#include "sqlite/git_shelter.hpp"
 
 namespace runlock {
 namespace {
@@ -32,15 +33,27 @@ fs::path local_directory() {
   return own;
 }
 
-fs::path ledger_of(const fs::path& project) {
-  fs::path ledger = project / ".runlock/ledger.db";
+bool has_ledger(const fs::path& project) {
+  return path_exists(project / ".runlock/ledger.db") || path_exists(project / ".runlock/sync") ||
+         has_shelter(project);
+}
+
+/// `here` may be in a linked worktree, which shares the ledger of the main one.
+fs::path ledger_of(const fs::path& here) {
+  const fs::path project = in_main_worktree(here);
   const fs::path home = project / ".runlock/sync";
-  if (path_exists(ledger) ||
-      (!path_exists(home) && network_file_system(real_path(ledger.parent_path())).empty() &&
-       network_file_system(project).empty())) {
-    return ledger;
+  const bool is_remote = !network_file_system(real_path(home.parent_path())).empty() ||
+                         !network_file_system(project).empty();
+  if (path_exists(project / ".runlock/ledger.db") || (!path_exists(home) && !is_remote)) {
+    if (project != here && path_exists(project / ".runlock/ledger.db")) {
+      // The main worktree's goes first. It stays where it is in a bare repository, or while in use.
+      const fs::path main = sheltered_ledger(project);
+      if (!fs::is_symlink(main) && !path_exists(here / ".runlock/ledger.db")) return main;
+    }
+    return sheltered_ledger(here);
   }
-  ledger = local_directory() / Digest::of(home.native()).hex().substr(0, 16) / "ledger.db";
+  if (path_exists(here / ".runlock/ledger.db")) return here / ".runlock/ledger.db";
+  fs::path ledger = local_directory() / Digest::of(home.native()).hex().substr(0, 16) / "ledger.db";
   make_directories(ledger.parent_path());
   const std::string link = ledger.native() + "-home";
   if (::symlink(home.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_errno("create", link);
@@ -55,8 +68,12 @@ fs::path LedgerInternals::home_of(const fs::path& ledger) {
 }
 
 void LedgerInternals::prepare_home(const fs::path& home) {
-  prepare_directory(home);
-  make_private_directory(home);
+  prepare_sheltered_home(home.parent_path().parent_path());
+}
+
+std::string LedgerInternals::project_name(const fs::path& ledger) {
+  const fs::path home = home_of(ledger);
+  return as_utf8(project_of(home.empty() ? ledger : home).filename().native());
 }
 
 void refuse_network_file_system(const fs::path& ledger) {
@@ -94,11 +111,11 @@ fs::path Ledger::locate() {
   const char* named = std::getenv("RUNLOCK_LEDGER");
   if (named != nullptr && *named != '\0') return real_path(named);
   if (const std::optional<fs::path> project = project_directory()) {
-    return ledger_of(in_main_worktree(*project));
+    return ledger_of(*project);
   }
   const fs::path here = real_path(".");
   for (fs::path directory = here;; directory = directory.parent_path()) {
-    if (path_exists(directory / ".runlock/ledger.db") || path_exists(directory / ".runlock/sync"))
+    if (has_ledger(directory) || has_ledger(in_main_worktree(directory)))
       return ledger_of(directory);
     if (!directory.has_relative_path()) return ledger_of(nearest_lock_directory());
   }

@@ -64,6 +64,15 @@ void Presence::announce(const fs::path& ledger) {
   file_ = index_ ? lock_shared(ledger, {0x40000002, 510}) : std::nullopt;
 }
 
+bool is_ledger_in_use(const fs::path& ledger) {
+  const fs::path index = ledger.native() + "-shm";
+  struct stat status {};
+  if (::stat(index.c_str(), &status) != 0) return false;
+  if (is_guarded(status)) return true;
+  const Descriptor file(::open(index.c_str(), O_RDONLY | O_CLOEXEC));
+  return !locked_bytes(file, {128, 1}).empty();
+}
+
 void Presence::withdraw() noexcept {
   release(std::exchange(file_, std::nullopt));
   release(std::exchange(index_, std::nullopt));

@@ -9,6 +9,9 @@
 
 namespace runlock {
 
+/// Whether any process has a ledger's write-ahead log open.
+bool is_ledger_in_use(const fs::path& ledger);
+
 /// Tells other processes that this one is using a ledger's write-ahead log.
 ///
 /// SQLite does that with POSIX locks, which the process loses when any of its code closes any

@@ -62,8 +62,10 @@ class Ledger {
   using Sink = std::function<void(const Json&)>;
 
   /// RUNLOCK_LEDGER, else the one beside the project file, else the nearest .runlock/ledger.db at
-  /// or above the current directory, else where a new one would go. In place of a new one on a
-  /// network file system, it is one on a local disk, which runlock/workflow/sync.hpp keeps in step.
+  /// or above the current directory, else where a new one would go. In a git repository that is
+  /// a link to a file inside .git, to which an older ledger is moved now. In place of a new one on
+  /// a network file system, it is one on a local disk, which runlock/workflow/sync.hpp keeps in
+  /// step.
   static std::filesystem::path locate();
   /// Opens a ledger, creating it if it is absent.
   static Ledger create(const std::filesystem::path& path = locate());

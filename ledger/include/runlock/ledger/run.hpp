@@ -34,7 +34,8 @@ struct GitState {
 struct Origin {
   std::optional<std::string> user;
   std::optional<GitState> git;
-  /// The directory of the project file, which tells apart the worktrees that share a ledger.
+  /// Tells apart the worktrees that share a ledger: the directory of the project file if there is
+  /// one, else the top of a linked worktree, else "main".
   std::optional<std::string> worktree;
 };
 

@@ -21,6 +21,8 @@ struct LedgerInternals {
   /// syncs with. Else empty.
   static std::filesystem::path home_of(const std::filesystem::path& ledger);
   static void prepare_home(const std::filesystem::path& home);
+  /// What to call a ledger's project, going by where the ledger is.
+  static std::string project_name(const std::filesystem::path& ledger);
   /// A number that changes whenever something is recorded.
   static std::int64_t position(const Ledger& ledger);
   /// Copies a bundle to a new file, in which runs can be recorded.
