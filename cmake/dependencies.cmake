@@ -11,8 +11,9 @@ pkg_check_modules(runlock_re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(runlock_utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(runlock_yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
-# Always the shared SQLite, which Python's sqlite3 loads too: two copies of SQLite in one process
-# break each other's file locks. A wheel cannot, and has ledger/src/sqlite/private_locks.cpp.
+# The shared SQLite, which the rest of a program is likely to use too: two copies of SQLite in one
+# process break each other's file locks. A wheel and the Python module have a copy of their own, and
+# guard it with ledger/src/sqlite/private_locks.cpp.
 find_library(RUNLOCK_SQLITE NAMES libsqlite3.so REQUIRED)
 find_library(RUNLOCK_SQLITECPP NAMES SQLiteCpp REQUIRED)
 if(NOT TARGET runlock_sqlite)

@@ -44,7 +44,7 @@ bool is_secret_value(std::string_view name, std::string_view lead, std::string_v
   if (source == Source::command && lower_case(name) != "key") return true;
   if (source == Source::request && is_quoted && is_json_member(lead)) return true;
   const bool is_code = value.find_first_of(is_quoted ? "{$<" : "{$<([") != std::string_view::npos ||
-                       names_secret(value) || value.size() < 6;
+                       names_secret(value.substr(0, value.find_first_of(");"))) || value.size() < 6;
   return !is_code && (surely_names_secret(name) || looks_random(value));
 }
 

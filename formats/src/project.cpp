@@ -117,7 +117,8 @@ Project parse_project(std::string_view text, std::string_view source) {
   read_run_table(top, project);
   const Settings upstreams = top.below("upstreams", {});
   for (const auto& [name, value] : upstreams.table()) {
-    const Settings upstream = upstreams.below(name.str(), {"url", "id"});
+    const Settings upstream = upstreams.below(name.str(), {"url", "id", "router"});
+    if (upstream.flag("router")) project.routers.emplace(name.str());
     project.upstream_urls[std::string(name.str())] = upstream.text("url");
     project.upstream_ids[std::string(name.str())] = upstream.text("id");
   }

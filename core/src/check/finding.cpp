@@ -73,6 +73,10 @@ std::optional<FindingKind> parse_finding_kind(std::string_view name) {
   return static_cast<FindingKind>(found - kind_names.begin());
 }
 
+bool has_touched(const Findings& findings) {
+  return std::ranges::count(findings, FindingKind::touched, &Finding::kind) > 0;
+}
+
 std::optional<Finding> first_error(const Findings& findings) {
   for (const Finding& finding : findings) {
     if (!finding.advisory) return finding;

@@ -107,6 +107,9 @@ Findings check_sealed_roots(const Lock& lock, const Tree& tree,
       const bool is_root = found.path == *root;
       if (!is_root && ignored.cover(found.path)) {
         if (found.is_directory && locked.any_below(found.path)) return true;
+        const fs::path directory = fs::path(found.path).parent_path();
+        notes[ignored_names_in(directory.empty() ? "." : directory.native())] +=
+            std::hash<std::string_view>()(found.name);
         findings.push_back({.kind = FindingKind::ignored,
                             .advisory = true,
                             .path = found.path,

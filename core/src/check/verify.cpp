@@ -92,7 +92,15 @@ struct LockCheck {
       explained.insert(finding.path);
       explained.insert(confined(fs::path(finding.path).parent_path().native()).value_or("."));
     }
+    // So is a directory that has gained or lost a name which its sealed root may hold.
+    const auto has_other_ignored_names = [&](const std::string& directory) {
+      const auto note_in = [name = ignored_names_in(directory)](const LockNotes& all) {
+        return all.others.contains(name) ? all.others.at(name) : 0;
+      };
+      return note_in(*earlier) != note_in(notes);
+    };
     for (const auto& [path, note] : earlier->others) {
+      if (path.starts_with(ignored_names_in("")) || has_other_ignored_names(path)) continue;
       const auto now = notes.others.find(path);
       const bool is_entry =
           std::ranges::binary_search(lock.entries, path, std::less<>(), &Entry::path);
@@ -177,7 +185,12 @@ Bracket::Bracket(Apparatus apparatus) {
 const Findings& Bracket::before() const { return state_->first.findings; }
 
 Findings Bracket::after() const {
-  return inspect(state_->apparatus, &state_->first.notes).findings;
+  Findings findings = inspect(state_->apparatus, &state_->first.notes).findings;
+  for (Finding& finding : findings) {
+    if (finding.kind == FindingKind::touched) finding.advisory = false;
+  }
+  sort_findings(findings);
+  return findings;
 }
 
 }  // namespace runlock

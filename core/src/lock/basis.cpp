@@ -17,7 +17,10 @@ std::vector<Entry> Basis::entries_in(const Lock& lock) const {
 
 std::map<std::string, std::string> Basis::facts_of(const Lock& lock) const {
   std::map<std::string, std::string> facts;
-  for (const auto& [name, value] : lock.dimensions) facts["the dimension " + name] = value;
+  for (const auto& [name, value] : lock.dimensions) {
+    const bool is_pin = lock.observe.contains(name) && !lock.observe.at(name).served.empty();
+    if (!is_pin || pins_ == Pins::included) facts["the dimension " + name] = value;
+  }
   for (const Entry& entry : entries_in(lock)) {
     facts["the file " + entry.path] = entry.digest.str() + entry.extractor;
   }
@@ -38,6 +41,15 @@ std::optional<std::string> Basis::difference(const Lock& one, const Lock& other)
   const auto [in_a, in_b] = std::ranges::mismatch(a, b);
   if (in_a == a.end()) return in_b == b.end() ? std::nullopt : std::optional(in_b->first);
   return in_b == b.end() ? in_a->first : std::min(in_a->first, in_b->first);
+}
+
+bool pins(const Lock& lock, const std::string& step, const std::string& path) {
+  if (!std::ranges::binary_search(lock.entries, path, {}, &Entry::path)) return false;
+  const auto patterns = lock.reuse.find(step);
+  return patterns == lock.reuse.end() ||
+         std::ranges::any_of(patterns->second, [&](const std::string& pattern) {
+           return Glob(pattern).covers(path);
+         });
 }
 
 bool Basis::excludes(const Finding& finding, const Lock& lock) const {

@@ -26,7 +26,7 @@ Digest payload_digest(const Json& payload) { return Digest::of(payload_text(payl
 Digest raw_payload_digest(std::string_view bytes) { return Digest::of(raw_payload_text(bytes)); }
 
 Digest population_key(std::string_view step, std::string_view instrument_version,
-                      std::string_view model, const Digest& payload) {
+                      std::string_view model, const Digest& payload, std::int64_t trial) {
   if (step.empty()) fail(ErrorCode::bad_input, "the step is empty; name it, such as 'judge'");
   std::string document;
   document.reserve(256);
@@ -37,7 +37,8 @@ Digest population_key(std::string_view step, std::string_view instrument_version
   document += R"(,"model":)";
   write_json_string(document, model, JsonStyle::go);
   document.append(R"(,"payload_digest":"sha256:)").append(payload.hex()).append("\"}");
-  return Digest::of(document);
+  const Digest key = Digest::of(document);
+  return trial == 0 ? key : Digest::of(fmt::format("trial:{}:{}", trial, key.str()));
 }
 
 }  // namespace runlock

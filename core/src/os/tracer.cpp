@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstring>
@@ -36,6 +37,7 @@ namespace {
 constexpr unsigned call_openat2 = 437;
 constexpr unsigned call_close_range = 436;
 constexpr unsigned new_listener = 1U << 3;
+constexpr unsigned only_fatal_signals_interrupt = 1U << 5;  // From Linux 5.19 on.
 constexpr unsigned notify_user = 0x7fc00000;
 
 struct Reply {
@@ -52,11 +54,35 @@ constexpr unsigned long wake_on_this_core = _IOW('!', 4, std::uint64_t);
 
 #if defined(__x86_64__)
 constexpr unsigned architecture = AUDIT_ARCH_X86_64;
-constexpr unsigned call_open = SYS_open;
 #else
 constexpr unsigned architecture = AUDIT_ARCH_AARCH64;
-constexpr unsigned call_open = UINT_MAX;
 #endif
+
+/// A system call that names a file. The numbers are positions among its arguments, or -1.
+struct TracedCall {
+  enum Use { opens, runs, makes };
+
+  unsigned number;
+  Use use;
+  int directory;
+  int path;
+};
+
+constexpr std::array traced_calls {
+  TracedCall{SYS_openat, TracedCall::opens, 0, 1},
+      TracedCall{call_openat2, TracedCall::opens, 0, 1},
+      TracedCall{SYS_execve, TracedCall::runs, -1, 0},
+      TracedCall{SYS_execveat, TracedCall::runs, 0, 1},
+      TracedCall{SYS_renameat, TracedCall::makes, 2, 3},
+      TracedCall{SYS_renameat2, TracedCall::makes, 2, 3},
+      TracedCall{SYS_linkat, TracedCall::makes, 2, 3},
+#if defined(__x86_64__)
+      TracedCall{SYS_open, TracedCall::opens, -1, 0},
+      TracedCall{SYS_creat, TracedCall::makes, -1, 0},
+      TracedCall{SYS_rename, TracedCall::makes, -1, 1},
+      TracedCall{SYS_link, TracedCall::makes, -1, 1},
+#endif
+};
 
 /// Puts the calling thread under the filter, and returns the listener, or -1.
 int install_filter() {
@@ -64,15 +90,18 @@ int install_filter() {
                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 1, 0),
                                    BPF_STMT(BPF_RET | BPF_K, notify_user),
                                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const unsigned call :
-       {call_open, unsigned{SYS_openat}, call_openat2, unsigned{SYS_execve}}) {
-    program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+  for (const TracedCall& call : traced_calls) {
+    program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call.number, 0, 1));
     program.push_back(BPF_STMT(BPF_RET | BPF_K, notify_user));
   }
   program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
   const sock_fprog whole{static_cast<unsigned short>(program.size()), program.data()};
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return -1;
-  return static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, new_listener, &whole));
+  const auto install = [&](unsigned flags) {
+    return static_cast<int>(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &whole));
+  };
+  const int listener = install(new_listener | only_fatal_signals_interrupt);
+  return listener < 0 && errno == EINVAL ? install(new_listener) : listener;
 }
 
 /// Waits for the next open. Returns false once `stop` can be read or the filter has no user left.
@@ -153,7 +182,10 @@ struct Tracer::State {
   std::binary_semaphore has_task{0};
   std::binary_semaphore is_done{0};
   std::mutex mutex;
+  /// The paths that have been read or emptied, and those that have been written.
   std::unordered_set<std::string> met;
+  std::unordered_set<std::string> written;
+  Listener told;
   Opens opens;
   /// The latest process that was found not to be git, until any process starts a program.
   pid_t not_git = 0;
@@ -175,36 +207,54 @@ struct Tracer::State {
     is_done.acquire();
   }
 
-  void note(const Notification& open) {
-    const auto process = static_cast<pid_t>(open.pid);
-    const auto call = static_cast<unsigned>(open.data.nr);
-    if (call == SYS_execve) not_git = 0;
-    const bool has_directory = call == SYS_openat || call == call_openat2;
-    const auto* arguments = open.data.args + (has_directory ? 1 : 0);
-    std::uint64_t flags = call == SYS_execve ? O_RDONLY : arguments[1];
-    if (call == call_openat2)
+  /// The absolute path that a call names; empty if it cannot be had.
+  std::string path_of(const Notification& call, const TracedCall& traced) {
+    const auto process = static_cast<pid_t>(call.pid);
+    std::string path = read_path(process, call.data.args[traced.path]);
+    if (path.empty() && errno != ESRCH && errno != EFAULT) ++opens.unseen;
+    if (path.empty()) return "";
+    path.resize(std::strlen(path.c_str()));
+    // With an empty path, execveat runs the file that its descriptor has open.
+    if (path.starts_with('/') || (path.empty() && traced.number != SYS_execveat)) return path;
+    const int directory =
+        traced.directory < 0 ? AT_FDCWD : static_cast<int>(call.data.args[traced.directory]);
+    std::error_code gone;
+    const fs::path start =
+        fs::read_symlink(directory == AT_FDCWD ? fmt::format("/proc/{}/cwd", process)
+                                               : fmt::format("/proc/{}/fd/{}", process, directory),
+                         gone);
+    return path.empty() ? start : start / path;
+  }
+
+  void note(const Notification& call) {
+    const auto process = static_cast<pid_t>(call.pid);
+    const auto* traced =
+        std::ranges::find(traced_calls, static_cast<unsigned>(call.data.nr), &TracedCall::number);
+    const std::lock_guard locked(mutex);
+    if (call.data.arch != architecture || traced == traced_calls.end()) {
+      ++opens.unseen;
+      return;
+    }
+    if (traced->use == TracedCall::runs) not_git = 0;
+    std::uint64_t flags = traced->use == TracedCall::opens  ? call.data.args[traced->path + 1]
+                          : traced->use == TracedCall::runs ? O_RDONLY
+                                                            : O_WRONLY | O_TRUNC;
+    if (traced->number == call_openat2)
       read_memory(process, flags, 8).copy(reinterpret_cast<char*>(&flags), 8);
     if ((flags & (O_DIRECTORY | O_PATH)) != 0) return;
-    std::string path = open.data.arch == architecture ? read_path(process, arguments[0]) : "";
-    const std::lock_guard locked(mutex);
-    if (path.empty() && errno != ESRCH && errno != EFAULT) ++opens.unseen;
-    path.resize(std::strlen(path.c_str()));
-    if (path.empty()) return;
-    if (path[0] != '/') {
-      const int directory = has_directory ? static_cast<int>(open.data.args[0]) : AT_FDCWD;
-      std::error_code gone;
-      path = fs::read_symlink(directory == AT_FDCWD
-                                  ? fmt::format("/proc/{}/cwd", process)
-                                  : fmt::format("/proc/{}/fd/{}", process, directory),
-                              gone) /
-             path;
-    }
+    const std::string path = path_of(call, *traced);
     const bool empties = (flags & O_TRUNC) != 0;
-    if ((flags & O_ACCMODE) == O_WRONLY && !empties) return;
-    if (met.contains(path) || (process != not_git && is_git(process))) return;
-    if (call != SYS_execve) not_git = process;
-    if (!empties) opens.read.insert(path);
-    met.insert(std::move(path));
+    const bool is_first_read = (flags & O_ACCMODE) != O_WRONLY && !empties && !met.contains(path);
+    const bool is_first_write = (flags & O_ACCMODE) != O_RDONLY && !written.contains(path);
+    if (path.empty() || !(is_first_read || is_first_write) ||
+        (process != not_git && is_git(process)))
+      return;
+    if (traced->use != TracedCall::runs) not_git = process;
+    if (is_first_read || empties) met.insert(path);
+    if (is_first_read) opens.read.insert(path);
+    if (is_first_read && told.on_read) told.on_read(path);
+    if (is_first_write) written.insert(path);
+    if (is_first_write && told.on_write) told.on_write(path);
   }
 };
 
@@ -257,6 +307,11 @@ Spawned Tracer::spawn(const Launch& launch) {
   Spawned spawned;
   state_->on_launcher([&] { spawned = runlock::spawn(with_mask); });
   return spawned;
+}
+
+void Tracer::listen(Listener listener) {
+  const std::lock_guard locked(state_->mutex);
+  state_->told = std::move(listener);
 }
 
 Tracer::Opens Tracer::opens() const {

@@ -67,6 +67,9 @@ using Findings = std::vector<Finding>;
 /// The gate: the first finding that is not advisory. Nothing means that the check passed.
 std::optional<Finding> first_error(const Findings& findings);
 
+/// Whether a file was written since the preflight, although it has its frozen bytes.
+bool has_touched(const Findings& findings);
+
 Json to_json(const Finding& finding);
 Json to_json(const Findings& findings);
 Findings findings_from_json(const Json& findings);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "runlock/core/digest.hpp"
@@ -18,8 +19,8 @@ Digest raw_payload_digest(std::string_view bytes);
 std::string payload_text(const Json& payload);
 std::string raw_payload_text(std::string_view bytes);
 
-/// The cache key of one measurement under one version of an instrument.
+/// The cache key of one measurement under one version of an instrument, in one trial.
 Digest population_key(std::string_view step, std::string_view instrument_version,
-                      std::string_view model, const Digest& payload);
+                      std::string_view model, const Digest& payload, std::int64_t trial = 0);
 
 }  // namespace runlock

@@ -66,7 +66,7 @@ class Bracket {
   Bracket(std::vector<FrozenLock> locks, CheckOptions options);
   explicit Bracket(Apparatus apparatus);
   [[nodiscard]] const Findings& before() const;
-  /// Checks again, and also reports files that were touched since the first check.
+  /// Checks again. A file that was touched since the first check fails this one.
   [[nodiscard]] Findings after() const;
 
  private:

@@ -10,8 +10,12 @@ namespace runlock {
 /// entries that the step's patterns match.
 class Basis {
  public:
-  explicit Basis(const std::vector<std::string>& patterns)
-      : globs_(patterns.begin(), patterns.end()) {}
+  /// Whether it holds the dimensions that pin a model with `served`. A reader that judges the model
+  /// of each answer has no need of them.
+  enum class Pins { included, left_out };
+
+  explicit Basis(const std::vector<std::string>& patterns, Pins pins = Pins::included)
+      : globs_(patterns.begin(), patterns.end()), pins_(pins) {}
 
   [[nodiscard]] std::vector<Entry> entries_in(const Lock& lock) const;
   /// Equal for two locks of one instrument whose bases are equal.
@@ -25,6 +29,7 @@ class Basis {
   [[nodiscard]] std::map<std::string, std::string> facts_of(const Lock& lock) const;
 
   std::vector<Glob> globs_;
+  Pins pins_;
 };
 
 }  // namespace runlock

@@ -16,5 +16,6 @@ constexpr std::size_t payload_bytes = 64 * mebibyte;
 constexpr std::size_t value_bytes = 512 * mebibyte;
 constexpr std::size_t pack_manifest_bytes = mebibyte;
 constexpr std::size_t replicates = 100'000;
+constexpr std::size_t metrics = 2000;
 
 }  // namespace runlock::limits

@@ -17,6 +17,9 @@ std::optional<std::string> user_name();
 /// A thread that takes no signal, so that each still reaches the thread that is waiting for it.
 std::thread quiet_thread(std::function<void()> work);
 
+/// Whether a signal that asks the process to stop has come, and is blocked and not ignored.
+bool is_told_to_stop();
+
 struct Launch {
   std::vector<std::string> argv;
   /// Added to this process's environment.

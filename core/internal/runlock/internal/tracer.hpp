@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <runlock/internal/file.hpp>
 #include <runlock/internal/process.hpp>
@@ -32,6 +33,15 @@ class Tracer {
     std::size_t unseen = 0;
   };
   [[nodiscard]] Opens opens() const;
+
+  /// Each is called once for a path, on the tracer's thread, while the process waits to open it.
+  /// A file that is renamed or linked to a path counts as written there.
+  struct Listener {
+    std::function<void(const fs::path&)> on_read;
+    std::function<void(const fs::path&)> on_write;
+  };
+  /// An empty one stops the calls. It returns once none is under way.
+  void listen(Listener listener);
 
  private:
   struct State;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct Project {
 
   std::map<std::string, std::string> upstream_urls;
   std::map<std::string, std::string> upstream_ids;
+  std::set<std::string> routers;
 };
 
 /// One Error reports all its problems, each with its line.

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runlock/core/digest.hpp"
+#include "runlock/internal/file.hpp"
+
+namespace runlock {
+
+/// Opens a regular file. It refuses a ledger that this process has open.
+Descriptor open_to_read(const fs::path& path);
+
+/// The SHA-256 of a file of any size. With `prefix`, also that of its first so many bytes.
+Digest digest_of_file(const fs::path& path, std::uint64_t prefix = 0, Digest* of_prefix = nullptr);
+
+}  // namespace runlock
