@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <fstream>
 #include <random>
 #include <runlock/internal/text.hpp>
+#include <sstream>
 
 #include "lab.hpp"
+#include "runlock/ledger/purge.hpp"
 #include "runlock/ledger/shared_directory.hpp"
 
 namespace runlock::test {
@@ -63,6 +66,38 @@ class Cluster {
     return path;
   }
 
+  /// The files of the nodes and of the directory that hold a text.
+  [[nodiscard]] std::string holders_of(std::string_view text) const {
+    std::vector<fs::path> files(fs::directory_iterator(shared()), {});
+    for (const Ledger& node : nodes) {
+      for (const char* suffix : {"", "-wal"}) files.emplace_back(node.path().native() + suffix);
+    }
+    std::string holders;
+    for (const fs::path& file : files) {
+      std::ostringstream bytes;
+      bytes << std::ifstream(file).rdbuf();
+      if (bytes.str().find(text) != std::string::npos) holders += file;
+    }
+    return holders;
+  }
+
+  /// Syncs, merges and compactions in any order, until each node has synced twice.
+  void mingle() {
+    const SharedDirectory directory(shared());
+    for (std::vector<int> syncs(nodes.size()); std::ranges::min(syncs) < 2;) {
+      const std::size_t node = random_() % nodes.size();
+      const std::size_t choice = random_() % 4;
+      if (choice == 0) {
+        static_cast<void>(directory.compact());
+      } else if (choice == 1) {
+        nodes[node].merge({backup_of(any_node())});
+      } else {
+        BOOST_REQUIRE(directory.sync(nodes[node]).complete);
+        ++syncs[node];
+      }
+    }
+  }
+
   /// The events, the verdicts, what is quarantined, and what a new run is served.
   std::string outlook(const Ledger& original) {
     const Ledger ledger = Ledger::open(backup_of(original));
@@ -101,7 +136,8 @@ class Cluster {
     const Run run = ledger.join(open.array()[random_() % open.array().size()]["id"].string());
     const Measurement measurement = item(static_cast<int>(random_() % 8));
     if (choice < 50) {
-      run.cache().put(measurement, {std::to_string(step)});
+      run.cache().put(measurement,
+                      {fmt::format("{} {}", step % 2 == 0 ? "Jane Roe" : "kept", step)});
     } else if (choice < 72) {
       static_cast<void>(run.cache().get(measurement));
     } else if (choice < 82) {
@@ -148,6 +184,34 @@ BOOST_AUTO_TEST_CASE(syncs_and_compactions_in_any_order_give_what_a_merge_gives)
     BOOST_REQUIRE(directory.compact().skipped.empty());
     BOOST_REQUIRE(whole == cluster.outlook(cluster.fed_from(cluster.shared())));
     BOOST_REQUIRE(!directory.sync(cluster.nodes[0]).file);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_purge_reaches_every_ledger_and_file_in_any_order) {
+  for (int seed = 0; seed < rounds(8, 300); ++seed) {
+    BOOST_TEST_INFO_SCOPE("seed " << seed);
+    Cluster cluster(seed, true);
+    // A purge names what it can see. The nodes have sent all, but have not received all.
+    for (const Ledger& node : cluster.nodes)
+      static_cast<void>(SharedDirectory(cluster.shared()).sync(node));
+    const fs::path backup = cluster.backup_of(cluster.nodes[2]);
+    BOOST_REQUIRE(!cluster.holders_of("Jane Roe").empty());
+    const Ledger purger = cluster.nodes[seed % 3];
+    // Half of the purges are told of the directory. The others reach it with a later sync.
+    std::vector<fs::path> directories{cluster.shared()};
+    if (seed % 2 == 1) {
+      static_cast<void>(SharedDirectory(cluster.shared()).sync(purger));
+      directories.clear();
+    }
+    BOOST_REQUIRE(purge(purger, {.matching = "Jane Roe"}, directories, true).remaining.empty());
+    cluster.mingle();
+    cluster.nodes[0].merge({backup});
+    cluster.nodes.push_back(cluster.fed_from(cluster.shared()));
+    cluster.mingle();
+    BOOST_REQUIRE_EQUAL(cluster.holders_of("Jane Roe"), "");
+    const std::string whole = cluster.outlook(purger);
+    BOOST_REQUIRE(whole.find("kept") != std::string::npos);
+    for (const Ledger& node : cluster.nodes) BOOST_REQUIRE(whole == cluster.outlook(node));
   }
 }
 

@@ -20,6 +20,11 @@ bool take_in(Exchange& exchange, const std::vector<std::string>& names);
 /// Adds one file with what the directory lacks, if it lacks anything.
 void send(Exchange& exchange);
 
+/// Rewrites the files that hold anything purged, unless the directory is known to have none.
+void scrub(Exchange& exchange);
+/// For a directory in which something purged has been seen.
+void mark_for_scrubbing(Connection& connection, std::int64_t directory);
+
 inline void mark_seen(Connection& connection, const Exchange& exchange, const std::string& name,
                       bool is_whole = true) {
   connection.run(

@@ -14,7 +14,9 @@
 namespace runlock {
 namespace {
 
-constexpr std::string_view parcel_header = "runlock-sync 1\n";
+constexpr std::string_view parcel_header = "runlock-sync 2\n";
+/// Its records are those of today, without tombstones and masked requests.
+constexpr std::string_view first_parcel_header = "runlock-sync 1\n";
 constexpr std::size_t hash_digits = 32;
 
 /// A directory that everyone may write is shared with everyone.
@@ -66,7 +68,8 @@ ParcelReader::ParcelReader(const fs::path& directory, std::string name) : name_(
            fmt::format("it has {} bytes, and should have {}", status.st_size, parsed_.size));
   }
   std::string header(parcel_header.size(), '\0');
-  if (std::fread(header.data(), header.size(), 1, file_.get()) == 1 && header == parcel_header)
+  if (std::fread(header.data(), header.size(), 1, file_.get()) == 1 &&
+      (header == parcel_header || header == first_parcel_header))
     return;
   verify();
   refuse("newer", "a newer runlock wrote it; upgrade runlock");

@@ -13,10 +13,10 @@
 namespace runlock {
 
 struct Record {
-  enum Kind : char { replaces = 'r', blob = 'b', event = 'v', entry = 'c' };
+  enum Kind : char { replaces = 'r', purged = 'p', blob = 'b', event = 'v', entry = 'c' };
   char kind = 0;
-  /// The names of parcels, one on each line; a blob; an event; or an entry, its value and its
-  /// request.
+  /// The names of parcels, one on each line; tombstones; a blob; an event; or an entry, its value
+  /// and its request.
   std::array<std::string, 3> parts;
 };
 

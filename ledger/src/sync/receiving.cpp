@@ -9,6 +9,7 @@
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
 #include "sync/row_set.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -47,6 +48,8 @@ class Receiver {
  public:
   Receiver(Connection& connection, std::int64_t directory, MergeReport& taken)
       : c_(connection),
+        directory_(directory),
+        purged_(connection, directory, "purged"),
         intake_(connection, taken),
         blobs_(connection, directory, "blobs"),
         events_(connection, directory, "events"),
@@ -56,7 +59,8 @@ class Receiver {
   bool take(const Piece& piece) {
     if (piece.record.kind == Record::event) return take_event(piece);
     if (piece.record.kind == Record::entry) return take_entry(piece);
-    if (piece.record.kind != Record::blob) return true;
+    if (piece.record.kind == Record::purged) take_tombstones(piece);
+    if (piece.record.kind != Record::blob || is_to_be_scrubbed(piece.digest)) return true;
     const std::int64_t id = c_.integer("SELECT id FROM blobs WHERE digest = ?", piece.digest.str());
     blobs_.add(id != 0 ? id : intake_.add_blob(piece.record.parts[0]));
     return true;
@@ -64,13 +68,34 @@ class Receiver {
 
   void finish() {
     intake_.finish();
-    for (const RowSet* rows : {&blobs_, &events_, &entries_}) rows->save();
+    save();
   }
 
   /// Lets a check in without its entries, which a prune must then account for by the end.
   bool counts_entries_last = false;
 
  private:
+  void save() {
+    for (const RowSet* rows : {&purged_, &blobs_, &events_, &entries_}) rows->save();
+  }
+
+  bool is_to_be_scrubbed(const Digest& digest) {
+    if (!is_purged(c_, digest)) return false;
+    mark_for_scrubbing(c_, directory_);
+    return true;
+  }
+
+  void take_tombstones(const Piece& piece) {
+    Tombstones tombstones;
+    add_listed(tombstones, piece.record.parts[0]);
+    // Deleting rows changes which ids the directory is known to hold.
+    save();
+    intake_.add_tombstones(tombstones);
+    for (RowSet* rows : {&blobs_, &entries_}) rows->load();
+    for (const auto& [digest, locator] : tombstones)
+      purged_.add(c_.integer("SELECT id FROM purged WHERE digest = ?", digest));
+  }
+
   bool has_run(const std::string& run) {
     return c_.run("SELECT 1 FROM run_states WHERE id = ?", run);
   }
@@ -80,12 +105,13 @@ class Receiver {
     const Blob hash{piece.digest.bytes()};
     std::optional<std::int64_t> id = find_entry(c_, entry.slot.locator(), hash);
     if (!id) {
+      if (is_to_be_scrubbed(piece.digest)) return true;
       if (!has_run(entry.run)) return false;
       if (is_older_than_a_prune(c_, entry.run) && how_pruned(c_, hash) == Pruned::here) return true;
       id = intake_.add_entry(entry);
     }
     entries_.add(*id);
-    if (!piece.record.parts[2].empty())
+    if (!piece.record.parts[2].empty() && !is_to_be_scrubbed(entry.slot.payload))
       intake_.add_request(entry.slot.payload, piece.record.parts[2]);
     return true;
   }
@@ -108,13 +134,17 @@ class Receiver {
   }
 
   Connection& c_;
+  std::int64_t directory_;
+  RowSet purged_;
   Intake intake_;
   RowSet blobs_;
   RowSet events_;
   RowSet entries_;
 };
 
-std::size_t rows_in(const MergeReport& taken) { return taken.blobs + taken.events + taken.entries; }
+std::size_t rows_in(const MergeReport& taken) {
+  return taken.purged + taken.blobs + taken.events + taken.entries;
+}
 
 class Delivery {
  public:

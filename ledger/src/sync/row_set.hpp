@@ -14,8 +14,13 @@ class RowSet {
 
   RowSet(Connection& connection, std::int64_t directory, const char* table)
       : connection_(connection), directory_(directory), table_(table) {
-    Query rows = connection.query(
-        "SELECT first, last FROM sync_rows WHERE directory = ? AND kind = ?", directory, table);
+    load();
+  }
+
+  void load() {
+    ranges_.clear();
+    Query rows = connection_.query(
+        "SELECT first, last FROM sync_rows WHERE directory = ? AND kind = ?", directory_, table_);
     while (rows.next()) ranges_[rows.integer(0)] = rows.integer(1);
   }
 

@@ -8,11 +8,12 @@
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
 #include "sync/row_set.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
 
-constexpr std::array sent_tables{"blobs", "events", "entries"};
+constexpr std::array sent_tables{"purged", "blobs", "events", "entries"};
 
 class Sender {
  public:
@@ -79,14 +80,19 @@ class Sender {
 void send(Exchange& exchange) {
   std::array<std::vector<RowSet::Range>, sent_tables.size()> gaps;
   std::optional<ParcelWriter> parcel;
-  std::int64_t last_prune = 0;
+  std::int64_t deletions = 0;
+  const auto count_deletions = [](Connection& c) {
+    return c.integer("SELECT max(event) FROM prune_log") + c.integer("SELECT max(id) FROM purged");
+  };
   exchange.database.read([&](Connection& c) {
     for (std::size_t i = 0; i < gaps.size(); ++i)
       gaps.at(i) = RowSet(c, exchange.id, sent_tables.at(i)).gaps();
-    const auto& [blobs, events, entries] = gaps;
-    if (blobs.empty() && events.empty() && entries.empty()) return;
-    last_prune = c.integer("SELECT max(event) FROM prune_log");
+    const auto& [purged, blobs, events, entries] = gaps;
+    if (purged.empty() && blobs.empty() && events.empty() && entries.empty()) return;
+    deletions = count_deletions(c);
     Sender sender(c, exchange, parcel.emplace(exchange.directory));
+    for (const auto& [first, last] : purged)
+      parcel->add(Record::purged, {list_of(tombstones_in(c, first, last))});
     for (const auto& ids : blobs) sender.add_blobs(ids);
     for (const auto& ids : events)
       sender.add_events(ids, entries.empty() ? INT64_MAX : entries[0].first);
@@ -94,10 +100,12 @@ void send(Exchange& exchange) {
   });
   if (!parcel) return;
   const MergeReport& sent = exchange.report.sent;
-  if (sent.blobs + sent.events + sent.entries > 0) exchange.report.file = parcel->commit(now());
+  if (sent.blobs + sent.events + sent.entries + gaps[0].size() > 0)
+    exchange.report.file = parcel->commit(now());
   exchange.database.write(Durability::kill, [&](Connection& c) {
-    // After a prune, the ids may be those of other entries. The next sync reads the file instead.
-    if (last_prune != c.integer("SELECT max(event) FROM prune_log")) return;
+    // After a prune or a purge, the ids may be those of other rows. The next sync reads the file
+    // instead.
+    if (deletions != count_deletions(c)) return;
     if (exchange.report.file) mark_seen(c, exchange, *exchange.report.file);
     for (std::size_t i = 0; i < gaps.size(); ++i) {
       RowSet there(c, exchange.id, sent_tables.at(i));

@@ -9,6 +9,7 @@
 #include "runlock/internal/text.hpp"
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -80,11 +81,14 @@ bool follow_compaction(const Exchange& exchange, const Names& seen, const Names&
                        Names& fresh) {
   Names unexplained = gone;
   Names known;
+  // A compaction may have been reading a file while that was being rid of something purged.
+  bool has_purges = false;
+  exchange.database.peek([&](Connection& c) { has_purges = c.run("SELECT 1 FROM purged"); });
   for (const std::string& name : fresh) {
     const Names replaced = replaced_by(exchange.directory, name);
     if (replaced.empty()) continue;
     unexplained = without(unexplained, replaced);
-    if (without(replaced, seen).empty()) known.push_back(name);
+    if (!has_purges && without(replaced, seen).empty()) known.push_back(name);
   }
   exchange.database.write(Durability::kill, [&](Connection& c) {
     if (!unexplained.empty()) {
@@ -139,6 +143,7 @@ SharedDirectory::SharedDirectory(const fs::path& path) : path_(real_path(path)) 
 SyncReport SharedDirectory::receive(const Ledger& ledger) const {
   Exchange exchange = exchange_with(*ledger.database_, path_);
   receive_into(exchange, true, IfEmptied::refuse);
+  wipe_buried(exchange.database);
   return exchange.report;
 }
 
@@ -149,6 +154,8 @@ SyncReport SharedDirectory::sync(const Ledger& ledger, IfEmptied if_emptied) con
     make_private_directory(path_);
   receive_into(exchange, false, if_emptied);
   send(exchange);
+  scrub(exchange);
+  wipe_buried(exchange.database);
   return exchange.report;
 }
 

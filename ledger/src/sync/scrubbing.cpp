@@ -1,0 +1,64 @@
+// Ridding a shared directory of what has been purged.
+#include "runlock/internal/text.hpp"
+#include "sync/exchange.hpp"
+#include "sync/folding.hpp"
+#include "sync/row_set.hpp"
+
+namespace runlock {
+namespace {
+
+/// The tombstones that the directory has been searched for. They are kept apart from those that it
+/// holds, under the complement of its number.
+RowSet scrubbed(Connection& connection, std::int64_t directory) {
+  return {connection, ~directory, "purged"};
+}
+
+bool holds_purged(const fs::path& directory, const std::string& name,
+                  const Tombstones& tombstones) {
+  ParcelReader parcel(directory, name);
+  parcel.verify();
+  for (Record record; parcel.next(record);) {
+    if (tombstone_over(record, tombstones)) return true;
+  }
+  return false;
+}
+
+/// Returns whether every file could be read.
+bool scrub_files(Exchange& exchange, const Tombstones& tombstones) {
+  bool is_done = true;
+  for (const std::string& name : names_in(exchange.directory)) {
+    try {
+      if (holds_purged(exchange.directory, name, tombstones))
+        fold(exchange.directory, {name}, tombstones);
+    } catch (const Unusable& unusable) {
+      is_done = is_done && unusable.file.cause == "foreign";
+    }
+  }
+  return is_done;
+}
+
+}  // namespace
+
+void mark_for_scrubbing(Connection& connection, std::int64_t directory) {
+  connection.run("DELETE FROM sync_rows WHERE directory = ?", ~directory);
+}
+
+void scrub(Exchange& exchange) {
+  std::vector<RowSet::Range> due;
+  Tombstones tombstones;
+  exchange.database.read([&](Connection& c) {
+    due = scrubbed(c, exchange.id).gaps();
+    if (!due.empty()) tombstones = tombstones_in(c);
+  });
+  if (due.empty()) return;
+  remove_temporaries(exchange.directory, std::chrono::minutes(1));
+  // A compaction at the same moment takes files away, and leaves their content in a new one.
+  if (!scrub_files(exchange, tombstones) && !scrub_files(exchange, tombstones)) return;
+  exchange.database.write(Durability::kill, [&](Connection& c) {
+    RowSet done = scrubbed(c, exchange.id);
+    for (const RowSet::Range& range : due) done.add(range);
+    done.save();
+  });
+}
+
+}  // namespace runlock

@@ -1,0 +1,70 @@
+#include "sync/text_search.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runlock/internal/python_json.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+/// By the name of a member, all of its strings in a row. That joins up the pieces of a stream.
+using Strings = std::map<std::string, std::string>;
+
+void gather_strings(const Json& value, const std::string& name, Strings& strings) {
+  if (value.is_string()) strings[name] += value.string();
+  if (value.is_array()) {
+    for (const Json& item : value.array()) gather_strings(item, name, strings);
+  } else if (value.is_object()) {
+    for (const auto& [key, member] : value.object()) gather_strings(member, key, strings);
+  }
+}
+
+/// The JSON may come after a prefix, such as "data:".
+bool gather_json(std::string_view text, Strings& strings) {
+  const auto start = text.find_first_of("{[\"");
+  if (start == std::string_view::npos) return true;
+  try {
+    gather_strings(parse_python_json(text.substr(start), "a stored value"), "", strings);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+TextSearch::TextSearch(const std::string& text) : spellings_{text} {
+  for (const JsonStyle style : {JsonStyle::python, JsonStyle::go}) {
+    const std::string quoted = Json(as_utf8(text)).dump(style);
+    spellings_.push_back(quoted.substr(1, quoted.size() - 2));
+  }
+  spellings_.erase(std::unique(spellings_.begin(), spellings_.end()), spellings_.end());
+}
+
+bool TextSearch::has_spelling(std::string_view bytes) const {
+  return std::ranges::any_of(spellings_, [&](const std::string& spelling) {
+    return bytes.find(spelling) != std::string_view::npos;
+  });
+}
+
+bool TextSearch::is_in_json(std::string_view bytes, int depth) const {
+  Strings strings;
+  // It is one document, or the gateway's line and then one, or a document on each line.
+  if (!gather_json(bytes, strings) && !gather_json(bytes.substr(bytes.find('\n') + 1), strings)) {
+    for (const std::string_view line : split(bytes, '\n')) gather_json(line, strings);
+  }
+  // A string may be JSON again, as the arguments of a tool call are.
+  return std::ranges::any_of(strings, [&](const auto& named) {
+    const std::string& text = named.second;
+    return has_spelling(text) ||
+           (depth < 2 && text.find('\\') != std::string::npos && is_in_json(text, depth + 1));
+  });
+}
+
+bool TextSearch::is_in(std::string_view bytes) const {
+  return has_spelling(bytes) || is_in_json(bytes, 0);
+}
+
+}  // namespace runlock
