@@ -14,6 +14,7 @@ CREATE TABLE run_states (
   failed      INTEGER NOT NULL DEFAULT 0,  -- a checkpoint or postflight
   proven      INTEGER NOT NULL DEFAULT 0,  -- a postflight vouched for it
   revoked     INTEGER NOT NULL DEFAULT 0,  -- itself, or a run whose entries reached it
+  on_a_word   INTEGER NOT NULL DEFAULT 0,  -- entries that a person released have reached it
   closed      INTEGER NOT NULL,
   closed_by   TEXT,                        -- tick and hash of the first postflight
   ended       TEXT,
@@ -53,7 +54,8 @@ CREATE TABLE known_locks (
   instrument TEXT NOT NULL,
   version    TEXT NOT NULL,
   scope      TEXT NOT NULL,
-  tick       INTEGER NOT NULL              -- when it was last seen
+  tick       INTEGER NOT NULL,             -- when it was last seen
+  is_own     INTEGER NOT NULL              -- this ledger itself has frozen or run it
 ) WITHOUT ROWID;
 
 CREATE TABLE run_findings (
@@ -150,8 +152,10 @@ CREATE TABLE vouch_log (
   run    TEXT NOT NULL,
   time   TEXT NOT NULL,
   user   TEXT,
-  reason TEXT NOT NULL
+  reason TEXT NOT NULL,
+  accepts_unanswered INTEGER NOT NULL
 );
+CREATE INDEX vouch_log_by_run ON vouch_log (run);
 
 -- `run` was served an entry of `source` that a person had released, or by the rule of reuse.
 CREATE TABLE run_grounds (
@@ -172,6 +176,16 @@ CREATE TABLE run_outputs (
 
 CREATE INDEX run_outputs_by_path ON run_outputs (path);
 CREATE INDEX run_outputs_by_run ON run_outputs (run);
+CREATE INDEX run_outputs_by_size ON run_outputs (size_bytes);
+
+-- What a run that did not finish its work had written, besides its outputs.
+CREATE TABLE run_leftovers (
+  digest     TEXT NOT NULL,
+  run        TEXT NOT NULL,
+  size_bytes INTEGER NOT NULL,
+  PRIMARY KEY (digest, run)
+) WITHOUT ROWID;
+CREATE INDEX run_leftovers_by_size ON run_leftovers (size_bytes);
 
 CREATE TABLE run_metrics (
   run   TEXT NOT NULL,
@@ -186,4 +200,32 @@ CREATE TABLE run_refusals (
   cause  TEXT NOT NULL,
   detail TEXT NOT NULL,
   PRIMARY KEY (run, cause, detail)
+) WITHOUT ROWID;
+
+-- `run` resumes, replays or encloses the run `basis`, reads its output at `path`, or shares the
+-- writing of one file with it.
+CREATE TABLE run_links (
+  run   TEXT NOT NULL,
+  basis TEXT NOT NULL,
+  how   TEXT NOT NULL,                     -- 'resumes', 'replays', 'encloses', 'reads' or 'shares'
+  path  TEXT NOT NULL,                     -- for 'shares', the digest of the file that both wrote
+  PRIMARY KEY (run, basis, how, path)
+) WITHOUT ROWID;
+CREATE INDEX run_links_by_basis ON run_links (basis);
+
+-- The doubts that a run's own processes saw.
+CREATE TABLE run_lapses (
+  run    TEXT NOT NULL,
+  kind   TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  PRIMARY KEY (run, kind, detail)
+) WITHOUT ROWID;
+
+-- Why each run cannot be relied on, as ledger/src/events/doubts.cpp works it out from the rest.
+CREATE TABLE run_doubts (
+  run      TEXT NOT NULL,
+  position INTEGER NOT NULL,               -- the gravest is first
+  kind     TEXT NOT NULL,
+  detail   TEXT NOT NULL,
+  PRIMARY KEY (run, position)
 ) WITHOUT ROWID;

@@ -7,8 +7,14 @@ SELECT id, attribution, CASE WHEN closed THEN 'closed' ELSE 'open' END AS state,
        exit_code, signal, started, ended, host, labels,
        (SELECT json_group_array(
                  json_object('instrument', instrument, 'version', version, 'digest', digest))
-        FROM run_locks WHERE run = run_states.id) AS locks
+        FROM run_locks WHERE run = run_states.id) AS locks,
+       NOT EXISTS (SELECT 1 FROM run_doubts WHERE run = run_states.id) AS reliable,
+       (SELECT json_group_array(json_object('kind', kind, 'detail', detail))
+        FROM run_doubts WHERE run = run_states.id) AS doubts
 FROM run_states;
+
+CREATE VIEW doubts AS
+SELECT run, kind, detail FROM run_doubts;
 
 CREATE VIEW attribution_invalid_runs AS
 SELECT * FROM runs WHERE attribution = 'invalid';

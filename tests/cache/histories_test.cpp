@@ -3,6 +3,7 @@
 #include <random>
 #include <runlock/formats/spec.hpp>
 #include <runlock/internal/text.hpp>
+#include <runlock/ledger/purge.hpp>
 #include <runlock/ledger/reports.hpp>
 
 #include "lab.hpp"
@@ -25,6 +26,17 @@ struct ModelRun {
   std::size_t lock = 0;
   int trial = 0;
   std::optional<std::size_t> replays;
+  std::optional<std::size_t> resumes;
+  std::optional<std::size_t> outer;
+  /// The run whose output it read.
+  std::optional<std::size_t> reads;
+  bool succeeded = false;
+  bool had_refusal = false;
+  bool had_unanswered_call = false;
+  bool unanswered_accepted = false;
+  /// Whether it was served an entry that only a person had vouched for.
+  bool took_a_word = false;
+  std::optional<double> score;
   bool refused = false;
   bool check_failed = false;
   bool replayed_wrongly = false;
@@ -38,6 +50,7 @@ struct ModelRun {
   std::set<std::size_t> sources;
   /// The entries that it wrote or was served.
   std::set<std::size_t> answers;
+  std::set<std::size_t> was_served;
   /// Empty once its owner is gone.
   std::optional<Run> handle;
 };
@@ -49,6 +62,8 @@ struct ModelEntry {
   std::string value;
   bool held = false;
   bool listed = false;
+  bool purged = false;
+  bool vouched_by_person = false;
   /// When a check or a person vouched for it, and when a check cleared its basis.
   std::optional<int> vouched;
   std::optional<int> cleared;
@@ -77,11 +92,13 @@ class History {
     if (choice < 14 || runs_.empty()) return begin();
     const std::size_t run = runs_.size() - 1 - random_() % std::min<std::size_t>(runs_.size(), 4);
     ModelRun& r = runs_[run];
-    if (choice < (is_drifted(r.lock) ? 30U : 20U)) return toggle_drift(r.lock);
+    if (choice < (is_drifted(r.lock) ? 30U : 17U)) return toggle_drift(r.lock);
     // The keys move on, or soon every one would have an entry and no put would store anything.
     const int key = clock_ / 30 + static_cast<int>(random_() % 4);
     if (r.refused) return;
-    if (choice >= 98) return revoke(random_() % runs_.size());
+    if (choice == 99) return revoke(random_() % runs_.size());
+    if (choice == 98) return random_() % 2 == 0 ? revoke(run) : purge_run(run);
+    if (r.closed && choice < 30 && !r.sources.empty()) return purge_run(*r.sources.begin());
     if (!r.closed && !r.handle) return recover(run, ledger_.recover(r.id).attribution);
     if (r.closed && choice >= 88 && !tainted(run)) return vouch(run);
     if (!r.handle) return;
@@ -94,23 +111,29 @@ class History {
       get(handle, run, key);
     } else if (choice < 83) {
       handle.checkpoint();
-      check(run, false);
+      check(run);
     } else if (choice < 93) {
-      handle.finish();
-      r.proven = check(run, false);
-      r.closed = true;
+      finish(handle, run);
     } else {
       r.handle.reset();
     }
   }
 
-  void require_agreement() const {
+  void require_agreement() {
     const std::vector<RunRecord> listed = Reports(ledger_).runs();
     BOOST_REQUIRE_EQUAL(listed.size(), runs_.size());
     for (std::size_t i = 0; i < runs_.size(); ++i) {
       const RunRecord& record = listed[runs_.size() - 1 - i];
       const ModelRun& r = runs_[i];
       BOOST_REQUIRE_EQUAL(name_of(record.attribution), attribution(i));
+      std::set<std::string> kinds;
+      for (const Doubt& doubt : record.doubts) kinds.insert(doubt.kind);
+      BOOST_TEST_INFO("run " << record.id << ": " << to_json(record.doubts).dump());
+      const std::set<std::string> expected = doubts(i);
+      BOOST_REQUIRE_EQUAL(join({kinds.begin(), kinds.end()}, " "),
+                          join({expected.begin(), expected.end()}, " "));
+      for (const std::string& kind : kinds) ++met[kind];
+      if (kinds.empty()) ++met["reliable"];
       BOOST_REQUIRE_EQUAL(name_of(record.state), r.closed   ? "closed"
                                                  : r.handle ? "running"
                                                             : "abandoned");
@@ -119,8 +142,8 @@ class History {
 
   [[nodiscard]] bool audits() const { return ledger_.audit()["pass"].boolean(); }
 
-  /// How often each kind of hit was met, so that a history that misses one is noticed.
-  std::map<std::string, int> hits;
+  /// How often each kind of hit and of doubt was met, so that histories that miss one are noticed.
+  std::map<std::string, int> met;
 
  private:
   static Measurement measurement(int key) {
@@ -147,6 +170,36 @@ class History {
     return r.proven ? "valid" : "unproven";
   }
 
+  [[nodiscard]] bool is_on_a_word(std::size_t run, std::set<std::size_t> seen = {}) const {
+    if (!seen.insert(run).second) return false;
+    return runs_[run].took_a_word || std::ranges::any_of(runs_[run].sources, [&](auto from) {
+             return is_on_a_word(from, seen);
+           });
+  }
+
+  [[nodiscard]] std::set<std::string> doubts(std::size_t run) const {
+    const ModelRun& r = runs_[run];
+    std::set<std::string> kinds;
+    if (attribution(run) != "valid") kinds.insert("not-valid");
+    if (r.closed && !r.refused && !r.succeeded) kinds.insert("failed");
+    if (r.had_refusal) kinds.insert("refused-call");
+    if (r.had_unanswered_call) kinds.insert(r.unanswered_accepted ? "vouched" : "unanswered-call");
+    if (is_on_a_word(run)) kinds.insert("vouched");
+    if (r.replays && r.closed && !r.refused && runs_[*r.replays].score &&
+        runs_[*r.replays].score != r.score)
+      kinds.insert("not-reproduced");
+    for (auto earlier = r.resumes; earlier; earlier = runs_[*earlier].resumes) {
+      if (attribution(*earlier) != "valid") kinds.insert("rests-on");
+    }
+    if (r.resumes && doubts(*r.resumes).contains("vouched")) kinds.insert("vouched");
+    for (std::size_t other = 0; other < runs_.size(); ++other) {
+      if (runs_[other].outer != run && r.reads != other) continue;
+      for (const std::string& kind : doubts(other))
+        kinds.insert(kind == "vouched" ? kind : "rests-on");
+    }
+    return kinds;
+  }
+
   /// An entry's place among those that a run may be served; nothing if it may not be.
   [[nodiscard]] std::optional<std::pair<int, bool>> rank(std::size_t reader,
                                                          const ModelEntry& entry) const {
@@ -170,7 +223,7 @@ class History {
     const std::optional<std::size_t> replays = runs_[reader].replays;
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
-      if (entries_[i].key != key) continue;
+      if (entries_[i].key != key || entries_[i].purged) continue;
       if (replays && runs_[*replays].answers.contains(i)) best = i;
       const auto its_rank = rank(reader, entries_[i]);
       if (!replays && its_rank && (!best || its_rank < rank(reader, entries_[*best]))) best = i;
@@ -178,12 +231,11 @@ class History {
     return best;
   }
 
-  bool check(std::size_t run, bool late) {
+  bool check(std::size_t run) {
     ModelRun& r = runs_[run];
     r.check_failed = r.check_failed || is_drifted(r.lock);
-    r.basis_in_doubt =
-        r.basis_in_doubt || drifted_.at(r.lock)[prompt_file] || (late && r.touched[prompt_file]);
-    const bool vouches = !r.check_failed && !(late && (r.touched[0] || r.touched[1]));
+    r.basis_in_doubt = r.basis_in_doubt || r.touched[prompt_file];
+    const bool vouches = !r.check_failed && !r.touched[prompt_file] && !r.touched[plot_file];
     ++clock_;
     for (ModelEntry& entry : entries_) {
       if (entry.run != run || std::exchange(entry.listed, true)) continue;
@@ -193,8 +245,32 @@ class History {
     return vouches;
   }
 
+  void finish(const Run& handle, std::size_t run) {
+    ModelRun& r = runs_[run];
+    Observations seen;
+    r.succeeded = random_() % 6 != 0;
+    r.had_unanswered_call = random_() % 6 == 0;
+    if (r.had_unanswered_call) seen.doubts.push_back({"unanswered-call", "a request failed"});
+    if (random_() % 12 == 0) {
+      handle.record(Refusal{"limit", "the budget was spent"});
+      r.had_refusal = true;
+    }
+    r.score = random_() % 4 == 0 ? 0.25 : 0.5;
+    seen.metrics["accuracy"] = *r.score;
+    // Only a run that neither encloses nor reads another is read, so that no doubts go in a circle.
+    const std::size_t writer = random_() % runs_.size();
+    if (runs_[writer].closed && !runs_[writer].reads && !runs_[writer].resumes &&
+        std::ranges::count(runs_, std::optional(writer), &ModelRun::outer) == 0) {
+      r.reads = writer;
+      seen.read_from[runs_[writer].id] = "results.json";
+    }
+    handle.finish({.exit_code = r.succeeded ? 0 : 1}, seen);
+    r.proven = check(run);
+    r.closed = true;
+  }
+
   void recover(std::size_t run, Attribution answer) {
-    runs_[run].proven = check(run, true);
+    runs_[run].proven = check(run);
     runs_[run].closed = true;
     BOOST_REQUIRE_EQUAL(name_of(answer), attribution(run));
   }
@@ -205,10 +281,26 @@ class History {
     if (const std::size_t back = 1 + random_() % 16;
         back <= std::min<std::size_t>(runs_.size(), 6)) {
       const ModelRun& original = runs_[runs_.size() - back];
-      if (original.closed && !original.refused && (original.lock == 3) == (r.lock == 3)) {
+      const bool lost_answers = std::ranges::any_of(
+          original.was_served, [&](auto entry) { return entries_[entry].purged; });
+      if (!original.closed) {
+        r.outer = runs_.size() - back;
+        options.outer = original.id;
+      } else if (!original.refused && !original.replays && random_() % 3 == 0) {
+        r.resumes = runs_.size() - back;
+        r.trial = original.trial;
+        options.resume = original.id;
+      } else if (!original.refused && (original.lock == 3) == (r.lock == 3)) {
         r.replays = runs_.size() - back;
         r.trial = original.trial;
         options.replay = original.id;
+        r.resumes = original.resumes;
+        if (lost_answers) {
+          ++met["no replay after a purge"];
+          CHECK_HAS(error_of([&] { static_cast<void>(ledger_.begin({locks_[r.lock]}, options)); }),
+                    "purged");
+          return;
+        }
       }
     }
     options.trial = r.trial;
@@ -252,11 +344,20 @@ class History {
     runs_[run].revoked = true;
   }
 
+  void purge_run(std::size_t run) {
+    std::size_t erased = 0;
+    for (ModelEntry& entry : entries_)
+      erased += entry.run == run && !std::exchange(entry.purged, true) ? 1 : 0;
+    BOOST_REQUIRE_EQUAL(purge(ledger_, {.run = runs_[run].id}, {}, true).answers, erased);
+  }
+
   void vouch(std::size_t run) {
     std::size_t released = 0;
+    runs_[run].unanswered_accepted = true;
     for (ModelEntry& entry : entries_) {
-      if (entry.run != run || entry.held || entry.vouched) continue;
+      if (entry.run != run || entry.held || entry.vouched || entry.purged) continue;
       entry.vouched = clock_;
+      entry.vouched_by_person = true;
       ++released;
     }
     BOOST_REQUIRE_EQUAL(ledger_.vouch(runs_[run].id, "my word"), released);
@@ -279,21 +380,25 @@ class History {
     if (r.replays && !expected) {
       CHECK_HAS(error_of([&] { static_cast<void>(handle.cache().get(measurement(key))); }),
                 "cache-miss");
+      r.had_refusal = true;
       return;
     }
     BOOST_REQUIRE_EQUAL(handle.cache().get(measurement(key)).value_or(Value{"miss"}).bytes,
                         expected ? entries_[*expected].value : "miss");
+    if (expected) r.was_served.insert(*expected);
     if (!expected || entries_[*expected].run == run) return;
     const ModelEntry& entry = entries_[*expected];
     const auto its_rank = rank(run, entry);
     r.replayed_wrongly = r.replayed_wrongly || !its_rank;
+    r.took_a_word = r.took_a_word ||
+                    (entry.vouched_by_person && its_rank && !(its_rank->second && entry.cleared));
     r.sources.insert(entry.run);
     r.answers.insert(*expected);
-    ++hits[!its_rank           ? "against the rules"
-           : r.replays         ? "replayed"
-           : !its_rank->second ? "plain"
-           : entry.vouched     ? "reused"
-                               : "reused from a failed check"];
+    ++met[!its_rank           ? "against the rules"
+          : r.replays         ? "replayed"
+          : !its_rank->second ? "plain"
+          : entry.vouched     ? "reused"
+                              : "reused from a failed check"];
   }
 
   Lab lab_;
@@ -307,7 +412,7 @@ class History {
 };
 
 BOOST_AUTO_TEST_CASE(verdicts_and_served_values_agree_with_the_model) {
-  std::map<std::string, int> hits;
+  std::map<std::string, int> met;
   for (int seed = 0; seed < rounds(100, 2000); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     History history(seed);
@@ -316,10 +421,10 @@ BOOST_AUTO_TEST_CASE(verdicts_and_served_values_agree_with_the_model) {
       history.require_agreement();
     }
     BOOST_REQUIRE(history.audits());
-    for (const auto& [kind, count] : history.hits) hits[kind] += count;
+    for (const auto& [kind, count] : history.met) met[kind] += count;
   }
-  for (const auto& [kind, count] : hits) BOOST_TEST_MESSAGE(kind << ": " << count);
-  BOOST_CHECK_EQUAL(hits.size(), 5);
+  for (const auto& [kind, count] : met) BOOST_TEST_MESSAGE(kind << ": " << count);
+  BOOST_CHECK_EQUAL(met.size(), 14);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

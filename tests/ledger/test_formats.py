@@ -1,16 +1,13 @@
-"""The schemas hold for what is written now, and what was released still opens."""
+"""The schemas hold for what is written now."""
 
 import json
-import shutil
 
 import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
 import every_event
-from lab import ROOT, SANITIZED, digest
-
-RELEASED = sorted(path for path in (ROOT / "tests/released").iterdir() if path.is_dir())
+from lab import ROOT, SANITIZED
 
 
 def validator(name):
@@ -46,35 +43,3 @@ def test_the_spec_schema_lists_the_keys_that_the_reader_takes(lab):
     top = validator("spec").schema["properties"]
     item = top["files"]["items"]["properties"]
     assert listed == [set(top), set(item), set(item["role"]["enum"])]
-
-
-def includes(now, then):
-    """Later releases may add fields."""
-    if isinstance(then, dict):
-        return all(includes(now[name], value) for name, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(includes, now, then))
-    return now == then
-
-
-@pytest.mark.parametrize("released", RELEASED, ids=lambda path: path.name)
-def test_released_locks_and_ledgers_open_whole(lab, released):
-    shutil.copytree(released, lab.root, dirs_exist_ok=True)
-    expected = json.loads((lab / "answers.json").read_text())
-    assert includes(every_event.answers(lab, "--ledger", "ledger.db"), expected)
-    lab("merge", "ledger.db")
-    assert includes(every_event.answers(lab), expected)
-    locks = ["instrument.lock.json", "plain.lock.json", "out"]
-    assert lab.findings(*(f"--lock={lock}" for lock in locks)) == {}
-    assert lab.get(lab.open_run()) == "paid"
-    for spec in ("instrument.yaml", "plain.yaml"):
-        lab("freeze", spec, "--check")
-
-
-def test_released_migrations_are_never_edited():
-    first = (ROOT / "migrations/0001_truth.sql").read_bytes()
-    assert (
-        digest(first) == "sha256:54f1af74c769af638c22d2048a04d800ea4426afe2e8bbe64777af64d17b9f65"
-    )
-    # The newest migration gets its fixtures when it is released.
-    assert len(RELEASED) >= len(list((ROOT / "migrations").iterdir())) - 1

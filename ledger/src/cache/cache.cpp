@@ -55,7 +55,7 @@ std::optional<Value> Cache::get(const Measurement& measurement) const {
   const auto [lock, slot] = run_->place(measurement);
   std::optional<Value> value;
   try {
-    value = serve(*run_, {slot, measurement.step, measurement.model});
+    value = serve(*run_, {slot, measurement});
   } catch (const Error& error) {
     if (run_->preflight.cache != CacheMode::require || !is_ledger_trouble(error)) throw;
     fail(ErrorCode::cache_miss, "the run must not spend, and its cache cannot be read: {}",
@@ -72,7 +72,7 @@ std::vector<std::optional<Value>> Cache::get_many(
   for (const Measurement& measurement : measurements) {
     const auto [lock, slot] = run_->place(measurement);
     locks.push_back(lock);
-    wanted.push_back({slot, measurement.step, measurement.model});
+    wanted.emplace_back(slot, measurement);
   }
   std::vector<std::optional<Value>> values;
   while (values.size() < wanted.size()) {
@@ -98,7 +98,8 @@ std::vector<bool> Cache::put_many(const Items& items) const {
   std::vector<CacheEntry> entries = entries_for(*run_, items);
   std::vector<bool> stored;
   run_->database->write(Durability::kill, [&](Connection& c) {
-    for (CacheEntry& entry : entries) stored.push_back(store(c, *run_, entry));
+    for (std::size_t i = 0; i < items.size(); ++i)
+      stored.push_back(store(c, *run_, items[i].first, entries[i]));
   });
   return stored;
 }
@@ -117,9 +118,9 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
   std::vector<bool> stored;
   run_->database->write(Durability::power_loss, [&](Connection& c) {
     run_->require_open(c);
-    for (CacheEntry& entry : entries) {
-      entry.held = !passed;
-      stored.push_back(store(c, *run_, entry));
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      entries[i].held = !passed;
+      stored.push_back(store(c, *run_, items[i].first, entries[i]));
     }
     append_event(c, run_->id, event);
   });
@@ -128,15 +129,14 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
 
 std::optional<Value> Cache::get_at_once(const Measurement& measurement, bool& must_wait) const {
   const auto [lock, slot] = run_->place(measurement);
-  std::optional<Value> value =
-      serve(*run_, {slot, measurement.step, measurement.model}, &must_wait);
+  std::optional<Value> value = serve(*run_, {slot, measurement}, &must_wait);
   if (value) count(*run_, lock, value, measurement);
   return value;
 }
 
 void Cache::note_delivery(const Measurement& measurement) const {
   bool must_wait = false;
-  serve(*run_, {run_->place(measurement).second, measurement.step, measurement.model}, &must_wait);
+  serve(*run_, {run_->place(measurement).second, measurement}, &must_wait);
 }
 
 void Cache::require_storage() const {
@@ -165,7 +165,7 @@ Attempt Cache::attempt_within(const Measurement& measurement,
   std::optional<Value> value;
   const auto try_lookup = [&] {
     try {
-      value = serve(run, {placed.second, measurement.step, measurement.model});
+      value = serve(run, {placed.second, measurement});
     } catch (const Error& error) {
       if (run.preflight.cache == CacheMode::require || !is_ledger_trouble(error)) throw;
       attempt.warning_ =
@@ -212,7 +212,7 @@ void Attempt::fulfil(Value value) {
   try {
     if (run->preflight.cache != CacheMode::off && !store(*run, measurement_, value_, is_held_)) {
       // Another write came first. The run must see one value for the key, so that is the answer.
-      const Wanted wanted{run->place(measurement_).second, measurement_.step, measurement_.model};
+      const Wanted wanted{run->place(measurement_).second, measurement_};
       if (auto first = serve(*run, wanted)) value_ = std::move(*first);
     }
     run->backlog.flush(*run);

@@ -2,6 +2,7 @@
 
 #include "events/events.hpp"
 #include "runlock/internal/text.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -100,6 +101,40 @@ std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t loca
   return row.next() ? std::optional(row.integer(0)) : std::nullopt;
 }
 
+void delete_from(Connection& connection, const std::string& table,
+                 const std::function<void()>& work) {
+  const std::string trigger = table + "_no_delete";
+  const std::vector<std::string> guard =
+      connection.query("SELECT sql FROM sqlite_master WHERE name = ?", trigger).texts();
+  connection.script("DROP TRIGGER IF EXISTS " + trigger);
+  work();
+  for (const std::string& sql : guard) connection.script(sql);
+  // The highest ids will be given out again, to rows that no directory has.
+  connection.run(fmt::format("UPDATE sync_rows SET last = min(last, (SELECT coalesce(max(id), 0) "
+                             "FROM {})) WHERE kind = ?",
+                             table),
+                 table);
+  connection.run("DELETE FROM sync_rows WHERE last < first");
+}
+
+void delete_entries(Connection& connection, const std::vector<std::int64_t>& ids) {
+  const bool has_requests = connection.run("SELECT 1 FROM requests");
+  delete_from(connection, "entries", [&] {
+    for (const std::int64_t id : ids) {
+      if (has_requests) {
+        connection.run(
+            "DELETE FROM requests WHERE digest = (SELECT payload FROM entries e WHERE id = ?1"
+            " AND NOT EXISTS (SELECT 1 FROM entries WHERE id != ?1 AND payload = e.payload"
+            "   AND locator BETWEEN e.locator & ~0xffffffff AND e.locator | 0xffffffff))",
+            id);
+      }
+      connection.run("DELETE FROM entries WHERE id = ?", id);
+      connection.run("DELETE FROM entry_doubts WHERE entry = ?", id);
+      connection.run("DELETE FROM entry_checks WHERE entry = ?", id);
+    }
+  });
+}
+
 double cost_of_entries(Connection& connection, const std::string& run) {
   Query sum = connection.query("SELECT min(total(cost), 1e300) FROM entries WHERE run = ?", run);
   return sum.next() ? sum.real(0) : 0;
@@ -129,7 +164,8 @@ Pruned how_pruned(Connection& connection, Blob hash) {
 std::size_t count_missing(Connection& connection, std::string_view list) {
   std::size_t missing = 0;
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {
-    if (!find_entry(connection, locator, hash) && how_pruned(connection, hash) == Pruned::never)
+    if (!find_entry(connection, locator, hash) && how_pruned(connection, hash) == Pruned::never &&
+        !is_purged(connection, Digest::from_bytes(hash.bytes).value_or(Digest())))
       ++missing;
   });
   return missing;

@@ -58,13 +58,20 @@ void add_to_list(std::string& list, std::int64_t locator, std::string_view hash)
 void for_each_listed(std::string_view list, const std::function<void(std::int64_t, Blob)>& visit);
 std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t locator, Blob hash);
 
+/// Lets `work` delete from `entries` or `blobs`, which their triggers otherwise forbid.
+void delete_from(Connection& connection, const std::string& table,
+                 const std::function<void()>& work);
+/// Deletes entries, and each request that no other entry has.
+void delete_entries(Connection& connection, const std::vector<std::int64_t>& ids);
+
 double cost_of_entries(Connection& connection, const std::string& run);
 
 /// Whether a prune lists an entry, and whether this ledger made that prune.
 enum class Pruned { never, elsewhere, here };
 Pruned how_pruned(Connection& connection, Blob hash);
 
-/// Counts the entries of a list that the ledger does not hold, and that no prune accounts for.
+/// Counts the entries of a list that the ledger does not hold, and that were neither pruned nor
+/// purged.
 std::size_t count_missing(Connection& connection, std::string_view list);
 
 }  // namespace runlock

@@ -78,7 +78,7 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
           " WHERE e.locator BETWEEN ? AND ? AND e.payload = ? ORDER BY e.id DESC"),
       first, first + 0xffffffff, slot.payload);
   const std::lock_guard remembering(run.memory.mutex);
-  ReuseRule* rule = reuse_rule_for(c, run, lock, wanted.step);
+  ReuseRule* rule = reuse_rule_for(c, run, lock, {slot, wanted});
   std::multimap<std::size_t, Candidate> by_distance;
   while (row.next()) {
     NearEntry entry{row.text(writer)};
@@ -149,8 +149,7 @@ Explanation Reports::explain(std::string_view run, const Measurement& measuremen
   Explanation answer{
       .key = slot.key.str(), .scope = slot.scope.str(), .payload_digest = slot.payload.str()};
   database_->read([&](Connection& c) {
-    if (const auto served =
-            look_up(c, *state, {slot, measurement.step, measurement.model}).served) {
+    if (const auto served = look_up(c, *state, {slot, measurement}).served) {
       answer.source = served->source;
     } else {
       answer.nearest = nearest_entries(c, *state, measurement);

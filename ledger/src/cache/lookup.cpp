@@ -24,7 +24,8 @@ class Choice {
       " e.value";
   enum Column { id, writer, generation, locator, hash, is_json, cost, digest, value, more };
 
-  Choice(Connection& connection, const RunState& run) : connection_(connection), run_(run) {}
+  Choice(Connection& connection, const RunState& run, const Wanted& wanted)
+      : connection_(connection), run_(run), wanted_(wanted) {}
 
   /// `since` is the seq of the check that covers the row, and 0 for the run's own.
   void offer(const Query& row, std::int64_t since, std::int64_t vouched_at, bool is_reused) {
@@ -34,6 +35,7 @@ class Choice {
       return;
     const std::string_view bytes = row.bytes(value);
     if (Digest::of(bytes) != row.digest(digest)) return;
+    if (wanted_.accepts != nullptr && !(*wanted_.accepts)(bytes)) return;
     best_ = rank;
     best_id_ = row.integer(id);
     found.served = {{std::string(bytes), row.flag(is_json),
@@ -62,6 +64,7 @@ class Choice {
 
   Connection& connection_;
   const RunState& run_;
+  const Wanted& wanted_;
   Rank best_;
   std::int64_t best_id_ = 0;
 };
@@ -115,7 +118,7 @@ void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& 
   const std::size_t lock = run.position_of(wanted.slot.scope);
   if (!run.preflight.locks[lock].reuse) return;
   const std::lock_guard remembering(run.memory.mutex);
-  ReuseRule* rule = reuse_rule_for(c, run, lock, wanted.step);
+  ReuseRule* rule = reuse_rule_for(c, run, lock, wanted);
   if (rule == nullptr) return;
   enum Column { lock_digest = Choice::more, vouched, doubted };
   static const std::string sql = with_served_rule(
@@ -150,32 +153,37 @@ void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& 
   }
 }
 
-Digest replay_place(std::string_view instrument, const Wanted& wanted) {
-  const Json place = Json::Array{instrument, wanted.step, wanted.model, wanted.slot.payload.hex(),
-                                 wanted.slot.replicate};
-  return Digest::of(place.dump());
+Digest replay_place(std::string_view instrument, std::string_view step, std::string_view model,
+                    const Slot& slot) {
+  return Digest::of(
+      Json(Json::Array{instrument, step, model, slot.payload.hex(), slot.replicate}).dump());
 }
 
 /// The entry that the replayed run had for a measurement; 0 if it had none.
 std::int64_t replayed_entry(Connection& c, RunState& run, const Wanted& wanted) {
   const std::lock_guard remembering(run.memory.mutex);
   if (!run.memory.replayed) {
-    std::map<Digest, std::int64_t> places;
+    std::map<Digest, std::pair<std::int64_t, Digest>> places;
     // Of two for one place, the later is the run's own, which it had once the other was revoked.
     for (const std::int64_t id : answers_of(c, run.preflight.replay.value())) {
       Query row = c.query(
-          "SELECT l.instrument, step, model, payload, replicate FROM entries e JOIN run_locks l"
+          "SELECT l.instrument, step, model, payload, replicate, locator, hash FROM entries e JOIN "
+          "run_locks l"
           " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope)) WHERE e.id = ?",
           id);
       if (!row.next()) continue;
       const Slot slot{.payload = row.digest(3), .replicate = row.integer(4)};
-      places[replay_place(row.bytes(0), {slot, row.bytes(1), row.bytes(2)})] = id;
+      places[replay_place(row.bytes(0), row.bytes(1), row.bytes(2), slot)] = {row.integer(5),
+                                                                              row.digest(6)};
     }
     run.memory.replayed = std::move(places);
   }
   const std::string& instrument = run.populations[run.position_of(wanted.slot.scope)].instrument;
-  const auto found = run.memory.replayed->find(replay_place(instrument, wanted));
-  return found == run.memory.replayed->end() ? 0 : found->second;
+  const auto found =
+      run.memory.replayed->find(replay_place(instrument, wanted.step, wanted.model, wanted.slot));
+  if (found == run.memory.replayed->end()) return 0;
+  // The entry is sought anew each time, since a prune may have given its id to another.
+  return find_entry(c, found->second.first, {found->second.second.bytes()}).value_or(0);
 }
 
 }  // namespace
@@ -191,18 +199,24 @@ Standing standing_of(const RunState& reader, std::string_view writer, bool held,
 }
 
 ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t lock,
-                          std::string_view step) {
+                          const Wanted& wanted) {
   const CheckedLock& checked = run.preflight.locks[lock];
-  const std::pair<std::size_t, std::string> key(lock, step);
-  if (!checked.reuse || !checked.reuse->contains(key.second)) return nullptr;
-  return &run.memory.reuse.try_emplace(key, connection, checked, checked.reuse->at(key.second))
+  const std::string step(wanted.step);
+  if (!checked.reuse || !checked.reuse->contains(step)) return nullptr;
+  const Basis::Pins pins =
+      wanted.accepts != nullptr ? Basis::Pins::left_out : Basis::Pins::included;
+  const auto known = run.memory.reuse.find({lock, step, wanted.accepts != nullptr});
+  if (known != run.memory.reuse.end()) return &known->second;
+  return &run.memory.reuse
+              .try_emplace({lock, step, wanted.accepts != nullptr}, connection, checked,
+                           Basis(checked.reuse->at(step), pins))
               .first->second;
 }
 
 Lookup look_up(Connection& connection, RunState& run, const Wanted& wanted) {
   std::optional<std::int64_t> only;
   if (run.preflight.replay) only = replayed_entry(connection, run, wanted);
-  Choice choice(connection, run);
+  Choice choice(connection, run, wanted);
   offer_own_population(connection, run, wanted.slot, choice, only);
   if (!choice.is_unbeatable()) offer_reusable(connection, run, wanted, choice, only);
   if (only && !choice.found.served) {

@@ -16,9 +16,17 @@ Standing standing_of(const RunState& reader, std::string_view writer, bool held,
 
 /// What a lookup asks for.
 struct Wanted {
+  Wanted(const Slot& place, const Measurement& asked)
+      : slot(place),
+        step(asked.step),
+        model(asked.model),
+        accepts(asked.accepts ? &asked.accepts : nullptr) {}
+
   Slot slot;
   std::string_view step;
   std::string_view model;
+  /// Null if any value will do.
+  const std::function<bool(std::string_view)>* accepts;
 };
 
 /// The entry that a run would be served.
@@ -47,6 +55,6 @@ Lookup look_up(Connection& connection, RunState& run, const Wanted& wanted);
 
 /// The rule for a step, or null if the lock says nothing of it. Hold the run's memory meanwhile.
 ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t lock,
-                          std::string_view step);
+                          const Wanted& wanted);
 
 }  // namespace runlock

@@ -67,31 +67,9 @@ Json exported(const Query& row, bool damaged) {
 }
 
 /// Deletes entries, and records which.
-void delete_entries(Connection& c, const std::vector<std::int64_t>& ids, const std::string& list,
-                    const EntryFilter& filter) {
-  const std::vector<std::string> guard =
-      c.query("SELECT sql FROM sqlite_master WHERE name = 'entries_no_delete'").texts();
-  const bool has_requests = c.run("SELECT 1 FROM requests");
-  c.script("DROP TRIGGER IF EXISTS entries_no_delete");
-  for (const std::int64_t id : ids) {
-    // A request goes with the last entry that has its payload.
-    if (has_requests) {
-      c.run(
-          "DELETE FROM requests WHERE digest = (SELECT payload FROM entries e WHERE id = ?1"
-          " AND NOT EXISTS (SELECT 1 FROM entries WHERE id != ?1 AND payload = e.payload"
-          "   AND locator BETWEEN e.locator & ~0xffffffff AND e.locator | 0xffffffff))",
-          id);
-    }
-    c.run("DELETE FROM entries WHERE id = ?", id);
-    c.run("DELETE FROM entry_doubts WHERE entry = ?", id);
-    c.run("DELETE FROM entry_checks WHERE entry = ?", id);
-  }
-  for (const std::string& trigger : guard) c.script(trigger);
-  // The highest ids will be given out again, to entries that no directory has.
-  c.run(
-      "UPDATE sync_rows SET last = min(last, (SELECT coalesce(max(id), 0) FROM entries))"
-      " WHERE kind = 'entries'");
-  c.run("DELETE FROM sync_rows WHERE last < first");
+void prune_entries(Connection& c, const std::vector<std::int64_t>& ids, const std::string& list,
+                   const EntryFilter& filter) {
+  delete_entries(c, ids);
   Attachments attachments;
   PruneEvent event{attachments.add(c, list), ids.size(),   filter.instrument,
                    filter.version,           filter.scope, filter.older_than};
@@ -219,7 +197,7 @@ PruneReport Reports::prune(const EntryFilter& filter, bool confirmed) const {
       ++count;
       bytes += rows.integer(3);
     }
-    if (confirmed && !ids.empty()) delete_entries(c, ids, list, filter);
+    if (confirmed && !ids.empty()) prune_entries(c, ids, list, filter);
   };
   do {
     confirmed ? database_->write(Durability::power_loss, prune_page) : database_->read(prune_page);

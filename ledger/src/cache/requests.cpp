@@ -1,6 +1,7 @@
 #include "cache/requests.hpp"
 
 #include "runlock/core/secrets.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -17,6 +18,12 @@ std::string request_to_store(const Digest& payload, std::string_view text) {
   if (Digest::of(text) != payload) return "";
   std::string safe = masked_request(text);
   return safe == text ? safe : mark_for(payload, safe) + safe;
+}
+
+void keep_request(Connection& connection, const Digest& payload, std::string_view stored) {
+  if (stored.empty() || is_purged(connection, payload)) return;
+  connection.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", payload,
+                 Blob{stored});
 }
 
 bool is_request_of(const Digest& payload, std::string_view stored) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "runlock/core/digest.hpp"
+#include "sqlite/connection.hpp"
 
 // The bytes of a row of `requests`. They are the payload itself, unless that holds a secret. Then
 // they are "masked:", 64 hex digits that tie the rest to the payload, and the masked text.
@@ -12,6 +13,9 @@ namespace runlock {
 
 /// What to store for a payload's text. It is empty if that is not the text of `payload`.
 std::string request_to_store(const Digest& payload, std::string_view text);
+
+/// Stores those bytes, unless the request is there already or has been purged.
+void keep_request(Connection& connection, const Digest& payload, std::string_view stored);
 
 /// Whether stored bytes are undamaged, and are those of this payload.
 bool is_request_of(const Digest& payload, std::string_view stored);

@@ -7,9 +7,9 @@
 
 namespace runlock {
 
-ReuseRule::ReuseRule(Connection& connection, const CheckedLock& reader,
-                     const std::vector<std::string>& patterns)
-    : basis_(patterns), lock_(stored_lock(connection, reader.digest.value()).lock.value()) {}
+ReuseRule::ReuseRule(Connection& connection, const CheckedLock& reader, Basis basis)
+    : basis_(std::move(basis)),
+      lock_(stored_lock(connection, reader.digest.value()).lock.value()) {}
 
 const MaybeText& ReuseRule::difference_from(Connection& connection,
                                             const std::string& lock_digest) {
@@ -20,8 +20,8 @@ const MaybeText& ReuseRule::difference_from(Connection& connection,
   return differences_[lock_digest] = other ? basis_.difference(lock_, *other) : "being a plan";
 }
 
-bool ReuseRule::counts(const Finding& finding, bool is_late, const Lock& lock) const {
-  const bool is_doubt = !finding.advisory || (is_late && finding.kind == FindingKind::touched);
+bool ReuseRule::counts(const Finding& finding, const Lock& lock) const {
+  const bool is_doubt = !finding.advisory || finding.kind == FindingKind::touched;
   return is_doubt && !basis_.excludes(finding, lock);
 }
 
@@ -39,10 +39,8 @@ bool ReuseRule::trusts(Connection& connection, const std::string& writer, std::i
                // A failed check of format 1 does not say whether an earlier one went
                // unrecorded.
                if (!made->pass && !made->served_count) return true;
-               const bool is_late =
-                   event.as<PostflightEvent>() != nullptr && event.as<PostflightEvent>()->late;
-               return std::ranges::any_of(
-                   made->findings, [&](const Finding& f) { return counts(f, is_late, lock); });
+               return std::ranges::any_of(made->findings,
+                                          [&](const Finding& f) { return counts(f, lock); });
              });
 }
 

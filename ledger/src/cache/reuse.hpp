@@ -10,8 +10,7 @@ namespace runlock {
 /// The rule of reuse, for one step of one of a run's locks. It remembers what it has worked out.
 class ReuseRule {
  public:
-  ReuseRule(Connection& connection, const CheckedLock& reader,
-            const std::vector<std::string>& patterns);
+  ReuseRule(Connection& connection, const CheckedLock& reader, Basis basis);
 
   /// What the basis of another lock differs in, such as "the file a.txt"; nothing if it is equal.
   const MaybeText& difference_from(Connection& connection, const std::string& lock_digest);
@@ -21,7 +20,7 @@ class ReuseRule {
   const std::vector<std::pair<std::string, Digest>>& populations(Connection& connection);
 
  private:
-  [[nodiscard]] bool counts(const Finding& finding, bool is_late, const Lock& lock) const;
+  [[nodiscard]] bool counts(const Finding& finding, const Lock& lock) const;
 
   Basis basis_;
   Lock lock_;

@@ -37,16 +37,13 @@ std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& ite
   return entries;
 }
 
-bool store(Connection& c, RunState& run, CacheEntry& entry) {
-  const Lookup found = look_up(c, run, {entry.slot, entry.step, entry.model});
+bool store(Connection& c, RunState& run, const Measurement& measurement, CacheEntry& entry) {
+  const Lookup found = look_up(c, run, {entry.slot, measurement});
   if (found.run_is_closed) run.fail_closed();
   if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
   entry.generation = run.preflight.cache == CacheMode::refresh ? found.generation + 1 : 0;
   insert_entry(c, entry, false);
-  if (!entry.request.empty()) {
-    c.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", entry.slot.payload,
-          Blob{entry.request});
-  }
+  keep_request(c, entry.slot.payload, entry.request);
   if (run.preflight.cache == CacheMode::require) {
     run.record_refusal(c, {"require", "it paid for an answer under --cache require"});
   }
@@ -57,7 +54,8 @@ bool store(RunState& run, const Measurement& measurement, const Value& value, bo
   CacheEntry entry = entry_for(run, measurement, value);
   entry.held = held;
   bool stored = false;
-  run.database->write(Durability::kill, [&](Connection& c) { stored = store(c, run, entry); });
+  run.database->write(Durability::kill,
+                      [&](Connection& c) { stored = store(c, run, measurement, entry); });
   return stored;
 }
 

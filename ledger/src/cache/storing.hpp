@@ -10,7 +10,7 @@ CacheEntry entry_for(const RunState& run, const Measurement& measurement, const 
 std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items);
 
 /// Whether the entry was stored, in the caller's transaction. The first write wins.
-bool store(Connection& c, RunState& run, CacheEntry& entry);
+bool store(Connection& c, RunState& run, const Measurement& measurement, CacheEntry& entry);
 /// As above, in a transaction of its own.
 bool store(RunState& run, const Measurement& measurement, const Value& value, bool held = false);
 

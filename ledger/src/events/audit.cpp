@@ -93,7 +93,7 @@ class Audit {
   void check_bundled_answers(const std::string& run) {
     surviving_damage([&] {
       const ServedEntries served = entries_served_to(c_, run);
-      if (!served.is_complete || served.missing > 0)
+      if (!served.is_complete || served.missing > served.purged)
         report("the bundle lacks answers that its run was served");
     });
   }

@@ -1,6 +1,7 @@
 #include "events/derive.hpp"
 
 #include "cache/entries.hpp"
+#include "events/doubts.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -8,9 +9,11 @@ namespace {
 
 void know_lock(Connection& c, const NamedLock& lock, const Event& event) {
   c.run(
-      "INSERT INTO known_locks VALUES (?, ?, ?, ?, ?)"
-      " ON CONFLICT (digest) DO UPDATE SET tick = max(tick, excluded.tick)",
-      lock.digest, lock.instrument, lock.version, lock.scope, event.tick);
+      "INSERT INTO known_locks VALUES (?, ?, ?, ?, ?, (SELECT NOT merged FROM events WHERE seq = "
+      "?))"
+      " ON CONFLICT (digest) DO UPDATE SET tick = max(tick, excluded.tick), is_own = is_own OR "
+      "excluded.is_own",
+      lock.digest, lock.instrument, lock.version, lock.scope, event.tick, event.seq);
 }
 
 void add_findings(Connection& c, const Event& event, const Findings& findings) {
@@ -26,16 +29,26 @@ void add_findings(Connection& c, const Event& event, const Findings& findings) {
   }
 }
 
-void spread_revocation(Connection& c, const std::string& from) {
-  // What is beyond a revoked run is revoked already.
+/// Sets a flag of run_states for a run, and for all that its entries reached.
+void spread(Connection& c, std::string_view flag, const std::string& from) {
+  const std::string raise =
+      fmt::format("UPDATE run_states SET {0} = 1 WHERE id = ? AND NOT {0}", flag);
+  // What is beyond a run that has the flag has it already.
   for (std::vector<std::string> next{from}; !next.empty();) {
     const std::string run = next.back();
     next.pop_back();
-    c.run("UPDATE run_states SET revoked = 1 WHERE id = ? AND NOT revoked", run);
+    c.run(raise, run);
     if (!c.changed()) continue;
+    reassess(c, run);
     std::ranges::move(c.query("SELECT run FROM run_sources WHERE source = ?", run).texts(),
                       std::back_inserter(next));
   }
+}
+
+void link_runs(Connection& c, const MaybeText& run, const char* how, const MaybeText& basis,
+               const std::string& path = "") {
+  if (run && basis)
+    c.run("INSERT OR IGNORE INTO run_links VALUES (?, ?, ?, ?)", run, basis, how, path);
 }
 
 // What follows from each kind of event. A kind without an overload changes no table of its own.
@@ -62,6 +75,9 @@ void derive_kind(Connection& c, const Event& event, const PreflightEvent& prefli
     if (preflight.pass) know_lock(c, lock, event);
   }
   add_findings(c, event, preflight.findings);
+  link_runs(c, event.run, "resumes", preflight.resume);
+  link_runs(c, event.run, "replays", preflight.replay);
+  link_runs(c, preflight.outer ? preflight.outer : preflight.inside, "encloses", event.run);
   if (!preflight.trial) return;
   const auto [user, git, worktree] = preflight.origin.value_or(Origin());
   c.run("INSERT INTO run_settings VALUES (?, ?, ?, ?, ?, ?, ?)", event.run, *preflight.trial,
@@ -88,8 +104,13 @@ void derive_kind(Connection& c, const Event& event, const FindingEvent& found) {
 }
 
 void derive_kind(Connection& c, const Event& event, const VouchEvent& vouch) {
-  c.run("INSERT INTO vouch_log VALUES (?, ?, ?, ?, ?)", event.seq, event.run, event.time,
-        encode(vouch.user), as_utf8(vouch.reason));
+  c.run("INSERT INTO vouch_log VALUES (?, ?, ?, ?, ?, ?)", event.seq, event.run, event.time,
+        encode(vouch.user), as_utf8(vouch.reason), vouch.accepts_unanswered.value_or(false));
+}
+
+void derive_kind(Connection& c, const Event& event, const DoubtEvent& seen) {
+  c.run("INSERT OR IGNORE INTO run_lapses VALUES (?, ?, ?)", event.run, seen.doubt.kind,
+        as_utf8(seen.doubt.detail));
 }
 
 void add_results(Connection& c, const Event& event, const PostflightEvent& postflight) {
@@ -98,17 +119,34 @@ void add_results(Connection& c, const Event& event, const PostflightEvent& postf
     c.run("INSERT OR IGNORE INTO run_outputs VALUES (?, ?, ?, ?, ?)", output.digest, event.run,
           as_utf8(output.path), output.size_bytes, output.appended_to);
   }
+  for (const Output& left : postflight.leftovers.value_or(std::vector<Output>())) {
+    c.run("INSERT OR IGNORE INTO run_leftovers VALUES (?, ?, ?)", left.digest, event.run,
+          left.size_bytes);
+  }
+  for (const auto& [writer, path] :
+       postflight.read_from.value_or(std::map<std::string, std::string>()))
+    link_runs(c, event.run, "reads", writer, as_utf8(path));
+  if (postflight.written_with) {
+    for (const auto& [digest, others] : *postflight.written_with) {
+      for (const std::string& other : others) link_runs(c, event.run, "shares", other, digest);
+    }
+  }
   for (const auto& [name, value] : postflight.metrics.value_or(std::map<std::string, double>())) {
     c.run("INSERT OR IGNORE INTO run_metrics VALUES (?, ?, ?)", event.run, name, value);
   }
 }
 
 void derive_kind(Connection& c, const Event& event, const RefusalEvent& refusal) {
-  c.run(
+  Query enclosing = c.query(
       "WITH RECURSIVE enclosing (id) AS ("
       "  SELECT ? UNION SELECT inside FROM run_settings JOIN enclosing ON run = id)"
-      "INSERT OR IGNORE INTO run_refusals SELECT id, ?, ? FROM enclosing WHERE id IS NOT NULL",
-      event.run, refusal.cause, refusal.detail);
+      "SELECT id FROM enclosing WHERE id IS NOT NULL",
+      event.run);
+  for (const std::string& run : enclosing.texts()) {
+    c.run("INSERT OR IGNORE INTO run_refusals VALUES (?, ?, ?)", run, refusal.cause,
+          as_utf8(refusal.detail));
+    reassess(c, run);
+  }
 }
 
 void derive_later_check(Connection& c, const Event& event, const LaterCheck& check) {
@@ -146,13 +184,16 @@ void derive_kind(Connection& c, const Event& event, const ServedEvent& served) {
     if (!holds.value_or(false)) continue;
     c.run("INSERT OR IGNORE INTO run_grounds VALUES (?, ?, ?)", event.run, served.source, ground);
   }
-  if (c.integer("SELECT revoked FROM run_states WHERE id = ?", served.source) != 0) {
-    spread_revocation(c, event.run.value_or(""));
-  }
+  const std::string run = event.run.value_or("");
+  if (c.run("SELECT 1 FROM run_states WHERE id = ? AND revoked", served.source))
+    spread(c, "revoked", run);
+  if (served.vouched.value_or(false) ||
+      c.run("SELECT 1 FROM run_states WHERE id = ? AND on_a_word", served.source))
+    spread(c, "on_a_word", run);
 }
 
 void derive_kind(Connection& c, const Event& event, const RevokeEvent& /*revoke*/) {
-  spread_revocation(c, event.run.value_or(""));
+  spread(c, "revoked", event.run.value_or(""));
 }
 
 void derive_kind(Connection& c, const Event& event, const BatchEvent& batch) {
@@ -196,6 +237,9 @@ std::vector<std::string> runs_reached_from(Connection& connection, const std::st
 bool derive(Connection& connection, const Event& event) {
   if (event.as<OfRun>() != nullptr) add_to_its_run(connection, event);
   std::visit([&](const auto& body) { derive_kind(connection, event, body); }, event.body);
+  // These two are the most numerous kinds. One sees to the doubts itself, and the other has no say.
+  const bool is_routine = event.as<ServedEvent>() != nullptr || event.as<GatewayEvent>() != nullptr;
+  if (event.as<OfRun>() != nullptr && !is_routine) reassess(connection, event.run.value_or(""));
   return mark_checked_entries(connection, event);
 }
 

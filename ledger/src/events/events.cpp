@@ -8,6 +8,7 @@
 #include "events/clock.hpp"
 #include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -108,8 +109,13 @@ Event read_event(const Query& row) {
 }
 
 Event event_from(std::int64_t seq, std::string_view hash, std::string_view text) {
-  const Json stored = parse_event(seq, hash, text);
+  Json stored = parse_event(seq, hash, text);
   Event event{{}, seq, std::string(hash), body_for(stored, seq)};
+  // Format 2 did not count these.
+  if (event.as<GatewayEvent>() != nullptr && stored["body"].is_object()) {
+    for (const char* count : {"rejected", "unanswered"})
+      stored.object()["body"].object().try_emplace(count, 0);
+  }
   try {
     decode<Envelope>(stored, event);
     std::visit([&](auto& body) { decode(stored["body"], body); }, event.body);
@@ -154,7 +160,9 @@ std::vector<std::string> broken_links(Connection& connection, const Event& event
         fmt::format("event {} follows \"{}\", which is missing", event.seq, *event.prev));
   }
   for (const std::string& digest : event.blobs) {
-    if (connection.run("SELECT 1 FROM blobs WHERE digest = ?", digest)) continue;
+    if (connection.run("SELECT 1 FROM blobs WHERE digest = ?", digest) ||
+        is_purged(connection, digest))
+      continue;
     broken.push_back(
         fmt::format("event {} names blob \"{}\", which is missing", event.seq, digest));
   }

@@ -10,6 +10,7 @@
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "sqlite/database.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -35,7 +36,8 @@ void store_files(Connection& c, const Lock& lock, const std::map<std::string, Di
     const auto entry = std::ranges::lower_bound(lock.entries, path, {}, &Entry::path);
     if (entry == lock.entries.end() || entry->path != path) continue;
     const Digest digest = raw_digests.contains(path) ? raw_digests.at(path) : entry->digest;
-    if (c.run("SELECT 1 FROM blobs WHERE digest = ?", digest.str())) continue;
+    if (c.run("SELECT 1 FROM blobs WHERE digest = ?", digest.str()) || is_purged(c, digest))
+      continue;
     const std::string bytes = read_file(root / path, limits::extractor_bytes);
     if (Digest::of(bytes) != digest) {
       fail(ErrorCode::io, "{} changed while it was being frozen; freeze again", printable(path));

@@ -11,6 +11,12 @@ bool is_older_than_a_prune(Connection& connection, const std::string& run) {
       "SELECT 1 FROM run_states WHERE id = ? AND event < (SELECT max(event) FROM prune_log)", run);
 }
 
+void Intake::add_tombstones(const Tombstones& tombstones) {
+  const std::int64_t before = target_.integer("SELECT max(id) FROM purged");
+  bury(target_, tombstones);
+  taken_.purged += target_.integer("SELECT max(id) FROM purged") - before;
+}
+
 std::int64_t Intake::add_blob(std::string_view bytes) {
   Attachments().add(target_, bytes);
   ++taken_.blobs;
@@ -27,7 +33,7 @@ std::int64_t Intake::add_entry(const CacheEntry& entry) {
 void Intake::add_request(const Digest& payload, std::string_view bytes) {
   if (!is_request_of(payload, bytes))
     fail(ErrorCode::ledger_damaged, "request {} is damaged", payload.str());
-  target_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", payload, Blob{bytes});
+  keep_request(target_, payload, bytes);
 }
 
 std::int64_t Intake::add_event(Event event, std::string_view text) {

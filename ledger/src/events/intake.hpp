@@ -5,6 +5,7 @@
 #include "cache/entries.hpp"
 #include "events/events.hpp"
 #include "runlock/ledger/reports.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 
@@ -15,6 +16,8 @@ class Intake {
  public:
   Intake(Connection& target, MergeReport& taken) : target_(target), taken_(taken) {}
 
+  /// The ledger may have some of these already. They must come before the rows that they name.
+  void add_tombstones(const Tombstones& tombstones);
   std::int64_t add_blob(std::string_view bytes);
   std::int64_t add_entry(const CacheEntry& entry);
   void add_request(const Digest& payload, std::string_view bytes);

@@ -57,6 +57,16 @@ struct PruneEvent {
 };
 RUNLOCK_JSON(PruneEvent, (), entries, count, instrument, version, scope, older_than)
 
+/// Says who purged, and how much. The table `purged` says what.
+struct PurgeEvent {
+  static constexpr std::string_view kind = "purge";
+  MaybeText user;
+  std::size_t answers = 0;
+  std::size_t requests = 0;
+  std::size_t files = 0;
+};
+RUNLOCK_JSON(PurgeEvent, (), user, answers, requests, files)
+
 struct CheckedLock : NamedLock {
   std::string root;
   /// The root of its copy under custody.
@@ -91,9 +101,15 @@ struct PreflightEvent : OfRun {
   Omittable<std::string> resume;
   Omittable<bool> stores_requests;
   Omittable<Origin> origin;
+  /// The run that it began inside.
+  Omittable<std::string> outer;
+  /// The patterns of its results, relative to the first lock's root.
+  Omittable<std::vector<std::string>> outputs;
+  Omittable<std::string> metrics;
 };
 RUNLOCK_JSON(PreflightEvent, (), pass, findings, locks, labels, command, cache, strict, leased,
-             binary, custody, trial, inside, replay, resume, stores_requests, origin)
+             binary, custody, trial, inside, replay, resume, stores_requests, origin, outer,
+             outputs, metrics)
 
 /// What a checkpoint and a postflight both record.
 struct LaterCheck : OfRun {
@@ -138,9 +154,15 @@ struct PostflightEvent : LaterCheck {
   Omittable<std::vector<Output>> outputs;
   Omittable<std::map<std::string, double>> metrics;
   Omittable<std::vector<std::string>> unread;
+  /// Each other run whose output it read, with that file's path.
+  Omittable<std::map<std::string, std::string>> read_from;
+  /// By the digest of an output: the runs that were writing to that file too, and had not closed.
+  Omittable<std::map<std::string, std::vector<std::string>>> written_with;
+  /// Of a run that did not finish its work: the files that it wrote besides its outputs.
+  Omittable<std::vector<Output>> leftovers;
 };
 RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage, spent,
-             outputs, metrics, unread)
+             outputs, metrics, unread, read_from, written_with, leftovers)
 
 struct ServedEvent : OfRun {
   static constexpr std::string_view kind = "served";
@@ -192,6 +214,14 @@ struct RefusalEvent : OfRun, Refusal {
 RUNLOCK_JSON(Refusal, (), cause, detail)
 RUNLOCK_JSON(RefusalEvent, (Refusal))
 
+/// A doubt that one of the run's processes saw.
+struct DoubtEvent : OfRun {
+  static constexpr std::string_view kind = "doubt";
+  Doubt doubt;
+};
+RUNLOCK_JSON(Doubt, (), kind, detail)
+RUNLOCK_JSON(DoubtEvent, (), doubt)
+
 struct FindingEvent : OfRun {
   static constexpr std::string_view kind = "finding";
   Findings findings;
@@ -203,7 +233,7 @@ struct GatewayEvent : OfRun, GatewayTally {
   static constexpr std::string_view kind = "gateway";
 };
 RUNLOCK_JSON(GatewayTally, (), paid, served, passed, refused, models, input_tokens, output_tokens,
-             spent, saved, estimated, uncached, unpriced)
+             spent, saved, estimated, uncached, unpriced, rejected, unanswered)
 RUNLOCK_JSON(GatewayEvent, (GatewayTally))
 
 struct VouchEvent : OfRun {
@@ -212,8 +242,9 @@ struct VouchEvent : OfRun {
   MaybeText user;
   /// The list of the entries that it releases.
   std::string entries;
+  Omittable<bool> accepts_unanswered;
 };
-RUNLOCK_JSON(VouchEvent, (), reason, user, entries)
+RUNLOCK_JSON(VouchEvent, (), reason, user, entries, accepts_unanswered)
 
 /// An event of a later release, which says that it may be kept and ignored.
 struct IgnoredEvent {
@@ -221,9 +252,9 @@ struct IgnoredEvent {
 };
 RUNLOCK_JSON(IgnoredEvent, ())
 
-using EventBody =
-    std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent, CheckpointEvent,
-                 PostflightEvent, ServedEvent, RevokeEvent, BatchEvent, UnitStartEvent,
-                 UnitEndEvent, RefusalEvent, FindingEvent, GatewayEvent, VouchEvent, IgnoredEvent>;
+using EventBody = std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent,
+                               CheckpointEvent, PostflightEvent, ServedEvent, RevokeEvent,
+                               BatchEvent, UnitStartEvent, UnitEndEvent, RefusalEvent, FindingEvent,
+                               GatewayEvent, VouchEvent, DoubtEvent, PurgeEvent, IgnoredEvent>;
 
 }  // namespace runlock

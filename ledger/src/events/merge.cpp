@@ -11,12 +11,15 @@ namespace {
 
 void take_all(Connection& target, Connection& source, MergeReport& taken) {
   Intake intake(target, taken);
+  intake.add_tombstones(tombstones_in(source));
   for (Query rows = source.query("SELECT digest FROM blobs ORDER BY id"); rows.next();) {
-    if (!target.run("SELECT 1 FROM blobs WHERE digest = ?", rows.text(0)))
+    if (!target.run("SELECT 1 FROM blobs WHERE digest = ?", rows.text(0)) &&
+        !is_purged(target, rows.text(0)))
       intake.add_blob(read_blob(source, rows.text(0)));
   }
   for (Query rows = source.query(select_entries); rows.next();) {
-    if (!find_entry(target, rows.integer(1), {rows.bytes(2)})) intake.add_entry(read_entry(rows));
+    if (!find_entry(target, rows.integer(1), {rows.bytes(2)}) && !is_purged(target, rows.digest(2)))
+      intake.add_entry(read_entry(rows));
   }
   for (Query rows = source.query("SELECT seq, hash, json FROM events ORDER BY seq"); rows.next();) {
     if (!target.run("SELECT 1 FROM events WHERE hash = ?", rows.text(1)))
@@ -59,6 +62,7 @@ MergeReport Reports::merge(const std::vector<fs::path>& sources) const {
       }
     }
   });
+  wipe_buried(*database_);
   return taken;
 }
 

@@ -12,6 +12,7 @@
 #include "runs/served_list.hpp"
 #include "sqlite/database.hpp"
 #include "sqlite/placement.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -24,9 +25,7 @@ std::vector<std::string> runs_next_to(Connection& c, const std::string& run) {
            "SELECT b.run FROM run_outputs a JOIN run_outputs b ON b.digest = a.appended_to"
            " JOIN run_states x ON x.id = a.run JOIN run_states y ON y.id = b.run"
            " WHERE a.run = ?1 AND (a.digest != b.digest OR y.tick < x.tick)"
-           // A refusal counts against the runs around the one that had it.
-           " UNION SELECT run FROM run_refusals CROSS JOIN run_settings USING (run) WHERE inside = "
-           "?1"
+           " UNION SELECT basis FROM run_links WHERE run = ?1"
            " UNION SELECT source FROM run_sources WHERE run = ?1",
            run)
           .texts();
@@ -38,10 +37,8 @@ std::vector<std::string> runs_next_to(Connection& c, const std::string& run) {
 }
 
 /// With all that have a say in theirs, however indirectly.
-std::set<std::string> runs_behind(Connection& c, const std::string& run,
-                                  std::vector<std::string> resumed) {
-  std::vector<std::string> fresh = std::move(resumed);
-  fresh.push_back(run);
+std::set<std::string> runs_behind(Connection& c, const std::string& run) {
+  std::vector<std::string> fresh{run};
   std::set<std::string> runs(fresh.begin(), fresh.end());
   while (!fresh.empty()) {
     const std::string one = fresh.back();
@@ -62,7 +59,7 @@ class Bundler {
     for (MaybeText id = run.resume; id; id = report_from_events(from_, *id).resume)
       resumed_.push_back(*id);
     std::set<std::int64_t> events;
-    for (const std::string& one : runs_behind(from_, run.id, resumed_)) {
+    for (const std::string& one : runs_behind(from_, run.id)) {
       for (Query rows = from_.query("SELECT event FROM run_events WHERE run = ?", one);
            rows.next();)
         events.insert(rows.integer(0));
@@ -87,12 +84,15 @@ class Bundler {
     fail(ErrorCode::bad_input, "run {} cannot be bundled: {}", brief_id(run), why);
   }
 
-  void copy_blob(const std::string& digest) { Attachments().add(to_, read_blob(from_, digest)); }
+  void copy_blob(const std::string& digest) {
+    if (is_purged(from_, digest)) return bury(to_, {{Digest::parse(digest).value_or(Digest()), 0}});
+    Attachments().add(to_, read_blob(from_, digest));
+  }
 
   void copy_answers(const RunReport& run) {
     const ServedEntries served = entries_served_to(from_, run.id);
     if (!served.is_complete) refuse(run.id, "it has no postflight that lists what it was served");
-    if (served.missing > 0) refuse(run.id, "answers that it was served have been pruned");
+    if (served.missing > 0) refuse(run.id, "answers that it was served have been pruned or purged");
     std::set<std::int64_t> ids(served.ids.begin(), served.ids.end());
     for (Query rows = from_.query("SELECT id FROM entries WHERE run = ?", run.id); rows.next();)
       ids.insert(rows.integer(0));
@@ -124,7 +124,7 @@ class Bundler {
     to_.run("INSERT INTO events (hash, merged, json) VALUES (?, 1, ?)", event.hash, row.bytes(2));
     event.seq = to_.last_row();
     if (!derive(to_, event) && event.run == run)
-      refuse(run, "answers that it wrote have been pruned");
+      refuse(run, "answers that it wrote have been pruned or purged");
   }
 
   Connection& from_;

@@ -1,5 +1,6 @@
 // Two runs side by side.
 #include <array>
+#include <set>
 
 #include "reports/queries.hpp"
 #include "runlock/internal/lock_files.hpp"
@@ -13,6 +14,32 @@ std::map<std::string, LockRecord> locks_by_name(const RunRecord& record) {
   std::map<std::string, LockRecord> locks;
   for (const LockRecord& lock : record.locks) locks[lock.instrument] = lock;
   return locks;
+}
+
+/// By the model that was asked for, those that answered under another name.
+using Models = std::map<std::string, std::set<std::string>>;
+
+Models models_of(Connection& c, const std::string& run) {
+  Models models;
+  const GatewayTally tally = report_from_events(c, run).gateway.value_or(GatewayTally());
+  for (const auto& [asked, answered] : tally.models) {
+    for (const std::string& name : answered) {
+      if (name != asked) models[asked].insert(name);
+    }
+  }
+  return models;
+}
+
+void add_other_models(const Models& one, const Models& other,
+                      std::vector<Difference>& differences) {
+  for (const auto& [asked, first] : one) {
+    const auto second = other.find(asked);
+    if (second == other.end() || first == second->second) continue;
+    differences.push_back(
+        {fmt::format("{} was answered by {} in one, and by {} in the other", asked,
+                     join({first.begin(), first.end()}, ", "),
+                     join({second->second.begin(), second->second.end()}, ", "))});
+  }
 }
 
 std::vector<Change> lock_changes(Connection& c, const LockRecord& a, const LockRecord& b) {
@@ -29,16 +56,12 @@ Comparison Reports::compare(std::string_view a, std::string_view b) const {
   std::size_t shared = 0;
   database_->read([&](Connection& c) {
     for (const std::string_view run : {a, b}) {
-      const std::string id = runs.emplace_back(run_record(c, resolve_run(c, run))).id;
-      for (const Refusal& refusal : refusals_of(c, id)) {
+      const RunRecord& record = runs.emplace_back(run_record(c, resolve_run(c, run)));
+      if (!record.reliable)
         differences.push_back(
-            {fmt::format("run {} had a call refused: {}", brief_id(id), refusal.detail)});
-      }
-      const Verdict verdict = verdict_on(c, id);
-      if (verdict.attribution == Attribution::valid) continue;
-      differences.push_back({fmt::format("run {} is {}: {}", brief_id(id),
-                                         name_of(verdict.attribution), verdict.reason)});
+            {fmt::format("run {} {}", brief_id(record.id), objection_to(c, record))});
     }
+    add_other_models(models_of(c, runs[0].id), models_of(c, runs[1].id), differences);
     shared = count_shared(answers_of(c, runs[0].id), answers_of(c, runs[1].id));
     const std::array locks{locks_by_name(runs[0]), locks_by_name(runs[1])};
     for (std::size_t side = 0; side < 2; ++side) {

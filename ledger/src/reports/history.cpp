@@ -65,23 +65,33 @@ FrozenLock Results::lock_of(const std::string& version, const MaybeText& instrum
     const std::vector<VersionRecord> all = listed_versions(c, instrument);
     const bool is_name = std::ranges::count(all, version, &VersionRecord::version) > 0;
     const std::string prefix = version.starts_with("sha256:") ? version : "sha256:" + version;
-    // By instrument for a version, and by digest for the start of one.
-    std::map<std::string, std::string> found;
+    // Locks that kept their version share a scope, and the latest of them stands for all.
+    std::map<std::string, const VersionRecord*> found;
+    const VersionRecord* provisional = nullptr;
     for (const VersionRecord& one : all) {
       const std::string digest = one.digest.value_or("");
-      if (is_name ? one.version == version : version.size() >= 6 && digest.starts_with(prefix))
-        found[is_name ? one.instrument : digest] = digest;
+      if (is_name ? one.version != version : version.size() < 6 || !digest.starts_with(prefix))
+        continue;
+      const auto scope = c.query("SELECT scope FROM known_locks WHERE digest = ?", digest).texts();
+      (is_name && scope.empty() ? provisional : found[is_name ? scope[0] : digest]) = &one;
     }
+    if (found.empty() && provisional != nullptr) found[""] = provisional;
     if (found.empty())
       fail(ErrorCode::not_found, "the ledger has no version '{}'; `runlock versions` lists them",
            printable(version));
     if (found.size() > 1) {
+      std::string listed;
+      for (const auto& [scope, one] : found) {
+        listed += fmt::format("\n  {}  {} {}, of {} on {}", brief_id(one->digest.value_or("")),
+                              printable(one->instrument), printable(one->version),
+                              printable(one->time.substr(0, 19)), printable(one->host));
+      }
       fail(ErrorCode::bad_input,
-           "'{}' could mean several locks; name the instrument with --instrument, or give more of "
-           "a digest",
-           printable(version));
+           "'{}' could mean several locks; give the start of a digest in its place, or name the "
+           "instrument with --instrument:{}",
+           printable(version), listed);
     }
-    lock = stored_lock(c, found.begin()->second);
+    lock = stored_lock(c, found.begin()->second->digest.value_or(""));
   });
   return lock;
 }

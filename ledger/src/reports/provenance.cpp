@@ -12,45 +12,11 @@
 namespace runlock {
 namespace {
 
-/// Empty if there is none.
-std::string objection_to(Connection& c, const RunRecord& run, const ResultGate& gate) {
-  if (run.attribution != Attribution::valid) {
-    return fmt::format("is {}: {}", name_of(run.attribution), verdict_on(c, run.id).reason);
-  }
-  if (run.signal) return fmt::format("was ended by signal {}", *run.signal);
-  if (run.exit_code != 0)
-    return run.exit_code ? fmt::format("exited with status {}", *run.exit_code)
-                         : "has no exit status";
-  if (const auto refusals = refusals_of(c, run.id); !refusals.empty())
-    return "had a call refused: " + refusals[0].detail;
-  for (const std::string& digest : gate.locks) {
-    if (std::ranges::count(run.locks, digest, &LockRecord::digest) == 0)
-      return "did not run under the lock " + brief_id(digest);
-  }
-  if (const auto vouches =
-          gate.allow_vouched ? std::vector<VouchRecord>() : vouches_under(c, run.id);
-      !vouches.empty()) {
-    return fmt::format("rests on answers that a person released ({}); --allow-vouched accepts that",
-                       vouches[0].reason);
-  }
-  return "";
-}
-
 std::string remarks_on(Connection& c, const std::string& run) {
-  std::string remarks;
-  Query rows = c.query(
-      "SELECT kind = 'touched', min(path) FROM run_findings WHERE run = ? AND path IS NOT NULL"
-      " AND kind IN ('touched', 'unlocked-read') GROUP BY 1",
-      run);
-  while (rows.next()) {
-    remarks +=
-        rows.flag(0)
-            ? fmt::format(
-                  "; but {} was written during it, and had its frozen bytes again by the end",
-                  rows.bytes(1))
-            : fmt::format("; but it read {}, which no lock covers", rows.bytes(1));
-  }
-  return remarks;
+  Query row =
+      c.query("SELECT min(path) FROM run_findings WHERE run = ? AND kind = 'unlocked-read'", run);
+  if (!row.next() || row.is_null(0)) return "";
+  return fmt::format("; but it read {}, which no lock covers", row.bytes(0));
 }
 
 std::string why_unknown(Connection& c, const fs::path& file) {
@@ -89,13 +55,15 @@ class Judge {
       saved_again.push_back(rows.bytes(2) == digest);
       std::string objection = objection_to(c_, claim, gate_);
       if (objection.empty() && !saved_again.back() && !rows.is_null(2) &&
-          !passing_.contains(rows.text(2))) {
+          !passing_.contains(rows.text(2)) && !has_resumed_writer_of(claim.id, rows.text(2))) {
         objection = "appended to a file that does not pass";
       }
       claim.pass = objection.empty();
-      claim.reason = fmt::format(
-          "run {} {}", brief_id(claim.id),
-          claim.pass ? "is valid, and succeeded" + remarks_on(c_, claim.id) : objection);
+      claim.reason = fmt::format("run {} {}", brief_id(claim.id),
+                                 claim.pass ? (claim.reliable ? "is valid, and succeeded"
+                                                              : "is accepted on a person's word") +
+                                                  remarks_on(c_, claim.id)
+                                            : objection);
     }
     doubt_those_that_saved_again(found, saved_again);
     std::ranges::reverse(found.runs);
@@ -112,6 +80,14 @@ class Judge {
   }
 
  private:
+  /// The run that was resumed may have failed. The doubts of this one say whether it was valid.
+  bool has_resumed_writer_of(const std::string& run, const std::string& digest) {
+    return c_.run(
+        "SELECT 1 FROM run_links l JOIN run_outputs o ON o.run = basis"
+        " WHERE l.run = ? AND how = 'resumes' AND digest = ? AND appended_to IS NULL",
+        run, digest);
+  }
+
   /// A harness that resumes may load an earlier run's results and save them as they were. That is
   /// as good as the last run that wrote them afresh.
   void doubt_those_that_saved_again(Provenance& found, const std::vector<bool>& saved_again) {
@@ -133,6 +109,16 @@ class Judge {
   /// writing; empty if nothing is.
   std::string doubt_about(const Claim& claim, const Provenance& found) {
     if (!claim.pass) return claim.reason;
+    Query sharers = c_.query(
+        "SELECT basis FROM run_links JOIN run_states ON id = basis WHERE run = ? AND how = "
+        "'shares' AND path = ?",
+        claim.id, found.digest);
+    for (const std::string& other : sharers.texts()) {
+      if (const std::string objection = objection_to(c_, run_record(c_, other), gate_);
+          !objection.empty())
+        return fmt::format("run {} {}, and wrote to it too, while it overlapped run {}",
+                           brief_id(other), objection, brief_id(claim.id));
+    }
     for (const Rival& rival : rivals_of(c_, claim.id, found.digest)) {
       std::string fault;
       if (rival.digest == found.digest) {
@@ -157,6 +143,25 @@ class Judge {
 
 }  // namespace
 
+std::string objection_to(Connection& connection, const RunRecord& run, const ResultGate& gate) {
+  for (const Doubt& doubt : run.doubts) {
+    if (doubt.kind == "not-valid")
+      return fmt::format("is {}: {}", name_of(run.attribution),
+                         verdict_on(connection, run.id).reason);
+    const std::string clause = fmt::format("is not reliable ({}): {}", doubt.kind, doubt.detail);
+    if (doubt.kind != "vouched") return clause;
+    if (gate.allow_vouched) continue;
+    const std::vector<VouchRecord> vouches = vouches_under(connection, run.id);
+    return fmt::format("{}{}; --allow-vouched accepts that", clause,
+                       vouches.empty() ? "" : " (" + vouches[0].reason + ")");
+  }
+  for (const std::string& digest : gate.locks) {
+    if (std::ranges::count(run.locks, digest, &LockRecord::digest) == 0)
+      return "did not run under the lock " + brief_id(digest);
+  }
+  return "";
+}
+
 // Ticks order the runs of one ledger whatever its clock does.
 std::vector<Rival> rivals_of(Connection& connection, const std::string& run,
                              const std::string& digest) {
@@ -180,20 +185,25 @@ std::vector<Rival> rivals_of(Connection& connection, const std::string& run,
   return rivals;
 }
 
+Provenance judge_content(Connection& connection, const Digest& digest,
+                         const DigestOfStart& digest_of_start, const ResultGate& gate) {
+  // A beginning is shorter than what was made of it, so it is judged first.
+  Query beginnings = connection.query(
+      "WITH RECURSIVE earlier (id) AS ("
+      "  SELECT ?1 UNION SELECT appended_to FROM run_outputs JOIN earlier ON digest = id)"
+      "SELECT id FROM earlier JOIN run_outputs ON digest = id WHERE id != ?1"
+      " GROUP BY id ORDER BY min(size_bytes)",
+      digest.str());
+  Judge judge(connection, gate, digest_of_start);
+  for (const std::string& beginning : beginnings.texts()) judge.judge(beginning);
+  return judge.judge(digest.str());
+}
+
 Provenance Results::which(const fs::path& path, const Digest& digest,
                           const DigestOfStart& digest_of_start, const ResultGate& gate) const {
   Provenance found;
   database_->read([&](Connection& c) {
-    // A beginning is shorter than what was made of it, so it is judged first.
-    Query beginnings = c.query(
-        "WITH RECURSIVE earlier (id) AS ("
-        "  SELECT ?1 UNION SELECT appended_to FROM run_outputs JOIN earlier ON digest = id)"
-        "SELECT id FROM earlier JOIN run_outputs ON digest = id WHERE id != ?1 GROUP BY id ORDER "
-        "BY min(size_bytes)",
-        digest.str());
-    Judge judge(c, gate, digest_of_start);
-    for (const std::string& beginning : beginnings.texts()) judge.judge(beginning);
-    found = judge.judge(digest.str());
+    found = judge_content(c, digest, digest_of_start, gate);
     if (found.runs.empty()) found.reason = why_unknown(c, path);
   });
   found.path = as_utf8(path.native());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runlock/ledger/reports.hpp"
+#include "runlock/ledger/results.hpp"
 #include "runs/lease.hpp"
 
 namespace runlock {
@@ -32,6 +33,13 @@ struct Rival {
 /// that ended first and left a shorter file at the same path, which may be its beginning.
 std::vector<Rival> rivals_of(Connection& connection, const std::string& run,
                              const std::string& digest);
+/// As Results::which(), except that it gives no path, and no reason for content that no run wrote.
+Provenance judge_content(Connection& connection, const Digest& digest,
+                         const DigestOfStart& digest_of_start, const ResultGate& gate);
+
+/// What stands against a run, as a clause such as "exited with status 1"; empty if nothing does.
+std::string objection_to(Connection& connection, const RunRecord& run, const ResultGate& gate = {});
+
 /// As Results::stored_files().
 std::map<std::string, std::string> stored_files_of(Connection& connection, const FrozenLock& lock);
 /// What a run's own events and entries say of it. It lacks all that takes a search to find.

@@ -2,6 +2,7 @@
 #include "events/kinds.hpp"
 #include "runlock/internal/anchor_json.hpp"
 #include "runlock/internal/evidence.hpp"
+#include "runlock/ledger/purge.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runlock/ledger/results.hpp"
 #include "runlock/ledger/shared_directory.hpp"
@@ -10,7 +11,7 @@ namespace runlock {
 
 RUNLOCK_JSON(LockRecord, (), instrument, version, digest)
 RUNLOCK_JSON(RunRecord, (), id, attribution, state, exit_code, signal, started, ended, host, labels,
-             locks, metrics)
+             locks, metrics, reliable, doubts)
 RUNLOCK_JSON(CheckRecord, (), time, pass, findings)
 RUNLOCK_JSON(PostflightRecord, (CheckRecord), late, exception)
 RUNLOCK_JSON(BatchRecord, (CheckRecord), worker, results)
@@ -24,7 +25,7 @@ RUNLOCK_JSON(KeptVersion, (), instrument, time, reason)
 RUNLOCK_JSON(RunReport, (RunRecord), reason, command, strict, custody, preflight, checkpoints,
              postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions,
              refusals, trial, replay, resume, gateway, findings, vouches, rests_on, unread, outputs,
-             user, git)
+             user, git, metrics_file)
 RUNLOCK_JSON(Difference, (), reason, changes)
 RUNLOCK_JSON(Comparison, (), comparable, runs, differences, shared_answers)
 RUNLOCK_JSON(Mismatch, (), asked, stored)
@@ -34,21 +35,24 @@ RUNLOCK_JSON(PopulationStats, (), scope, instrument, version, entries, quarantin
              misses, saved)
 RUNLOCK_JSON(PruneReport, (), entries, bytes, pruned)
 RUNLOCK_JSON(AuditReport, (), pass, problems, problem_count, heads, events, blobs, entries)
-RUNLOCK_JSON(MergeReport, (), events, runs, entries, blobs)
+RUNLOCK_JSON(MergeReport, (), events, runs, entries, blobs, purged)
 
 RUNLOCK_JSON(Claim, (RunRecord), path, pass, reason)
 RUNLOCK_JSON(Provenance, (), path, digest, pass, reason, runs)
 RUNLOCK_JSON(VersionRecord, (LockRecord), time, host, user, provisional, keep_version, runs,
              previous, changes)
+RUNLOCK_JSON(PurgeReport, (), answers, requests, files, purged, remaining)
 RUNLOCK_JSON(SkippedFile, (), name, cause, detail)
 RUNLOCK_JSON(SyncReport, (), taken, sent, file, skipped, complete)
 RUNLOCK_JSON(CompactReport, (), folded, file, skipped)
 
 Json to_json(const std::vector<Provenance>& files) { return encode(files); }
 Json to_json(const std::vector<VersionRecord>& versions) { return encode(versions); }
+Json to_json(const PurgeReport& report) { return encode(report); }
 Json to_json(const SyncReport& report) { return encode(report); }
 Json to_json(const CompactReport& report) { return encode(report); }
 Json to_json(const std::vector<RunRecord>& runs) { return encode(runs); }
+Json to_json(const std::vector<Doubt>& doubts) { return encode(doubts); }
 Json to_json(const RunReport& report) { return encode(report); }
 Json to_json(const Comparison& comparison) { return encode(comparison); }
 Json to_json(const Explanation& explanation) { return encode(explanation); }

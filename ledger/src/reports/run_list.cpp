@@ -64,6 +64,36 @@ Json details_of(Connection& c, const RunReport& run) {
   return details;
 }
 
+/// Runs of the same locks that were served by one another or by the same run are one sample between
+/// them, which a mean must count once.
+class SampleGroups {
+ public:
+  void add(const RunReport& run, const std::string& locks) {
+    for (const std::string& source : run.cache.served_by) {
+      const std::size_t own = group_of(locks + run.id);
+      leaders_[group_of(locks + source)] = own;
+    }
+  }
+
+  std::size_t group_of(const std::string& member) {
+    const auto [place, is_new] = members_.emplace(member, leaders_.size());
+    if (is_new) leaders_.push_back(place->second);
+    std::size_t group = place->second;
+    while (leaders_[group] != group) group = leaders_[group] = leaders_[leaders_[group]];
+    return group;
+  }
+
+ private:
+  std::map<std::string, std::size_t> members_;
+  std::vector<std::size_t> leaders_;
+};
+
+std::string doubts_in_words(const RunReport& run) {
+  std::vector<std::string> details;
+  for (const Doubt& doubt : run.doubts) details.push_back(doubt.kind + ": " + doubt.detail);
+  return join(details, "; ");
+}
+
 }  // namespace
 
 RunCauses::RunCauses(Connection& connection)
@@ -88,6 +118,7 @@ Json::Object run_list(Connection& connection, const RunCauses& causes, std::size
   std::map<std::string, std::size_t> places;
   Json::Array locks;
   Json::Array runs;
+  SampleGroups samples;
   for (Query ids = connection.query(
            "SELECT id, attribution = 'invalid' FROM run_states ORDER BY tick DESC, id DESC");
        ids.next();) {
@@ -101,6 +132,7 @@ Json::Object run_list(Connection& connection, const RunCauses& causes, std::size
       if (is_new) locks.push_back(named);
       its_locks.emplace_back(place->second);
     }
+    samples.add(run, Json(its_locks).dump());
     Json::Object metrics;
     for (const std::string& name : names) {
       if (run.metrics.contains(name)) metrics[name] = run.metrics.at(name);
@@ -116,9 +148,14 @@ Json::Object run_list(Connection& connection, const RunCauses& causes, std::size
         run.id, name_of(run.attribution), name_of(run.state),
         run.signal ? Json(fmt::format("signal {}", *run.signal)) : Json(run.exit_code),
         run.started.substr(0, 19), std::move(its_locks), run.labels, std::move(metrics),
-        run.attribution == Attribution::valid ? "" : causes.of(run.id), join(found, " "),
-        !run.cache.served_by.empty() || !run.cache.served_to.empty()});
+        run.attribution == Attribution::valid ? doubts_in_words(run) : causes.of(run.id),
+        join(found, " "), !run.cache.served_by.empty() || !run.cache.served_to.empty(),
+        run.reliable});
     details += details_of(connection, run).dump(JsonStyle::go) + '\n';
+  }
+  for (Json& run : runs) {
+    Json::Array& row = run.array();
+    row.emplace_back(samples.group_of(row[5].dump() + row[0].string()));
   }
   return {{"locks", std::move(locks)},
           {"runs", std::move(runs)},

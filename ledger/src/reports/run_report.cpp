@@ -22,6 +22,7 @@ void add_event(RunReport& report, const Event& event, const PreflightEvent& pref
   report.trial = preflight.trial.value_or(0);
   report.replay = preflight.replay;
   report.resume = preflight.resume;
+  report.metrics_file = preflight.metrics;
   report.user = preflight.origin.value_or(Origin()).user;
   report.git = preflight.origin.value_or(Origin()).git;
 }
@@ -209,11 +210,7 @@ RunReport Reports::show(std::string_view run) const {
     report.kept_versions = kept_versions_of(c, id);
     report.rests_on = vouches_under(c, id);
     report.cache.shares_with = runs_that_share_with(c, id);
-    Query first = c.query(
-        "SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", id);
-    const Event preflight = first.next() ? read_event(first) : Event();
-    if (preflight.as<PreflightEvent>() == nullptr) fail_lost_preflight(id);
-    add_plan_and_limits(report, c, std::get<PreflightEvent>(preflight.body));
+    add_plan_and_limits(report, c, std::get<PreflightEvent>(preflight_of(c, id).body));
   });
   return report;
 }

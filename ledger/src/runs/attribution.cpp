@@ -7,6 +7,7 @@
 
 #include "cache/entries.hpp"
 #include "events/derive.hpp"
+#include "events/doubts.hpp"
 #include "runlock/core/secrets.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/run_state.hpp"
@@ -23,6 +24,8 @@ std::string why_failed(Connection& c, const std::string& run) {
       " WHERE run = ? AND NOT advisory AND phase != 'batch' ORDER BY event, position",
       run);
   if (!first.next()) return "a check failed";
+  if (first.bytes(1) == name_of(FindingKind::model_changed))
+    return fmt::format("two models answered for {}", first.bytes(2));
   if (first.bytes(0) == "finding") {
     return first.bytes(1) == name_of(FindingKind::replayed)
                ? "it replayed an answer that the rules would not serve"
@@ -30,6 +33,18 @@ std::string why_failed(Connection& c, const std::string& run) {
   }
   return fmt::format("{} {} failed ({})", first.bytes(0) == "checkpoint" ? "a" : "the",
                      first.bytes(0), trim(fmt::format("{} {}", first.bytes(1), first.bytes(2))));
+}
+
+std::string why_unproven(Connection& c, const std::string& run, bool is_closed) {
+  Query touched = c.query(
+      "SELECT path FROM run_findings WHERE run = ? AND kind = 'touched' ORDER BY event, position",
+      run);
+  const bool was_touched = touched.next();
+  if (!was_touched && !is_closed) return "it has no postflight yet";
+  if (!was_touched || touched.is_null(0))
+    return "nothing shows whether its files were touched after its preflight";
+  return fmt::format("{} was touched after its preflight, and may have had other content meanwhile",
+                     touched.bytes(0));
 }
 
 std::string revocation_in_words(const Event& event, const std::string& run) {
@@ -64,9 +79,7 @@ std::string reason_for(Attribution attribution, Connection& c, const std::string
     case Attribution::invalid:
       return is("failed") ? why_failed(c, run) : why_revoked(c, run);
     default:
-      return is("closed")
-                 ? "its postflight was late, and files had been touched since its preflight"
-                 : "it has no postflight yet";
+      return why_unproven(c, run, is("closed"));
   }
 }
 
@@ -92,7 +105,8 @@ Attribution attribution_of(Connection& connection, const std::string& run) {
 
 Verdict verdict_on(Connection& connection, const std::string& run) {
   const Attribution attribution = attribution_of(connection, run);
-  return {{}, attribution, reason_for(attribution, connection, run)};
+  return {
+      {}, attribution, reason_for(attribution, connection, run), {}, doubts_of(connection, run)};
 }
 
 std::map<std::string, std::string> all_revocations(Connection& connection) {
@@ -138,9 +152,12 @@ std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {
          rows.next();) {
       add_to_list(list, rows.integer(0), rows.bytes(1));
     }
-    if (list.empty()) return;
+    const bool accepts_unanswered =
+        c.run("SELECT 1 FROM run_doubts WHERE run = ? AND kind = 'unanswered-call'", id);
+    if (list.empty() && !accepts_unanswered) return;
     Attachments attachments;
     VouchEvent event{{}, masked(reason), user_name(), attachments.add(c, list)};
+    if (accepts_unanswered) event.accepts_unanswered = true;
     append_event(c, id, std::move(event), attachments);
   });
   return list.size() / listed_entry_bytes;

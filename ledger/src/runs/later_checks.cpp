@@ -9,6 +9,7 @@
 #include "runs/reinspection.hpp"
 #include "runs/run_files.hpp"
 #include "runs/run_state.hpp"
+#include "runs/written_files.hpp"
 
 namespace runlock {
 namespace {
@@ -92,15 +93,21 @@ struct Check {
                           if_any(observed.outputs),
                           if_any(observed.metrics)};
     if (observed.unread) event.unread = *observed.unread;
+    event.read_from = if_any(observed.read_from);
+    event.written_with = if_any(observed.written_with);
+    const bool is_unfinished =
+        outcome.exit_code != 0 ||
+        c.run("SELECT 1 FROM run_doubts WHERE run = ? AND kind != 'not-valid'", run.id);
+    if (is_unfinished) add_leftovers(c, run.id, run.preflight.locks.at(0).root, event);
     return event;
   }
 
   Verdict record(Connection& c, Inspection seen, const std::string& entries) const {
     run.require_open(c);
     // After a failed check the files may be restored, but entries since then were made without
-    // them.
+    // them. A file that was touched may have been changed and restored unseen.
     const bool failed_before = c.run(
-        "SELECT 1 FROM run_findings WHERE run = ? AND NOT advisory"
+        "SELECT 1 FROM run_findings WHERE run = ? AND (NOT advisory OR kind = 'touched')"
         " AND phase IN ('checkpoint', 'postflight')",
         run.id);
     if (run.lease->unrecorded_failures() > (first_error(seen.findings) ? 1 : 0)) {
@@ -108,18 +115,21 @@ struct Check {
       sort_findings(seen.findings);
     }
     const bool passed = !first_error(seen.findings);
-    const bool touched =
-        std::ranges::count(seen.findings, FindingKind::touched, &Finding::kind) > 0;
     Attachments attachments;
-    LaterCheck check{
-        .pass = passed,
-        .findings = masked_findings(seen.findings),
-        .vouches = passed && !failed_before && !(touched && phase == Phase::late_postflight),
-        .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
+    LaterCheck check{.pass = passed,
+                     .findings = masked_findings(seen.findings),
+                     .vouches = passed && !failed_before && !has_touched(seen.findings),
+                     .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
     for (const auto& digests : seen.raw_digests) {
       check.raw_digests.push_back(attach_raw_digests(digests, c, attachments));
     }
     list_served(c, run, phase, check, attachments);
+    if (phase != Phase::checkpoint) {
+      const std::lock_guard remembering(run.memory.mutex);
+      for (const auto& doubts : {run.memory.doubts, observed.doubts}) {
+        for (const Doubt& doubt : doubts) append_event(c, run.id, DoubtEvent{{}, doubt});
+      }
+    }
     append_event(c, run.id, event_for(c, std::move(check)), attachments);
     Verdict verdict = verdict_on(c, run.id);
     verdict.findings = std::move(seen.findings);
@@ -146,7 +156,7 @@ struct Check {
            failure);
     }
     if (!failure.empty()) run.lease->count_unrecorded_failure(-1);
-    if (phase != Phase::checkpoint) put_away(run);
+    phase == Phase::checkpoint ? run.database->fold_log() : put_away(run);
     return verdict;
   }
 };
@@ -173,6 +183,10 @@ bool Run::has_unchecked_work() const {
   state_->database->peek([&](Connection& c) { listed = served_so_far(c, *state_); });
   return !unchecked_entries(*state_).empty() ||
          !read_served_list(ledger_path(), id(), listed, false).value_or("").empty();
+}
+
+bool Run::has_been_served() const {
+  return !read_served_list(ledger_path(), id(), 0, false).value_or("").empty();
 }
 
 Verdict Run::checkpoint() const { return checkpoint({}); }

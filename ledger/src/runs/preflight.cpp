@@ -55,7 +55,7 @@ void resolve_earlier_runs(const std::shared_ptr<Database>& database, RunOptions&
   if (served.is_complete && served.missing == 0) return;
   fail(ErrorCode::bad_input, "run {} cannot be replayed: {}", brief_id(original->id),
        served.is_complete
-           ? count_of(served.missing, "answer") + " that it was served have been pruned"
+           ? count_of(served.missing, "answer") + " that it was served have been pruned or purged"
            : "it has no postflight that lists what it was served");
 }
 
@@ -210,7 +210,10 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
         .replay = if_any(options.replay),
         .resume = if_any(options.resume),
         .stores_requests = options.stores_requests ? Omittable<bool>(true) : Omittable<bool>(),
-        .origin = options.origin ? Omittable<Origin>(options.origin()) : Omittable<Origin>()};
+        .origin = options.origin ? Omittable<Origin>(options.origin()) : Omittable<Origin>(),
+        .outer = if_any(options.outer),
+        .outputs = if_any(options.outputs),
+        .metrics = if_any(options.metrics)};
     database_->write(Durability::power_loss, [&](Connection& c) {
       event = record_preflight(c, id, apparatus, seen, body);
     });

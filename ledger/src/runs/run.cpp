@@ -81,6 +81,8 @@ int Run::lease_descriptor() const { return state_->lease->descriptor_for_heirs()
 
 CacheMode Run::cache_mode() const { return state_->preflight.cache; }
 
+bool Run::is_replay() const { return state_->preflight.replay.has_value(); }
+
 bool Run::is_closed() const {
   bool closed = true;
   state_->database->peek([&](Connection& c) {
@@ -94,8 +96,10 @@ std::set<std::pair<std::string, std::size_t>> LedgerInternals::finished_units(co
   run.state_->database->read([&](Connection& c) {
     Query rows = c.query(
         "SELECT seq, hash, json FROM run_states r CROSS JOIN run_events ON run = r.id"
-        " JOIN events ON seq = run_events.event WHERE attribution = 'valid'"
-        "   AND NOT EXISTS (SELECT 1 FROM run_refusals WHERE run = r.id)"
+        " JOIN events ON seq = run_events.event "
+        // One unit that failed fails the run, and says nothing against the others.
+        " WHERE NOT EXISTS (SELECT 1 FROM run_doubts WHERE run = r.id AND kind NOT IN ('failed', "
+        "'vouched'))"
         "   AND coalesce((SELECT trial FROM run_settings WHERE run = r.id), 0) = ?2"
         "   AND NOT EXISTS (SELECT scope FROM run_locks WHERE run = ?1"
         "                   EXCEPT SELECT scope FROM run_locks WHERE run = r.id)"
@@ -109,6 +113,12 @@ std::set<std::pair<std::string, std::size_t>> LedgerInternals::finished_units(co
   return units;
 }
 
+std::string LedgerInternals::own_run(const Ledger& ledger, std::string_view run) {
+  std::string id;
+  ledger.database_->peek([&](Connection& c) { id = resolve_own_run(c, run); });
+  return id;
+}
+
 std::int64_t Run::trial() const { return state_->preflight.trial.value_or(0); }
 const fs::path& Run::ledger_path() const { return state_->database->path(); }
 
@@ -119,6 +129,14 @@ void Run::record(const Refusal& refusal) const {
 
 void Run::record(const GatewayTally& tally) const {
   record_event(*state_, GatewayEvent{{}, tally});
+}
+
+void Run::record(const Doubt& doubt) const {
+  if (state_->joining) return record_event(*state_, DoubtEvent{{}, doubt});
+  state_->database->peek([&](Connection&) {
+    const std::lock_guard remembering(state_->memory.mutex);
+    state_->memory.doubts.push_back(doubt);
+  });
 }
 
 void Run::record(const Finding& finding) const {

@@ -102,9 +102,7 @@ std::size_t RunState::position_of(const Digest& scope) const {
 
 Digest RunState::key_for(std::string_view step, std::string_view version, std::string_view model,
                          const Digest& payload) const {
-  const Digest key = population_key(step, version, model, payload);
-  const std::int64_t trial = preflight.trial.value_or(0);
-  return trial == 0 ? key : Digest::of(fmt::format("trial:{}:{}", trial, key.str()));
+  return population_key(step, version, model, payload, preflight.trial.value_or(0));
 }
 
 void RunState::fail_closed() const {
@@ -164,17 +162,19 @@ std::vector<Refusal> refusals_of(Connection& connection, const std::string& run)
   return all;
 }
 
+Event preflight_of(Connection& connection, const std::string& run) {
+  Query row = connection.query(
+      "SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", run);
+  if (!row.next()) fail_lost_preflight(run);
+  Event preflight = read_event(row);
+  if (preflight.as<PreflightEvent>() == nullptr) fail_lost_preflight(run);
+  return preflight;
+}
+
 std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database,
                                    std::string_view run) {
   Event preflight;
-  database->read([&](Connection& c) {
-    const std::string id = resolve_run(c, run);
-    Query row = c.query(
-        "SELECT seq, hash, json FROM run_states JOIN events ON seq = event WHERE id = ?", id);
-    if (!row.next()) fail_lost_preflight(id);
-    preflight = read_event(row);
-    if (preflight.as<PreflightEvent>() == nullptr) fail_lost_preflight(id);
-  });
+  database->read([&](Connection& c) { preflight = preflight_of(c, resolve_run(c, run)); });
   return std::make_shared<RunState>(database, preflight);
 }
 

@@ -92,9 +92,12 @@ struct RunState {
     std::mutex mutex;
     /// The servings that are on record: by writer, vouching check, and whether by reuse.
     std::set<std::tuple<std::string, std::int64_t, bool>> sources;
-    std::map<std::pair<std::size_t, std::string>, ReuseRule> reuse;
-    /// For a replay: the entry for each place, from replay_place().
-    std::optional<std::map<Digest, std::int64_t>> replayed;
+    /// By lock, step, and whether the reader judges each answer's model itself.
+    std::map<std::tuple<std::size_t, std::string, bool>, ReuseRule> reuse;
+    /// For a replay: the locator and hash of the entry for each place, from replay_place().
+    std::optional<std::map<Digest, std::pair<std::int64_t, Digest>>> replayed;
+    /// Those that the owner is to record with its postflight.
+    std::vector<Doubt> doubts;
   } memory;
   /// Whether it has come to depend on another run since advice_on_resuming() last looked.
   std::atomic<bool> has_new_sources = false;
@@ -105,6 +108,8 @@ std::string resolve_run(Connection& connection, std::string_view run);
 /// As resolve_run(), for a caller that will write: "last" is the last run that began in this ledger
 /// and this worktree. A run that was merged in may be later only because its clock is ahead.
 std::string resolve_own_run(Connection& connection, std::string_view run);
+Event preflight_of(Connection& connection, const std::string& run);
+
 /// The state of a run that may have been begun by any process. It has no lease yet.
 std::shared_ptr<RunState> load_run(const std::shared_ptr<Database>& database, std::string_view run);
 

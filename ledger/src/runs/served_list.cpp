@@ -11,6 +11,7 @@
 
 #include "cache/entries.hpp"
 #include "runs/run_files.hpp"
+#include "sync/tombstones.hpp"
 
 namespace runlock {
 
@@ -98,7 +99,9 @@ ServedEntries entries_served_to(Connection& connection, const std::string& run) 
   const auto add = [&](std::string_view list) {
     for_each_listed(list, [&](std::int64_t locator, Blob hash) {
       const std::optional<std::int64_t> id = find_entry(connection, locator, hash);
-      id ? served.ids.push_back(*id) : static_cast<void>(++served.missing);
+      if (id) return served.ids.push_back(*id);
+      ++served.missing;
+      if (is_purged(connection, Digest::from_bytes(hash.bytes).value_or(Digest()))) ++served.purged;
     });
   };
   std::int64_t listed = 0;

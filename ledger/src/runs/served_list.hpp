@@ -41,8 +41,9 @@ struct ServedEntries {
   std::vector<std::int64_t> ids;
   /// Whether a postflight says that the run's lists lack nothing.
   bool is_complete = false;
-  /// How many of those listed have been pruned.
+  /// How many of those listed have been pruned or purged, and how many of these were purged.
   std::size_t missing = 0;
+  std::size_t purged = 0;
 };
 ServedEntries entries_served_to(Connection& connection, const std::string& run);
 /// Those, and the ones that it wrote and that are not held, sorted.

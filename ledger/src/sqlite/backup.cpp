@@ -91,7 +91,10 @@ void write_backup(Database& database, const fs::path& target) {
   make_directories(target.parent_path());
   try {
     PartialBackup partial(target);
-    database.peek([&](Connection& c) { partial.fill(c); });
+    // A connection of its own has none of the temporary tables that stand in for a migration.
+    database.require_present();
+    Connection file(database.path());
+    partial.fill(file);
     partial.rename_to(target);
   } catch (const Error& error) {
     fail(error.code(), "cannot write the backup {}: {}", shown_path(target), error.what());

@@ -13,9 +13,7 @@
 namespace runlock {
 namespace {
 
-#ifdef RUNLOCK_BUNDLED
-const bool has_private_locks = (use_private_locks(), true);
-#endif
+const bool has_private_locks = has_own_sqlite() && (use_private_locks(), true);
 
 [[noreturn]] void fail_sqlite(const SQLite::Exception& error, const fs::path& path) {
   const int cause = errno;

@@ -199,13 +199,33 @@ std::shared_ptr<void> Database::enlarge_cache() {
   return {nullptr, give_back};
 }
 
-void Database::shrink() {
+void Database::fold_log() noexcept try {
+  const std::lock_guard locked(guard_);
+  Connection& open = present();
+  const std::lock_guard writing(write_lock_);
+  open.script("PRAGMA wal_checkpoint(PASSIVE)");
+} catch (const std::exception&) {
+  return;
+}
+
+bool Database::rewrite() {
+  {
+    const std::lock_guard locked(guard_);
+    Connection& open = present();
+    const std::lock_guard writing(write_lock_);
+    open.script("VACUUM");
+  }
+  return shrink();
+}
+
+bool Database::shrink() {
   const std::lock_guard locked(guard_);
   Connection& open = present();
   const std::lock_guard writing(write_lock_);
   open.script("PRAGMA busy_timeout = 200");
-  open.script(fmt::format("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = {}",
-                          lock_timeout().count()));
+  const bool is_blocked = open.integer("PRAGMA wal_checkpoint(TRUNCATE)") != 0;
+  open.script(fmt::format("PRAGMA busy_timeout = {}", lock_timeout().count()));
+  return !is_blocked;
 }
 
 void Database::prepare_to_write(Connection& open, Durability durability) {

@@ -41,8 +41,14 @@ class Database {
   void write(Durability durability, const Work& work);
   /// In one snapshot, on a connection that is closed afterwards along with its temporary tables.
   void read_apart(const Work& work);
-  /// Folds the write-ahead log into the file and empties it, unless a reader is in the way.
-  void shrink();
+  /// Folds the write-ahead log into the file and empties it, and returns false if a reader is in
+  /// the way.
+  bool shrink();
+  /// Writes the file anew, so that nothing which was deleted is left in it, and then does shrink().
+  bool rewrite();
+  /// Copies as much of the log into the file as it can at once, so that a plain copy of the file
+  /// has what has been written. Any failure leaves that in the log, where it is safe.
+  void fold_log() noexcept;
   /// For work that adds many rows, whose hashes fall all over the indexes. It lasts as long as the
   /// result is kept, which must not outlive this.
   [[nodiscard]] std::shared_ptr<void> enlarge_cache();

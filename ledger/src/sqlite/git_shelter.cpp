@@ -134,6 +134,14 @@ void prepare_sheltered_home(const fs::path& project) {
   link_into(*shelter, home);
 }
 
+void restore_sheltered_home(const fs::path& project) noexcept try {
+  const std::optional<fs::path> shelter = shelter_of(project);
+  if (shelter && (path_exists(*shelter / "sync") || path_exists(project / ".runlock/sync")))
+    prepare_sheltered_home(project);
+} catch (const std::exception&) {
+  return;  // The project is read-only.
+}
+
 fs::path project_of(const fs::path& ledger) {
   const fs::path directory = ledger.parent_path();
   if (directory.filename() == ".runlock") return directory.parent_path();

@@ -19,6 +19,9 @@ fs::path sheltered_ledger(const fs::path& project);
 /// repository that is a link into the shelter.
 void prepare_sheltered_home(const fs::path& project);
 
+/// Moves a home that is not yet in the shelter, or makes the link to it again.
+void restore_sheltered_home(const fs::path& project) noexcept;
+
 /// The directory that a ledger's project is in, as far as the ledger's own path tells.
 fs::path project_of(const fs::path& ledger);
 

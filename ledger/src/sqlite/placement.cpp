@@ -41,6 +41,7 @@ bool has_ledger(const fs::path& project) {
 /// `here` may be in a linked worktree, which shares the ledger of the main one.
 fs::path ledger_of(const fs::path& here) {
   const fs::path project = in_main_worktree(here);
+  restore_sheltered_home(project);
   const fs::path home = project / ".runlock/sync";
   const bool is_remote = !network_file_system(real_path(home.parent_path())).empty() ||
                          !network_file_system(project).empty();

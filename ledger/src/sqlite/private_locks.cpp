@@ -1,5 +1,6 @@
 #include "sqlite/private_locks.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sqlite3.h>
@@ -89,6 +90,20 @@ int control_privately(int descriptor, int command, ...) {
 }
 
 }  // namespace
+
+bool has_own_sqlite() {
+#ifdef RUNLOCK_BUNDLED
+  return true;
+#else
+  // In a program that links SQLite statically, the program's own databases use it too.
+  Dl_info theirs{};
+  Dl_info ours{};
+  return ::dladdr(sqlite3_libversion(), &theirs) != 0 &&
+         ::dladdr(reinterpret_cast<void*>(&has_own_sqlite), &ours) != 0 &&
+         theirs.dli_fbase == ours.dli_fbase &&
+         std::string_view(ours.dli_fname).find("/_native.") != std::string_view::npos;
+#endif
+}
 
 void use_private_locks() {
   sqlite3_vfs* system = sqlite3_vfs_find("unix");

@@ -2,6 +2,9 @@
 
 namespace runlock {
 
+/// Whether only runlock uses this copy of SQLite, as in a wheel and in the Python module.
+bool has_own_sqlite();
+
 /// For a copy of SQLite that only runlock uses, in a process that may have Python's copy too.
 ///
 /// POSIX locks belong to the process. So two copies do not see each other's locks, and either drops

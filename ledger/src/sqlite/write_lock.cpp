@@ -3,15 +3,39 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
 #include <thread>
 
+#include "runlock/internal/process.hpp"
 #include "runlock/internal/text.hpp"
 #include "sqlite/connection.hpp"
 
 namespace runlock {
+
+namespace {
+
+/// Names the holder that this process has last given up on: by the ledger, and by when its log was
+/// last written. It is 0 once the lock has been had again.
+std::atomic<std::size_t> stuck_holder = 0;
+
+}  // namespace
+
+std::size_t WriteLock::sign_of_holder() const {
+  std::error_code no_log;
+  const auto written = fs::last_write_time(ledger_.path().native() + "-wal", no_log);
+  return fs::hash_value(path_) ^ static_cast<std::size_t>(written.time_since_epoch().count());
+}
+
+void WriteLock::fail_held() const {
+  fail(
+      ErrorCode::ledger_busy,
+      "another process is holding the ledger's write lock, and writes nothing. If it is stopped, "
+      "resume or end it (`fuser {}` lists candidates); RUNLOCK_LOCK_TIMEOUT sets the wait, of {} s",
+      shown_path(path_), static_cast<double>(lock_timeout().count()) / 1000);
+}
 
 void WriteLock::lock() {
   if (!file_) {
@@ -20,9 +44,13 @@ void WriteLock::lock() {
     file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
   }
   if (!file_) fail_errno("write the ledger: cannot open", path_);
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
-  if (errno != EWOULDBLOCK) fail_errno("lock", path_);
-  wait();
+  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) fail_errno("lock", path_);
+    // Each of many writers in this process would otherwise wait out the same holder in turn.
+    if (stuck_holder == sign_of_holder()) fail_held();
+    wait();
+  }
+  stuck_holder = 0;
 }
 
 void WriteLock::unlock() noexcept { ::flock(file_.get(), LOCK_UN); }
@@ -60,19 +88,21 @@ void WriteLock::wait() {
 
   std::unique_lock locked(waiting->mutex);
   // A long merge keeps writing to the log, unlike a holder that has been stopped.
-  const auto last_write = [&] {
-    std::error_code no_log;
-    return fs::last_write_time(ledger_.path().native() + "-wal", no_log);
-  };
-  for (auto seen = last_write();
-       !waiting->done.wait_for(locked, timeout, [&] { return waiting->error.has_value(); });) {
-    if (const auto latest = last_write(); std::exchange(seen, latest) != latest) continue;
+  using Clock = std::chrono::steady_clock;
+  std::size_t seen = sign_of_holder();
+  Clock::time_point quiet_since = Clock::now();
+  const auto step = std::min(timeout, std::chrono::milliseconds(100));
+  while (!waiting->done.wait_for(locked, step, [&] { return waiting->error.has_value(); })) {
+    if (const auto latest = sign_of_holder(); std::exchange(seen, latest) != latest)
+      quiet_since = Clock::now();
+    // A signal must not cost a postflight that is only waiting for its turn.
+    const auto quiet_for = Clock::now() - quiet_since;
+    if (quiet_for < timeout && (quiet_for < std::chrono::seconds(2) || !is_told_to_stop()))
+      continue;
     waiting->given_up = true;
     waiter.detach();
-    fail(ErrorCode::ledger_busy,
-         "another process has held the ledger's write lock for {} s. If it is stopped, resume or "
-         "end it (`fuser {}` lists candidates); RUNLOCK_LOCK_TIMEOUT sets the wait",
-         static_cast<double>(timeout.count()) / 1000, shown_path(path_));
+    stuck_holder = seen;
+    fail_held();
   }
   locked.unlock();
   waiter.join();

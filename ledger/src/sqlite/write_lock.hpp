@@ -14,7 +14,8 @@ class WriteLock {
  public:
   explicit WriteLock(const Location& ledger) : ledger_(ledger) {}
 
-  /// Waits for at most lock_timeout(), since a stopped process may be the holder.
+  /// Waits for at most lock_timeout(), since a stopped process may be the holder. The process then
+  /// does not wait for that holder again. A blocked signal to stop ends the wait early.
   void lock();
   void unlock() noexcept;
   /// A forked child would share the descriptor, and with it the lock.
@@ -22,6 +23,8 @@ class WriteLock {
 
  private:
   void wait();
+  [[nodiscard]] std::size_t sign_of_holder() const;
+  [[noreturn]] void fail_held() const;
 
   const Location& ledger_;
   fs::path path_;

@@ -26,6 +26,9 @@ struct Measurement {
   std::string instrument;
   /// From payload_text() or raw_payload_text(), for a run that stores requests. It may be empty.
   std::string request;
+  /// For values that name the model which answered: says whether a stored one will do. If it is
+  /// set, it takes the place of the lock's `served` dimensions in the basis of reuse.
+  std::function<bool(std::string_view value)> accepts;
 };
 
 struct Value {

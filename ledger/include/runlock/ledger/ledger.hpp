@@ -94,7 +94,8 @@ class Ledger {
   /// ids, the run's own first.
   std::vector<std::string> revoke(std::string_view run, std::string_view reason) const;
 
-  /// Releases a closed run's quarantined entries on a person's word, and returns how many.
+  /// Releases a closed run's quarantined entries on a person's word, and returns how many. It also
+  /// accepts the run's unanswered calls, if it had any.
   std::size_t vouch(std::string_view run, std::string_view reason) const;
 
   /// Newest first.

@@ -37,6 +37,9 @@ struct RunRecord {
   std::map<std::string, std::string> labels;
   std::vector<LockRecord> locks;
   std::map<std::string, double> metrics;
+  /// Whether `doubts` is empty.
+  bool reliable = false;
+  std::vector<Doubt> doubts;
 };
 
 struct CheckRecord {
@@ -140,6 +143,8 @@ struct RunReport : RunRecord {
   std::vector<Output> outputs;
   std::optional<std::string> user;
   std::optional<GitState> git;
+  /// The pattern of its file of metrics, relative to its first lock's root.
+  std::optional<std::string> metrics_file;
 };
 
 struct Difference {
@@ -218,6 +223,8 @@ struct MergeReport {
   std::size_t runs = 0;
   std::size_t entries = 0;
   std::size_t blobs = 0;
+  /// The answers, requests and stored files that it learnt to be purged.
+  std::size_t purged = 0;
 };
 
 /// Each call is the Ledger's call of the same name, with a struct for its answer.

@@ -11,7 +11,7 @@
 
 namespace runlock {
 
-/// What is asked of the runs behind a file, besides being valid and having succeeded.
+/// What is asked of the runs behind a file, besides being reliable.
 struct ResultGate {
   /// Lock digests, each of which the run must have had.
   std::vector<std::string> locks;

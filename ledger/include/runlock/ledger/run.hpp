@@ -65,6 +65,11 @@ struct RunOptions {
   bool stores_requests = false;
   /// Asked once the files have been read.
   std::function<Origin()> origin;
+  /// The id of the run that this one begins inside. That run has a doubt if this one has.
+  std::string outer;
+  /// The patterns of its results, relative to the first lock's root. They are only recorded.
+  std::vector<std::string> outputs;
+  std::string metrics;
 };
 
 /// How the work ended. It has no bearing on attribution.
@@ -81,6 +86,19 @@ struct Refusal {
   std::string cause;
   std::string detail;
 };
+
+/// A reason not to rely on a run. A run that has none is reliable.
+struct Doubt {
+  /// "not-valid", "failed", "refused-call", "unanswered-call", "repeated-samples",
+  /// "not-reproduced", "rests-on" or "vouched".
+  std::string kind;
+  /// A sentence about the run, such as "it exited with status 1".
+  std::string detail;
+
+  friend bool operator==(const Doubt&, const Doubt&) = default;
+};
+
+Json to_json(const std::vector<Doubt>& doubts);
 
 /// A file that a run wrote.
 struct Output {
@@ -99,6 +117,12 @@ struct Observations {
   std::map<std::string, double> metrics;
   /// The locked files that nothing opened; absent without a trace.
   std::optional<std::vector<std::string>> unread;
+  /// Those that the ledger cannot work out for itself, such as a log that tells of a failure.
+  std::vector<Doubt> doubts;
+  /// Each other run whose output it read, with that file's path.
+  std::map<std::string, std::string> read_from;
+  /// By the digest of an output: the runs that were writing to that file too, and had not closed.
+  std::map<std::string, std::vector<std::string>> written_with;
 };
 
 /// The calls that have come to a run's gateway so far.
@@ -118,6 +142,10 @@ struct GatewayTally {
   double uncached = 0;
   /// The paid calls that `spent` leaves out, for want of a price.
   std::uint64_t unpriced = 0;
+  /// The requests that the provider rejected for what they hold, which counts as their answer.
+  std::uint64_t rejected = 0;
+  /// The requests that failed and have not been tried again.
+  std::uint64_t unanswered = 0;
 };
 
 /// A recorded check, and the run's attribution after it.
@@ -128,6 +156,8 @@ struct Verdict {
   std::string reason;
   /// Those of the run and of the runs inside it, one of each kind.
   std::vector<Refusal> refusals;
+  /// Why the run cannot be relied on, the gravest first. It is empty if the run can.
+  std::vector<Doubt> doubts;
 };
 
 /// A handle on a run; copies share it, and it is safe to use from many threads. When its owner's
@@ -155,11 +185,13 @@ class Run {
 
   [[nodiscard]] CacheMode cache_mode() const;
   [[nodiscard]] bool is_closed() const;
+  [[nodiscard]] bool is_replay() const;
   [[nodiscard]] const std::filesystem::path& ledger_path() const;
 
   [[nodiscard]] Cache cache() const { return Cache(state_); }
 
-  /// One more check. If it passes, and none failed before, the entries so far are vouched for.
+  /// One more check. If no check has failed or found a file touched, the entries so far are vouched
+  /// for.
   Verdict checkpoint() const;
   /// Records the postflight, pass or fail, and closes the run.
   Verdict finish(const Outcome& outcome = {}) const;
@@ -169,10 +201,14 @@ class Run {
   Verdict finish(const Outcome& outcome, const Observations& seen) const;
   /// Whether it has written or been served anything since its last check.
   [[nodiscard]] bool has_unchecked_work() const;
+  /// Whether any of its processes has been served another run's answer. Only for an open run.
+  [[nodiscard]] bool has_been_served() const;
 
   [[nodiscard]] std::int64_t trial() const;
   void record(const Refusal& refusal) const;
   void record(const GatewayTally& tally) const;
+  /// The run's owner records a doubt together with its postflight, so neither is without the other.
+  void record(const Doubt& doubt) const;
   /// A finding that gates makes the run invalid, but its checks go on vouching for its entries.
   void record(const Finding& finding) const;
 
@@ -182,6 +218,7 @@ class Run {
 
  private:
   friend class Ledger;
+  friend class RunTraffic;
   friend struct LedgerInternals;
   explicit Run(std::shared_ptr<RunState> state) : state_(std::move(state)) {}
   std::shared_ptr<RunState> state_;

@@ -23,6 +23,14 @@ struct LedgerInternals {
   static void prepare_home(const std::filesystem::path& home);
   /// What to call a ledger's project, going by where the ledger is.
   static std::string project_name(const std::filesystem::path& ledger);
+  /// The id of a run, where "last" is the last that began in this ledger and this worktree.
+  static std::string own_run(const Ledger& ledger, std::string_view run);
+
+  static Database& database_of(const Ledger& ledger) { return *ledger.database_; }
+
+  /// A warning for each instrument whose name seems to be another project's too.
+  static std::vector<std::string> namesakes(const Ledger& ledger);
+
   /// A number that changes whenever something is recorded.
   static std::int64_t position(const Ledger& ledger);
   /// Copies a bundle to a new file, in which runs can be recorded.

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runlock/ledger/run.hpp"
+
+namespace runlock {
+
+/// A file that was there when a run first opened it to read.
+struct Input {
+  /// As messages name it.
+  std::string path;
+  Digest digest;
+  /// Whether it is a harness's log, which is only ever read for its results.
+  bool is_log = false;
+  /// What the run did to it afterwards.
+  bool was_rewritten = false;
+  bool was_extended = false;
+};
+
+/// A run on this machine that went on at the same time, and is neither inside nor around this one.
+struct Neighbour {
+  std::string id;
+  bool is_closed = false;
+  /// The patterns of its outputs, as absolute paths.
+  std::vector<std::filesystem::path> outputs;
+  /// The files that it has been seen to write, if it has not closed.
+  std::set<std::filesystem::path> written;
+  /// If it has closed: those of its outputs that still have the content which it recorded.
+  std::set<std::filesystem::path> claimed;
+};
+
+/// The files that pass between one run and others. Make it as the run begins.
+class RunTraffic {
+ public:
+  explicit RunTraffic(const Run& run);
+
+  /// Whether any run has left a file of this size. It spares hashing most of what a run reads.
+  [[nodiscard]] bool could_be_output(std::uint64_t size_bytes) const;
+
+  /// Remembers a file that the run is writing, in case the run is killed.
+  void note_write(const std::filesystem::path& file, bool is_output) const;
+
+  /// Only the files that are wanted are looked at for `claimed`.
+  [[nodiscard]] std::vector<Neighbour> neighbours(
+      const std::function<bool(const std::filesystem::path&)>& is_wanted) const;
+
+  /// Adds which runs wrote the inputs, and the doubts that follow at once. `chose_samples` says
+  /// that a gateway, and not the harness, has chosen which stored samples the run was served.
+  void judge(const std::vector<Input>& inputs, bool chose_samples, Observations& seen) const;
+
+ private:
+  std::shared_ptr<RunState> run_;
+  std::vector<std::string> running_at_start_;
+};
+
+}  // namespace runlock
