@@ -5,8 +5,9 @@
 
 namespace runlock::gateway {
 
-Accounts::Accounts(Run run, Loop& writer, std::function<void(std::string)> warn)
-    : run_(std::move(run)), writer_(writer), warn_(std::move(warn)) {
+Accounts::Accounts(Run run, const Upstreams& upstreams, Loop& writer,
+                   std::function<void(std::string)> warn)
+    : run_(std::move(run)), upstreams_(upstreams), writer_(writer), warn_(std::move(warn)) {
   for (const FrozenLock& frozen : run_.locks()) {
     if (!frozen.lock) continue;
     for (const auto& [name, rule] : frozen.lock->observe) {
@@ -52,25 +53,75 @@ void Accounts::record(std::function<void()> write) {
 void Accounts::refuse(const Refusal& refusal) {
   count([](GatewayTally& tally) { ++tally.refused; });
   if (refusals_.size() == 100 || !refusals_.insert(refusal.detail).second) return;
-  warn("the gateway refused a call: " + refusal.detail);
+  warn("the gateway refused a call: " + printable(refusal.detail));
   record([this, refusal] { run_.record(refusal); });
 }
 
-bool Accounts::accept_model(const std::string& asked, const std::string& answered) {
-  std::optional<Finding> change;
+void Accounts::note_arrival(const Digest& request) {
+  if (unanswered_.count() == 0) return;
+  unanswered_.note_arrival(request);
+  count([this](GatewayTally& tally) { tally.unanswered = unanswered_.count(); });
+}
+
+void Accounts::note_failure(const Digest& request, std::string_view why) {
+  unanswered_.add(request, why);
+  count([this](GatewayTally& tally) { tally.unanswered = unanswered_.count(); });
+}
+
+void Accounts::note_rejection(const Call& call, Blame blame) {
+  count([](GatewayTally& tally) { ++tally.rejected; });
+  if (blame == Blame::option) ++options_rejected_[call.measurement.model];
+}
+
+void Accounts::record_doubts() {
+  std::vector<Doubt> doubts;
+  // This holds even if the ledger could not take the refusal itself.
+  if (!refusals_.empty())
+    doubts.push_back({"refused-call", "it had a call refused: " + *refusals_.begin()});
+  if (const std::uint64_t count = unanswered_.count(); count > 0) {
+    doubts.push_back(
+        {"unanswered-call", fmt::format("{} failed, and no later try was answered; for one, {}",
+                                        count_of(count, "request"), unanswered_.example())});
+  }
+  for (const auto& [model, count] : options_rejected_) {
+    if (answered_.contains(model)) continue;
+    doubts.push_back(
+        {"unanswered-call", fmt::format("{} answered nothing, and rejected an option of {}", model,
+                                        count_of(count, "request"))});
+  }
+  for (const Doubt& doubt : doubts) run_.record(doubt);
+}
+
+bool Accounts::is_as_declared(const std::string& asked, const std::string& answered) const {
+  const auto [first, end] = declared_.equal_range(asked);
+  return std::all_of(first, end,
+                     [&](const auto& rule) { return rule.second.expected == answered; });
+}
+
+bool Accounts::accept_model(const Call& call, const std::string& answered) {
+  const std::string& asked = call.measurement.model;
+  answered_.insert(asked);
   count([&](GatewayTally& tally) {
     if (answered.empty()) return;
     std::vector<std::string>& seen = tally.models[asked];
-    if (seen.size() == 20 || std::ranges::count(seen, answered) != 0) return;
-    seen.push_back(answered);
-    if (seen.size() == 1) return;
-    change = {.kind = FindingKind::model_changed,
-              .advisory = true,
-              .dimension = asked,
-              .detail = fmt::format("{} and {} have both answered for it", seen[0], answered)};
+    if (seen.size() < 20 && std::ranges::count(seen, answered) == 0) seen.push_back(answered);
   });
   Findings findings;
-  if (change) findings.push_back(*change);
+  // A name that is empty, or that only repeats the request's, says nothing of who answered.
+  if (!answered.empty() && answered != asked && !upstreams_.at(call.upstream).is_router &&
+      !pins(asked)) {
+    const std::string& first =
+        answering_.try_emplace({call.upstream, asked}, answered).first->second;
+    if (first != answered && changed_.insert(asked).second) {
+      findings.push_back(
+          {.kind = FindingKind::model_changed,
+           .dimension = asked,
+           .detail =
+               fmt::format("{} and {} have both answered for it. Run again with --cache refresh, "
+                           "or pin one with `served`; if {} is a router, say so with --router",
+                           first, answered, call.upstream)});
+    }
+  }
   bool is_as_declared = true;
   for (auto [rule, end] = declared_.equal_range(asked); rule != end; ++rule) {
     if (rule->second.expected == answered) continue;
@@ -90,7 +141,7 @@ void Accounts::warn_of_unobserved_models() {
   for (const auto& [asked, finding] : declared_) {
     if (counts.models.contains(asked) || has_drifted(asked)) continue;
     warn(fmt::format("{} was not observed, because no answer came for the model {}",
-                     finding.dimension, asked));
+                     printable(finding.dimension), printable(asked)));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "call.hpp"
 #include "http/server.hpp"
+#include "unanswered.hpp"
 
 namespace runlock::gateway {
 
@@ -12,9 +13,11 @@ namespace runlock::gateway {
 class Accounts {
  public:
   /// The ledger is written on `writer`.
-  Accounts(Run run, Loop& writer, std::function<void(std::string)> warn);
+  Accounts(Run run, const Upstreams& upstreams, Loop& writer,
+           std::function<void(std::string)> warn);
 
   [[nodiscard]] GatewayTally tally() const;
+  [[nodiscard]] const Run& run() const { return run_; }
   void count(const std::function<void(GatewayTally&)>& change);
   /// Says each text once.
   void warn(const std::string& text);
@@ -22,7 +25,16 @@ class Accounts {
   void refuse(const Refusal& refusal);
 
   /// Notes who answered. Returns false if a lock declares that another model must have.
-  bool accept_model(const std::string& asked, const std::string& answered);
+  bool accept_model(const Call& call, const std::string& answered);
+  /// Whether an answer from this model may be served, going by what the locks declare.
+  [[nodiscard]] bool is_as_declared(const std::string& asked, const std::string& answered) const;
+  [[nodiscard]] bool pins(const std::string& asked) const { return declared_.contains(asked); }
+
+  void note_arrival(const Digest& request);
+  void note_failure(const Digest& request, std::string_view why);
+  void note_rejection(const Call& call, Blame blame);
+  /// For the end of the run: records the doubts that its calls give.
+  void record_doubts();
   /// Whether an answer for this model has come from another than the one declared.
   [[nodiscard]] bool has_drifted(const std::string& asked) const {
     return drifted_.contains(asked);
@@ -34,6 +46,15 @@ class Accounts {
   void record(std::function<void()> write);
 
   Run run_;
+  const Upstreams& upstreams_;
+  Unanswered unanswered_;
+  /// By upstream and model: the first model that has answered under another name than that asked
+  /// for.
+  std::map<std::pair<std::string, std::string>, std::string> answering_;
+  std::set<std::string> changed_;
+  /// The models that have answered anything, and how often each has had an option rejected.
+  std::set<std::string> answered_;
+  std::map<std::string, std::size_t> options_rejected_;
   Loop& writer_;
   std::function<void(std::string)> warn_;
   /// By the model that is asked for: the finding that another answering model would be.

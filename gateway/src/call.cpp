@@ -11,10 +11,14 @@
 #include <runlock/internal/url.hpp>
 #include <span>
 
+#include "runlock/core/secrets.hpp"
+#include "runlock/internal/python_json.hpp"
+
 namespace runlock::gateway {
 namespace {
 
-/// By the name of a header or a query parameter, in lower case.
+/// By the name of a header or a query parameter, in lower case. This and the next three decide what
+/// a key holds, so they cannot follow the definition of a secret as that changes.
 bool is_credential(std::string_view name) {
   static constexpr std::array endings{"authorization", "key",  "token",    "secret",
                                       "cookie",        "auth", "password", "signature",
@@ -117,15 +121,36 @@ Route::Route(std::string_view target) {
 
 std::vector<std::string> Call::credentials() const {
   std::vector<std::string> values;
+  const auto offer = [&](const std::string& name, std::string_view value) {
+    // Other names that end in "key", such as that of a cache or a task, are not a credential's.
+    if (only_authorises(name) || name.ends_with("virtual-key") || holds_secret(value))
+      values.emplace_back(value);
+  };
   for (const auto& [name, value] : request.headers) {
-    if (is_credential(name)) values.push_back(value.substr(value.find(' ') + 1));
+    if (is_credential(name)) offer(name, std::string_view(value).substr(value.find(' ') + 1));
   }
   for (const std::string_view pair : split(Route(request.target).query, '&')) {
     const auto equals = pair.find('=');
-    if (is_credential(lower_case(pair.substr(0, equals))))
-      values.emplace_back(pair.substr(equals + 1));
+    offer(lower_case(pair.substr(0, equals)), pair.substr(equals + 1));
   }
   return values;
+}
+
+Digest Call::identity_for_retries() const {
+  if (format != nullptr)
+    return Digest::of(measurement.payload.str() +
+                      (has_replicate ? std::to_string(measurement.replicate) : ""));
+  // A client may choose another boundary for the parts of each try.
+  const std::string_view type = header_in(request.headers, "content-type");
+  const bool has_parts = type.find("boundary=") != std::string_view::npos;
+  return Digest::of(request.target + (has_parts ? std::to_string(request.body.size())
+                                                : Digest::of(request.body).str()));
+}
+
+Measurement Call::place_of_rejection(std::int64_t number) const {
+  std::string text = "rejected:" + measurement.request;
+  return {measurement.step, measurement.model,      Digest::of(text),
+          number,           measurement.instrument, std::move(text)};
 }
 
 CallReader::CallReader(const Run& run, const GatewayOptions& options)
@@ -151,7 +176,7 @@ std::string CallReader::other_locks_for(const std::string& step) const {
   return digests;
 }
 
-std::string CallReader::payload_of(Call& call, const Route& route) const {
+std::string CallReader::payload_of(Call& call, const Route& route, std::string_view body) const {
   // The names stay, so that the answer is never served to a request that lacks such a field.
   std::set<std::string> ignored;
   const auto counts = [&](const std::string& name) {
@@ -183,7 +208,7 @@ std::string CallReader::payload_of(Call& call, const Route& route) const {
   for (const auto& [name, value] : headers) add_text(payload, name, value);
   payload += '}';
   add_member(payload, "body", "{");
-  auto members = members_in_order(call.request.body, "the request's body");
+  auto members = members_in_order(body, "the request's body");
   std::ranges::stable_sort(
       members, {}, [](const auto& member) -> auto& { return member.first; });
   for (const auto& [name, json] : members) {
@@ -229,7 +254,8 @@ Call CallReader::read(HttpRequest request) const {
   wanted.step = chosen("x-runlock-step", "gateway");
   wanted.instrument = chosen("x-runlock-instrument", first_instrument_);
   if (route.path.find(':') != std::string_view::npos) wanted.model = model_in(route.path);
-  wanted.request = raw_payload_text(payload_of(call, route));
+  wanted.request = raw_payload_text(rewrite_python_json(
+      call.request.body, [&](std::string_view body) { return payload_of(call, route, body); }));
   wanted.payload = Digest::of(wanted.request);
   if (wanted.model.empty()) wanted.model = model_in(route.path);
   const std::string_view digits = header_in(headers, "x-runlock-replicate");
@@ -244,3 +270,34 @@ Call CallReader::read(HttpRequest request) const {
 }
 
 }  // namespace runlock::gateway
+
+void runlock::check_ignored_fields(const std::set<std::string>& fields) {
+  static const std::set<std::string> of_prompts{"content",
+                                                "contents",
+                                                "documents",
+                                                "functions",
+                                                "images",
+                                                "input",
+                                                "inputs",
+                                                "instructions",
+                                                "messages",
+                                                "model",
+                                                "prompt",
+                                                "query",
+                                                "requests",
+                                                "suffix",
+                                                "system",
+                                                "system_instruction",
+                                                "systemInstruction",
+                                                "template",
+                                                "text",
+                                                "tools"};
+  for (const std::string& field : fields) {
+    if (!of_prompts.contains(field)) continue;
+    fail(
+        ErrorCode::bad_input,
+        "the field {} cannot be ignored, because it says what is asked: requests that differ in it "
+        "would get one answer",
+        field);
+  }
+}

@@ -32,6 +32,11 @@ struct Call {
 
   /// The values of the headers and query parameters that carry credentials.
   [[nodiscard]] std::vector<std::string> credentials() const;
+  /// What it has in common with a later try of it.
+  [[nodiscard]] Digest identity_for_retries() const;
+  /// Where the provider's rejection of it is stored, the first time under the number 0. Only a
+  /// replay looks there.
+  [[nodiscard]] Measurement place_of_rejection(std::int64_t number) const;
   [[nodiscard]] bool may_cost() const {
     return format != nullptr ? !format->is_free : request.method == "POST";
   }
@@ -54,7 +59,7 @@ class CallReader {
   };
 
   [[nodiscard]] std::string other_locks_for(const std::string& step) const;
-  [[nodiscard]] std::string payload_of(Call& call, const Route& route) const;
+  [[nodiscard]] std::string payload_of(Call& call, const Route& route, std::string_view body) const;
 
   const GatewayOptions& options_;
   std::string first_instrument_;

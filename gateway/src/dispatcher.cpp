@@ -2,6 +2,7 @@
 
 #include <runlock/internal/text.hpp>
 
+#include "runlock/internal/python_json.hpp"
 #include "stored_answer.hpp"
 
 namespace runlock::gateway {
@@ -24,6 +25,7 @@ Dispatcher::Dispatcher(const Run& run, const GatewayOptions& options, Loop& serv
                        Accounts& accounts)
     : cache_(run.cache()),
       mode_(run.cache_mode()),
+      is_replay_(run.is_replay()),
       options_(options),
       server_(server),
       writer_(writer),
@@ -51,21 +53,65 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
   try {
     call = reader_.read(std::move(request));
   } catch (const Error& error) {
-    accounts_.warn(fmt::format(
-        "the gateway turned a request away: {}",
-        std::string_view(error.what()).substr(0, std::string_view(error.what()).find(" at '"))));
+    const std::string_view why = error.what();
+    accounts_.refuse({"unreadable", std::string(why.substr(0, why.find(" at '")))});
     return reply_with_error(*client, Route(target).upstream, Route(target).path, 400, error.what());
   }
-  if (call.format == nullptr)
-    return guarded(call, {client}, [&] { forward(call, {client}, false); });
+  if (call.format != nullptr) {
+    call.measurement.accepts = [this, asked = call.measurement.model,
+                                is_free = call.format->is_free](std::string_view value) {
+      return is_free || !accounts_.pins(asked) ||
+             accounts_.is_as_declared(asked, StoredAnswer::from(value).model);
+    };
+  }
+  admit(std::move(call), client);
+}
+
+void Dispatcher::admit(Call call, const std::shared_ptr<Client>& client) {
   const Digest identity = Samples::identity_of(call.measurement);
+  for (auto flight = by_sample_.lower_bound({identity, 0});
+       flight != by_sample_.end() && flight->first.first == identity; ++flight) {
+    if (!flight->second->is_left_midway()) continue;
+    deferred_.emplace(identity, std::pair(std::move(call), client));
+    client->on_leave = [this, left = client.get()] {
+      std::erase_if(deferred_, [&](const auto& one) { return one.second.second.get() == left; });
+    };
+    return;
+  }
+  const std::optional<Digest> retried =
+      call.may_cost() ? std::optional(call.identity_for_retries()) : std::nullopt;
+  if (retried) accounts_.note_arrival(*retried);
   std::int64_t& replicate = call.measurement.replicate;
-  replicate = samples_.take(identity, call.has_replicate ? std::optional(replicate) : std::nullopt);
-  const auto give_back = [this, identity, taken = replicate,
-                          is_due = std::make_shared<bool>(true)] {
-    if (std::exchange(*is_due, false)) samples_.give_back(identity, taken);
-  };
-  answer(std::move(call), {client, give_back});
+  const bool has_sample = call.format != nullptr;
+  if (has_sample)
+    replicate =
+        samples_.take(identity, call.has_replicate ? std::optional(replicate) : std::nullopt);
+  const Waiter waiter{client, [this, identity, retried, has_sample, taken = replicate,
+                               is_due = std::make_shared<bool>(true)](std::string_view failure) {
+                        if (!std::exchange(*is_due, false)) return;
+                        if (has_sample) samples_.give_back(identity, taken);
+                        if (retried && !failure.empty()) accounts_.note_failure(*retried, failure);
+                      }};
+  if (has_sample) return answer(std::move(call), waiter);
+  guarded(call, waiter, [&] { forward(call, waiter, false); });
+}
+
+void Dispatcher::keep_rejection(const Flight& flight, const Landing& landing) {
+  accounts_.note_rejection(flight.call, landing.blame);
+  if (!flight.attempt) return;
+  const StoredAnswer stored{landing.content_type, false,         "",
+                            std::nullopt,         landing.error, landing.status};
+  const std::int64_t number = rejections_[Samples::identity_of(flight.call.measurement)]++;
+  writer_.post([this, place = flight.call.place_of_rejection(number),
+                value = Value{stored.bytes(flight.call.credentials())}] {
+    try {
+      // If an earlier run has stored the same rejection, this one is listed as served by that.
+      if (!cache_.put(place, value) && mode_ != CacheMode::off)
+        static_cast<void>(cache_.get(place));
+    } catch (const Error& error) {
+      accounts_.warn(fmt::format("a rejection was not stored: {}", error.what()));
+    }
+  });
 }
 
 /// Turns an error of the ledger into a reply.
@@ -76,8 +122,8 @@ void Dispatcher::guarded(const Call& call, const Waiter& waiter,
     work();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::bad_input) {
-      if (waiter.give_back) waiter.give_back();
-      return reply_with_error(*waiter.client, kept.upstream, kept.path, 400, error.what());
+      const std::string_view why = error.what();
+      return refuse(kept, waiter, {"unreadable", std::string(why.substr(0, why.find(" at '")))});
     }
     if (mode_ == CacheMode::require) {
       accounts_.warn(
@@ -93,7 +139,7 @@ void Dispatcher::guarded(const Call& call, const Waiter& waiter,
 
 void Dispatcher::refuse(const Call& call, const Waiter& waiter, const Refusal& refusal) {
   accounts_.refuse(refusal);
-  if (waiter.give_back) waiter.give_back();
+  waiter.give_back("");
   reply_with_error(*waiter.client, call.upstream, call.path, 400, refusal.detail);
 }
 
@@ -109,6 +155,12 @@ void Dispatcher::answer(Call call, const Waiter& waiter) {
   std::optional<Value> value;
   try {
     value = cache_.get_at_once(call.measurement, must_wait);
+    if (is_replay_ && !value && !must_wait) {
+      const Digest identity = Samples::identity_of(call.measurement);
+      Measurement rejection = call.place_of_rejection(rejections_[identity]++);
+      value = cache_.get_at_once(rejection, must_wait);
+      if (must_wait) call.measurement = std::move(rejection);
+    }
   } catch (const Error&) {
     must_wait = false;  // The attempt that follows meets the same, and knows what to make of it.
   }
@@ -120,7 +172,7 @@ void Dispatcher::answer(Call call, const Waiter& waiter) {
   }
   // Before a run is first served by another, that is written to the ledger.
   auto waiting = std::make_shared<std::pair<Call, Waiter>>(std::move(call), waiter);
-  waiter.client->on_leave = waiter.give_back;
+  waiter.client->on_leave = waiter.on_leaving();
   writer_.post([this, waiting = std::move(waiting)]() mutable {
     std::optional<Value> found;
     try {
@@ -145,7 +197,14 @@ void Dispatcher::serve_stored(Call call, const Waiter& waiter, const Value& valu
   if (stored.rests_on_outside && !options_.caches_outside_state) {
     return forward(std::move(call), waiter, false);
   }
-  if (!call.format->is_free) accounts_.accept_model(call.measurement.model, stored.model);
+  if (stored.status != 200) {
+    accounts_.note_rejection(call, Blame::content);
+    waiter.give_back("");
+    return waiter.client->reply(stored.status,
+                                {{"content-type", stored.content_type}, {"x-runlock-cache", "hit"}},
+                                stored.body);
+  }
+  if (!call.format->is_free) accounts_.accept_model(call, stored.model);
   accounts_.count([&](GatewayTally& tally) {
     ++tally.served;
     tally.saved += value.cost.value_or(0);
@@ -153,14 +212,14 @@ void Dispatcher::serve_stored(Call call, const Waiter& waiter, const Value& valu
   const Headers headers{{"content-type", stored.content_type}, {"x-runlock-cache", "hit"}};
   Client& client = *waiter.client;
   const bool is_streamed = AnswerReader(*call.format, stored.content_type, false).is_streamed();
-  client.on_leave = is_streamed ? nullptr : waiter.give_back;
+  client.on_leave = is_streamed ? nullptr : waiter.on_leaving();
   client.reply(200, headers, stored.body);
 }
 
 void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
   if (is_closed_) fail(ErrorCode::bad_input, "the run is closing");
   Json body;
-  if (call.format != nullptr) body = Json::parse(call.request.body, "the request's body");
+  if (call.format != nullptr) body = parse_python_json(call.request.body, "the request's body");
   const bool rests_on_outside = call.format != nullptr && call.format->rests_on_outside(body);
   std::optional<Attempt> attempt;
   if (may_store && (!rests_on_outside || options_.caches_outside_state)) {
@@ -204,12 +263,13 @@ void Dispatcher::forward(Call call, const Waiter& waiter, bool may_store) {
 
 void Dispatcher::on_landing(Flight& flight, const Landing& landing) {
   const std::optional<double> cost = flight.has_started() ? settle(flight, landing) : std::nullopt;
+  if (landing.blame != Blame::other) keep_rejection(flight, landing);
   if (landing.reader == nullptr) return retire(flight);
   const Answer& answer = landing.reader->answer();
   // A client may use the part of a stream that it had, so who wrote that counts too.
   const bool is_as_declared = flight.call.format->is_free ||
                               (!landing.is_whole && answer.model.empty()) ||
-                              accounts_.accept_model(flight.call.measurement.model, answer.model);
+                              accounts_.accept_model(flight.call, answer.model);
   if (!landing.is_whole) {
     if (landing.reader->is_unreadable() && flight.attempt) {
       accounts_.warn(
@@ -257,6 +317,16 @@ void Dispatcher::retire(Flight& flight) {
   const auto listed = by_sample_.find({Samples::identity_of(measurement), measurement.replicate});
   if (listed != by_sample_.end() && listed->second == &flight) by_sample_.erase(listed);
   flight.attempt.reset();
+  if (const Digest identity = Samples::identity_of(measurement); deferred_.contains(identity)) {
+    server_.post([this, identity] {
+      std::vector<std::pair<Call, std::shared_ptr<Client>>> waiting;
+      while (auto one = deferred_.extract(identity)) waiting.push_back(std::move(one.mapped()));
+      for (auto& [call, client] : waiting) {
+        client->on_leave = nullptr;
+        admit(std::move(call), client);
+      }
+    });
+  }
   while (!retired_.empty() && retired_.front().expired()) retired_.pop_front();
   retired_.push_back(flight.weak_from_this());
   // It is dropped later, since this may be inside one of its own calls.

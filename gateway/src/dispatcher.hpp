@@ -33,6 +33,8 @@ class Dispatcher {
   /// A request and a replicate.
   using Sample = std::pair<Digest, std::int64_t>;
 
+  void admit(Call call, const std::shared_ptr<Client>& client);
+  void keep_rejection(const Flight& flight, const Landing& landing);
   void answer(Call call, const Waiter& waiter);
   void serve_stored(Call call, const Waiter& waiter, const Value& value);
   void forward(Call call, const Waiter& waiter, bool may_store);
@@ -47,6 +49,11 @@ class Dispatcher {
 
   Cache cache_;
   CacheMode mode_;
+  bool is_replay_;
+  /// By request: how often it has been rejected.
+  std::map<Digest, std::int64_t> rejections_;
+  /// By request: the calls that wait to learn whether a stream that was left keeps its sample.
+  std::multimap<Digest, std::pair<Call, std::shared_ptr<Client>>> deferred_;
   const GatewayOptions& options_;
   Loop& server_;
   Loop& writer_;

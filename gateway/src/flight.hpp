@@ -11,8 +11,14 @@ namespace runlock::gateway {
 /// A client that wants an answer.
 struct Waiter {
   std::shared_ptr<Client> client;
-  /// Frees its replicate, if it does not get that answer.
-  std::function<void()> give_back;
+  /// Frees its replicate, if it does not get that answer. `failure` says what went wrong, and is
+  /// empty if the request is not to count as unanswered.
+  std::function<void(std::string_view failure)> give_back;
+
+  /// What to call when its client leaves before the reply is written.
+  [[nodiscard]] std::function<void()> on_leaving() const {
+    return [give = give_back] { give("its client left before the answer came"); };
+  }
 };
 
 void reply_with_error(Client& client, std::string_view upstream, std::string_view path, int status,
@@ -27,6 +33,10 @@ struct Landing {
   /// Whether that was a complete answer.
   bool is_whole = false;
   std::string content_type;
+  /// For an error that the provider lays on the request itself.
+  Blame blame = Blame::other;
+  int status = 0;
+  std::string_view error;
 };
 
 /// One call to a provider, and the clients that are waiting for it. They get a stream as it comes,
@@ -41,7 +51,7 @@ class Flight : public std::enable_shared_from_this<Flight> {
   void join(Waiter waiter);
   void start(Outbound& outbound);
   /// Ends it now, with an error for any client that has had nothing yet.
-  void fail(int status, std::string_view why);
+  void fail(int status, std::string_view why, bool is_refusal = false);
   /// `beforehand` is called if any client is there to have the answer, or has had some of it.
   void deliver(const std::function<void()>& beforehand);
 
@@ -53,6 +63,11 @@ class Flight : public std::enable_shared_from_this<Flight> {
   /// Whether a client and then its retry have both waited for it in vain.
   [[nodiscard]] bool seems_hung() const {
     return given_up_ >= 2 && waiters_.empty() && !has_landed_;
+  }
+
+  /// Whether its clients have all left it in mid-stream, so that its sample may yet be lost.
+  [[nodiscard]] bool is_left_midway() const {
+    return !left_midway_.empty() && waiters_.empty() && !has_landed_;
   }
 
   Call call;
@@ -67,11 +82,12 @@ class Flight : public std::enable_shared_from_this<Flight> {
   void take_head(int status, Headers headers);
   bool take_body(std::string_view piece);
   void take_end(const std::string& failure, bool was_sent);
+  void take_error();
   void on_leave(const Client* client);
   void land(bool is_whole);
   void for_each_client(const std::function<void(Client&)>& act);
   /// For clients that get something other than the answer.
-  void dismiss(const std::function<void(Client&)>& act);
+  void dismiss(std::string_view failure, const std::function<void(Client&)>& act);
 
   Loop& loop_;
   bool is_stored_;
@@ -84,9 +100,13 @@ class Flight : public std::enable_shared_from_this<Flight> {
   std::optional<AnswerReader> reader_;
   /// How much of the reader's body the clients have been sent.
   std::size_t sent_ = 0;
-  /// How many clients left before any of the answer, and whether one left after some.
+  /// How many clients left before any of the answer, and those that left after some.
   int given_up_ = 0;
-  bool was_heard_ = false;
+  std::vector<Waiter> left_midway_;
+  std::chrono::steady_clock::time_point last_piece_;
+  /// The start of an error's body, and what it blames.
+  std::string error_;
+  Blame blame_ = Blame::other;
   bool has_started_ = false;
   bool has_begun_reply_ = false;
   bool may_be_billed_ = false;

@@ -29,13 +29,17 @@ struct Gateway::State {
   State(const Run& run, GatewayOptions given, std::function<void(std::string)> warn)
       : options(std::move(given)),
         must_not_spend(run.cache_mode() == CacheMode::require),
-        accounts(run, writer, std::move(warn)),
+        accounts(run, options.upstreams, writer, std::move(warn)),
         dispatcher(run, options, server, writer, accounts) {}
+
+  // Digests are compared, so that the time taken says nothing of the secret.
+  [[nodiscard]] bool is_ours(const gateway::Route& route) const {
+    return Digest::of(route.secret) == Digest::of(secret);
+  }
 
   void serve(gateway::HttpRequest request, const std::shared_ptr<gateway::Client>& client) {
     const gateway::Route route(request.target);
-    // Digests are compared, so that the time taken says nothing of the secret.
-    if (Digest::of(route.secret) != Digest::of(secret)) {
+    if (!is_ours(route)) {
       return gateway::reply_with_error(*client, route.upstream, route.path, 404,
                                        "this is not the address of the run; use $RUNLOCK_GATEWAY");
     }
@@ -44,7 +48,8 @@ struct Gateway::State {
   }
 
   void warn_of_silence(std::string_view when) {
-    if (has_had_request) return;
+    // A cached function that is served has no request to make.
+    if (has_had_request || accounts.run().has_been_served()) return;
     accounts.warn(fmt::format(
         "no request has come to the gateway {}. A client with a cache of its own, or with a URL "
         "in its code or options, goes round it and is neither cached nor limited",
@@ -64,14 +69,17 @@ Gateway::Gateway(const Run& run, GatewayOptions options, std::function<void(std:
     : state_(std::make_unique<State>(run, std::move(options), std::move(warn))) {
   State& state = *state_;
   state.port = state.server.listen(
-      state.options.address,
-      {[&state](gateway::HttpRequest&& request, const auto& client) {
-         state.serve(std::move(request), client);
-       },
-       [](std::string_view target, int status, std::string_view why, gateway::Client& client) {
-         const gateway::Route route(target);
-         gateway::reply_with_error(client, route.upstream, route.path, status, why);
-       }});
+      state.options.address, {[&state](gateway::HttpRequest&& request, const auto& client) {
+                                state.serve(std::move(request), client);
+                              },
+                              [&state](std::string_view target, int status, std::string_view why,
+                                       gateway::Client& client) {
+                                const gateway::Route route(target);
+                                if (state.is_ours(route))
+                                  state.accounts.refuse({"limit", std::string(why)});
+                                gateway::reply_with_error(client, route.upstream, route.path,
+                                                          status, why);
+                              }});
   state.server.post([&state] {
     state.silence = state.server.after(std::chrono::seconds(30),
                                        [&state] { state.warn_of_silence("in 30 s"); });
@@ -121,6 +129,7 @@ void Gateway::close(const std::function<bool()>& must_hurry) {
   State::on(state.server, [&] {
     state.warn_of_silence("in this run");
     state.accounts.warn_of_unobserved_models();
+    state.accounts.record_doubts();
   });
   state.server.stop();
   state.writer.stop();

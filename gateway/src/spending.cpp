@@ -39,7 +39,7 @@ void Dispatcher::start_those_that_may() {
     if (flight->has_landed()) continue;
     if (refusal) {
       accounts_.refuse(*refusal);
-      flight->fail(400, refusal->detail);
+      flight->fail(400, refusal->detail, true);
     } else {
       budget_.reserve(flight->bound.value_or(0));
       flight->start(outbound_);

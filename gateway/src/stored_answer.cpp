@@ -6,6 +6,7 @@ namespace runlock::gateway {
 
 std::string StoredAnswer::bytes(const std::vector<std::string>& credentials) const {
   Json::Object head{{"content_type", as_utf8(content_type)}, {"model", model}};
+  if (status != 200) head["status"] = status;
   if (rests_on_outside) head["outside"] = true;
   if (tokens) {
     const auto whole = [](double count) { return static_cast<std::int64_t>(count); };
@@ -27,8 +28,12 @@ std::string StoredAnswer::bytes(const std::vector<std::string>& credentials) con
 StoredAnswer StoredAnswer::from(std::string_view bytes) {
   const auto end = bytes.find('\n');
   const Json head = Json::parse(bytes.substr(0, end), "the stored answer");
-  return {printable(head["content_type"].string()), !head["outside"].is_null(),
-          head["model"].string(), std::nullopt, bytes.substr(end + 1)};
+  return {printable(head["content_type"].string()),
+          !head["outside"].is_null(),
+          head["model"].string(),
+          std::nullopt,
+          bytes.substr(end + 1),
+          head["status"].is_integer() ? static_cast<int>(head["status"].integer()) : 200};
 }
 
 }  // namespace runlock::gateway

@@ -14,6 +14,8 @@ struct StoredAnswer {
   std::string model;
   std::optional<Tokens> tokens;
   std::string_view body;
+  /// Other than 200 for an error that the provider laid on the request itself.
+  int status = 200;
 
   /// Any of `credentials` that the provider has repeated is masked.
   [[nodiscard]] std::string bytes(const std::vector<std::string>& credentials) const;

@@ -136,6 +136,15 @@ bool is_private(const Url& url) {
   return RE2::FullMatch(url.host, hosts);
 }
 
+/// The hosts at which a model's name is the provider's own, and means the same for every account.
+bool is_known_provider(const Url& url) {
+  static const RE2 hosts(
+      R"((?:\w+\.)?api\.openai\.com|api\.anthropic\.com|generativelanguage\.googleapis\.com)"
+      R"(|[\w-]+\.(?:openai|cognitiveservices|services\.ai)\.azure\.com|openrouter\.ai)"
+      R"(|api\.(?:groq\.com|together\.(?:ai|xyz)|fireworks\.ai|mistral\.ai|deepseek\.com|x\.ai|cohere\.(?:ai|com)))");
+  return RE2::FullMatch(url.host, hosts);
+}
+
 void require_usable(const std::string& name, const Upstream& upstream) {
   if (!RE2::FullMatch(name, R"([a-z][a-z0-9_-]*)")) {
     fail(ErrorCode::bad_input, "'{}' cannot name an upstream; use a-z, 0-9, - and _",
@@ -148,11 +157,14 @@ void require_usable(const std::string& name, const Upstream& upstream) {
   if (upstream.url.find_first_of("?#") != std::string::npos) {
     fail(ErrorCode::bad_input, "the URL of the upstream {} must end before any ? or #", name);
   }
-  if (!is_private(Url(upstream.url)) || !upstream.id.empty()) return;
+  if (is_known_provider(Url(upstream.url)) || !upstream.id.empty()) return;
+  const bool is_local = is_private(Url(upstream.url));
+  const std::string url = printable(shown_url(upstream.url));
   fail(ErrorCode::bad_input,
        "the upstream {0} is at {1}, where other weights may answer to the same name tomorrow. Say "
-       "what it serves, with --upstream-id '{0}=TEXT'",
-       name, printable(shown_url(upstream.url)));
+       "what it serves, with {2}--upstream-id '{0}=TEXT'{3}",
+       name, url, is_local ? "" : fmt::format("--upstream {}={} ", name, url),
+       is_local ? "" : ". If its models never change, give the URL itself as that text");
 }
 
 }  // namespace
@@ -167,6 +179,7 @@ Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::
     const Upstream usual =
         in_project == options.default_upstreams.end() ? Upstream() : in_project->second;
     upstream.url = base_from(upstream.url);
+    const bool is_url_given = !upstream.url.empty();
     if (upstream.url.empty() && provider != providers().end()) {
       upstream.url = url_in_variables(name, provider->second);
       if (upstream.url.empty() && usual.url.empty()) upstream.url = provider->second.official;
@@ -174,14 +187,30 @@ Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::
         refuse_other_in_dotenv(name, provider->second, upstream.url, dotenv);
     }
     if (upstream.url.empty()) upstream.url = base_from(usual.url);
-    // The project's id says what the project's URL serves, and nothing of another.
-    if (upstream.id.empty() && (usual.url.empty() || base_from(usual.url) == upstream.url))
+    // An id says what one URL serves. One that came without its URL must not follow the user's
+    // variables from a stand-in on this machine to a real host.
+    const bool is_projects_url = base_from(usual.url) == upstream.url;
+    const auto applies = [&, &url = upstream.url](const std::string& id, bool came_with_url) {
+      return came_with_url || url.empty() || base_from(id) == url || is_private(Url(url));
+    };
+    if (!applies(upstream.id, is_url_given || is_projects_url)) upstream.id.clear();
+    if (upstream.id.empty() && (usual.url.empty() || is_projects_url) &&
+        applies(usual.id, is_projects_url))
       upstream.id = usual.id;
+    upstream.is_router = upstream.is_router || usual.is_router;
   }
   std::erase_if(chosen,
                 [](const auto& item) { return item.second.url.empty() && item.second.id.empty(); });
-  for (const auto& [name, upstream] : chosen) require_usable(name, upstream);
+  for (auto& [name, upstream] : chosen) {
+    require_usable(name, upstream);
+    if (base_from(upstream.id) == upstream.url) upstream.id.clear();
+  }
   return chosen;
+}
+
+std::string identity_of(const Upstream& upstream) {
+  return Digest::of(upstream.id.empty() ? "url " + shown_url(upstream.url) : "id " + upstream.id)
+      .hex();
 }
 
 std::map<std::string, std::string> gateway::variables_for(const std::string& url,
@@ -191,6 +220,7 @@ std::map<std::string, std::string> gateway::variables_for(const std::string& url
   const std::string dummy = "runlock-must-not-spend";
   for (const auto& [name, upstream] : upstreams) {
     const std::string base = fmt::format("{}/{}", url, name);
+    variables["RUNLOCK_UPSTREAMS"] += fmt::format("{}={} ", name, identity_of(upstream));
     const auto provider = providers().find(name);
     if (provider != providers().end()) {
       for (const Alias& alias : provider->second.aliases) {

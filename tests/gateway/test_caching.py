@@ -217,16 +217,12 @@ def test_a_request_that_rests_on_outside_state_passes_unless_the_user_opts_in(ga
     assert seen == ["miss", "hit", "pass"]
 
 
-def test_another_answering_model_is_pointed_out_and_gates_where_it_is_declared(
-    lab, gateway, provider
-):
+def test_another_answering_model_gates_where_it_is_declared(lab, gateway, provider):
     run = gateway()
     run.ask(question("a"))
     provider.serves = "m-2"
     run.ask(question("b"))
-    shown = run.close()
-    assert shown["gateway"]["models"] == {"m": ["m", "m-2"]}
-    assert [finding["kind"] for finding in shown["findings"]] == ["model-changed"]
+    assert run.close()["gateway"]["models"] == {"m": ["m", "m-2"]}
     lab.freeze(version="v2", dimensions={"judge": "m-2"}, observe={"judge": {"served": "m"}})
     run = gateway()
     run.ask(question("good"))

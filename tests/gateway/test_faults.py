@@ -36,7 +36,7 @@ def test_a_stream_that_does_not_end_well_is_never_stored(frozen, gateway, provid
         reply = run.ask(question(stream=True), path)
         assert reply.body == b"".join(provider.calls[-1].pieces)
         assert reply.is_whole == (fault == "an error inside")
-    assert run.close()["cache"]["written"] == 0
+    assert run.close(123)["cache"]["written"] == 0
 
 
 def test_a_reused_connection_that_closes_is_not_tried_again(gateway, provider):
@@ -86,7 +86,7 @@ def test_under_random_faults_only_whole_answers_are_served_and_none_is_lost(
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(ask, range(300)))
     if kill_at >= 300:
-        run.close()
+        run.close(123)
     run = gateway("--cache", "require")
     stored = {v.partition(b"\n")[2] for (v,) in frozen.sql("SELECT value FROM cache_entries")}
     assert stored <= good and len(delivered) == len(set(delivered)) > 40
@@ -102,7 +102,7 @@ def test_a_plain_call_whose_client_has_left_is_finished_before_the_postflight(ga
     eventually(lambda: len(provider.calls) == 2)
     [client.close() for client in clients]
     threading.Timer(4, provider.go_on).start()
-    assert run.close()["cache"]["vouched"] == 1
+    assert run.close(123)["cache"]["vouched"] == 1
     assert gateway().ask(question(stream=False)).cache == "hit"
 
 

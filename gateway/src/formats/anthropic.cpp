@@ -54,6 +54,21 @@ bool rests_on_outside(const Json& request) {
          std::ranges::any_of(items_in(request["messages"]), points_outside);
 }
 
+/// One type of error covers a prompt that is too long and an account that is out of credit.
+Blame blame(const Json& body) {
+  const Json& error = body["error"];
+  if (error["type"] == Json("request_too_large") ||
+      mentions(error["message"],
+               {"prompt is too long", "exceed context limit", "content filtering"}))
+    return Blame::content;
+  // A message about an option starts with its name and a colon.
+  std::string message;
+  take_text(error["message"], message);
+  return message.find(':') < message.find(' ') || mentions(error["message"], {"not support"})
+             ? Blame::option
+             : Blame::other;
+}
+
 Json error(int status, const std::string& message) {
   const char* type = status >= 500   ? "api_error"
                      : status == 413 ? "request_too_large"
@@ -66,8 +81,15 @@ Json error(int status, const std::string& message) {
 
 std::vector<Format> anthropic_formats() {
   using namespace anthropic;
-  return {{{"/v1/messages"}, read, bound, rests_on_outside, error},
-          {{"/v1/messages/count_tokens"}, read_count, bound, rests_on_outside, error, true, true}};
+  return {{{"/v1/messages"}, read, bound, rests_on_outside, error, blame},
+          {{"/v1/messages/count_tokens"},
+           read_count,
+           bound,
+           rests_on_outside,
+           error,
+           blame,
+           true,
+           true}};
 }
 
 }  // namespace runlock::gateway

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runlock/internal/text.hpp"
+
 namespace runlock::gateway {
 
 const Format* format_at(std::string_view path) {
@@ -52,6 +54,12 @@ const Json::Array& items_in(const Json& value) {
 
 void take_text(const Json& value, std::string& text) {
   if (value.is_string() && !value.string().empty()) text = value.string();
+}
+
+bool mentions(const Json& value, std::initializer_list<std::string_view> phrases) {
+  const std::string text = value.is_string() ? lower_case(value.string()) : "";
+  return std::ranges::any_of(
+      phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string::npos; });
 }
 
 bool is_reference(const Json& value) {

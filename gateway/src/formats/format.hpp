@@ -34,6 +34,16 @@ struct OutputBound {
   double answers = 1;
 };
 
+/// What a provider's error finds fault with.
+enum class Blame {
+  /// The account, the service or the moment. The request has not been answered.
+  other,
+  /// Its length or its content. That is the answer to the request.
+  content,
+  /// One of its options. That answers a probe, but not a model's every request.
+  option,
+};
+
 struct Format {
   /// The endings of the paths that it is spoken at.
   std::vector<std::string_view> endpoints;
@@ -43,6 +53,8 @@ struct Format {
   /// Whether the answer depends on more than the request: a hosted tool, a URL, an earlier turn.
   bool (*rests_on_outside)(const Json& request);
   Json (*error)(int status, const std::string& message);
+  /// For the body of an error with the status 400, 413 or 422.
+  Blame (*blame)(const Json& body);
   /// Whether nothing can follow the event that completes a stream.
   bool has_terminator = true;
   /// Whether providers charge nothing for it, as for counting tokens.
@@ -67,6 +79,8 @@ std::optional<double> greatest_of(std::initializer_list<const Json*> values);
 const Json::Array& items_in(const Json& value);
 /// Sets `text` if the value is a string that is not empty.
 void take_text(const Json& value, std::string& text);
+/// Whether it is text that holds one of these, in any letter case.
+bool mentions(const Json& value, std::initializer_list<std::string_view> phrases);
 /// Whether it is text that points somewhere, as a data: URL does not.
 bool is_reference(const Json& value);
 

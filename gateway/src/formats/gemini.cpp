@@ -56,6 +56,15 @@ bool rests_on_outside(const Json& request) {
          points_outside(request["contents"]) || points_outside(request["content"]);
 }
 
+/// INVALID_ARGUMENT is also what a bad key gets.
+Blame blame(const Json& body) {
+  const Json& error = (items_in(body).empty() ? body : body.array()[0])["error"];
+  if (mentions(error["message"], {"exceeds the maximum number of tokens"})) return Blame::content;
+  const bool is_of_option =
+      error["status"] == Json("INVALID_ARGUMENT") && !mentions(error["message"], {"api key"});
+  return is_of_option ? Blame::option : Blame::other;
+}
+
 Json error(int status, const std::string& message) {
   const char* name = status >= 500 ? "UNAVAILABLE" : "INVALID_ARGUMENT";
   return Json::Object{
@@ -67,10 +76,20 @@ Json error(int status, const std::string& message) {
 std::vector<Format> gemini_formats() {
   using namespace gemini;
   const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
-  return {
-      {{":generateContent", ":streamGenerateContent"}, read, bound, rests_on_outside, error, false},
-      {{":embedContent", ":batchEmbedContents"}, read, writes_nothing, rests_on_outside, error},
-      {{":countTokens"}, read, writes_nothing, rests_on_outside, error, false, true}};
+  return {{{":generateContent", ":streamGenerateContent"},
+           read,
+           bound,
+           rests_on_outside,
+           error,
+           blame,
+           false},
+          {{":embedContent", ":batchEmbedContents"},
+           read,
+           writes_nothing,
+           rests_on_outside,
+           error,
+           blame},
+          {{":countTokens"}, read, writes_nothing, rests_on_outside, error, blame, false, true}};
 }
 
 }  // namespace runlock::gateway

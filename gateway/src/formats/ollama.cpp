@@ -24,6 +24,11 @@ bool rests_on_outside(const Json& request) {
          (request["prompt"].is_null() || request["prompt"] == Json(""));
 }
 
+Blame blame(const Json& body) {
+  if (mentions(body["error"], {"context length"})) return Blame::content;
+  return mentions(body["error"], {"does not support"}) ? Blame::option : Blame::other;
+}
+
 Json error(int /*status*/, const std::string& message) { return Json::Object{{"error", message}}; }
 
 }  // namespace ollama
@@ -34,7 +39,8 @@ std::vector<Format> ollama_formats() {
            read,
            bound,
            rests_on_outside,
-           error}};
+           error,
+           blame}};
 }
 
 }  // namespace runlock::gateway

@@ -81,6 +81,22 @@ bool rests_on_outside(const Json& request) {
          std::ranges::any_of(items_in(request["input"]), points_outside);
 }
 
+/// Servers that speak as OpenAI does often have no code, and some have no `error` around the rest.
+Blame blame(const Json& body) {
+  const Json& error = body["error"].is_object() ? body["error"] : body;
+  const auto is_of_content = [](const Json& code) {
+    return mentions(code, {"context_length", "context_size", "above_max_length", "content_filter",
+                           "content_policy", "invalid_prompt", "moderation_blocked"});
+  };
+  if (is_of_content(error["code"]) || is_of_content(error["type"]) ||
+      mentions(error["message"],
+               {"maximum context length", "context window", "prompt is too long"}))
+    return Blame::content;
+  const bool is_of_option =
+      error["param"].is_string() || mentions(error["code"], {"unsupported_", "unknown_parameter"});
+  return is_of_option ? Blame::option : Blame::other;
+}
+
 Json error(int status, const std::string& message) {
   const char* type = status >= 500 ? "server_error" : "invalid_request_error";
   return Json::Object{
@@ -94,9 +110,9 @@ Json error(int status, const std::string& message) {
 std::vector<Format> openai_formats() {
   using namespace openai;
   const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
-  return {{{"/completions"}, read_chat, bound, rests_on_outside, error},
-          {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error},
-          {{"/responses"}, read_response, bound, rests_on_outside, error}};
+  return {{{"/completions"}, read_chat, bound, rests_on_outside, error, blame},
+          {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error, blame},
+          {{"/responses"}, read_response, bound, rests_on_outside, error, blame}};
 }
 
 }  // namespace runlock::gateway

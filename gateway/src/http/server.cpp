@@ -136,7 +136,12 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
 
   void refuse(int status, const std::string& why) {
     keeps_alive_ = false;
-    handlers_.refuse(std::string(parser_->get().target()), status, why, *this);
+    std::string target(parser_->get().target());
+    // The parser reads nothing of a head that is too long, so the target is sought in the input.
+    const std::string_view input(static_cast<const char*>(in_.data().data()), in_.size());
+    if (const auto words = split(input.substr(0, 4096), ' '); target.empty() && words.size() > 1)
+      target = words[1];
+    handlers_.refuse(target, status, why, *this);
   }
 
   void dispatch() {

@@ -14,9 +14,16 @@ namespace runlock {
 /// A provider, or a server that speaks as one does.
 struct Upstream {
   std::string url;
-  /// What it is in a key, in place of its URL. One on a loopback or private address needs it.
+  /// What it is in a key, in place of its URL. Any host but a known provider's needs one. An id
+  /// that is the URL itself says that the host's models do not change. Without `url`, an id applies
+  /// only to a private address.
   std::string id;
+  /// Whether several models may answer for one that is asked for.
+  bool is_router = false;
 };
+
+/// A digest that is equal for two upstreams whose answers may stand for each other.
+std::string identity_of(const Upstream& upstream);
 using Upstreams = std::map<std::string, Upstream>;
 
 struct GatewayOptions {
@@ -67,5 +74,7 @@ class Gateway {
 
 /// Throws unless a price file can be read.
 void check_prices(const std::filesystem::path& path);
+/// Throws for a field that carries the prompt or names the model.
+void check_ignored_fields(const std::set<std::string>& fields);
 
 }  // namespace runlock
