@@ -66,7 +66,7 @@ std::vector<Command> all_commands() {
         cache_put_command(), cache_key_command(), cache_export_command(), cache_prune_command()}},
       {"Timestamps", {anchor_stamp_command(), anchor_upgrade_command(), anchor_verify_command()}},
       {"Upkeep",
-       {backup_command(), audit_command(), rebuild_command(), completion_command(),
+       {backup_command(), audit_command(), rebuild_command(), purge_command(), completion_command(),
         manual_command()}}};
   std::vector<Command> all;
   for (const auto& [task, commands] : tasks) {

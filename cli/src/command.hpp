@@ -33,7 +33,7 @@ constexpr int could_not_act = 3;
 // `run` passes its command's status on, so its own are ones that commands seldom use.
 constexpr int refused = 121;
 constexpr int invalid = 122;
-constexpr int call_refused = 123;
+constexpr int bad_calls = 123;
 constexpr int run_failed = 125;
 }  // namespace status
 
@@ -132,6 +132,7 @@ Command versions_command();
 Command restore_command();
 Command bundle_command();
 Command sync_command();
+Command purge_command();
 Command completion_command();
 Command manual_command();
 

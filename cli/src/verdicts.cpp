@@ -53,11 +53,28 @@ void say_preflight(const Run& run) {
   tell_preflight(run, to_terminal());
 }
 
+std::string_view standing_of(Attribution attribution, const std::vector<Doubt>& doubts) {
+  return attribution == Attribution::valid && !doubts.empty() ? "unreliable" : name_of(attribution);
+}
+
+std::string describe_doubts(const std::vector<Doubt>& doubts) {
+  Table table;
+  for (const Doubt& doubt : doubts) {
+    if (doubt.kind != "not-valid")
+      table.push_back({printable(doubt.kind), printable(doubt.detail)});
+  }
+  return columns(table, "  ");
+}
+
 std::string describe_verdict(const std::string& run, const Verdict& verdict, std::FILE* stream) {
+  const bool is_valid = verdict.attribution == Attribution::valid;
   std::string text =
-      fmt::format("{}: run {}: {}\n{}", painted(name_of(verdict.attribution), stream),
-                  brief_id(run), printable(verdict.reason), describe(verdict.findings));
-  if (verdict.attribution == Attribution::invalid) {
+      fmt::format("{}: run {}: {}\n{}{}",
+                  painted(standing_of(verdict.attribution, verdict.doubts), stream), brief_id(run),
+                  is_valid && !verdict.doubts.empty() ? "its files were as frozen, but"
+                                                      : printable(verdict.reason),
+                  describe(verdict.findings), describe_doubts(verdict.doubts));
+  if (verdict.attribution == Attribution::invalid || has_touched(verdict.findings)) {
     text += "Its outputs are kept. Cache entries that no check vouched for are quarantined.\n";
   }
   return text;
@@ -68,7 +85,9 @@ Json to_json(const std::string& run, const Verdict& verdict) {
                       {"pass", !first_error(verdict.findings)},
                       {"findings", runlock::to_json(verdict.findings)},
                       {"attribution", name_of(verdict.attribution)},
-                      {"reason", verdict.reason}};
+                      {"reason", verdict.reason},
+                      {"reliable", verdict.doubts.empty()},
+                      {"doubts", runlock::to_json(verdict.doubts)}};
 }
 
 void print_verdict(const Arguments& arguments, const std::string& run, const Verdict& verdict) {

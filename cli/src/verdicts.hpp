@@ -23,6 +23,11 @@ std::string describe_plan(const PlanLock& plan);
 
 /// On standard error: a refusal, or the advisory findings and the runs that were recovered.
 void say_preflight(const Run& run);
+/// The attribution, except that a valid run with a doubt is "unreliable".
+std::string_view standing_of(Attribution attribution, const std::vector<Doubt>& doubts);
+/// A line for each doubt that the attribution does not already tell of.
+std::string describe_doubts(const std::vector<Doubt>& doubts);
+
 std::string describe_verdict(const std::string& run, const Verdict& verdict, std::FILE* stream);
 Json to_json(const std::string& run, const Verdict& verdict);
 /// Prints a later check, as text or JSON.

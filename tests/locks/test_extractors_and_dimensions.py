@@ -46,7 +46,8 @@ def test_a_command_can_be_an_extractor_and_joined_checks_know_it(lab):
     lab("freeze", lab.spec({"path": "notes", "extractor": "head:1"}), *custom)
     assert list(lab.findings()) == [("extractor-missing", "notes")]
     assert list(lab.findings("--extractor", "head=exit 3")) == [("extractor-failed", "notes")]
-    assert lab.run("echo more >> notes; runlock checkpoint", *custom)["attribution"] == "valid"
+    lab.write("notes", (lab / "notes").read_text() + "more\n")
+    assert lab.run("runlock checkpoint", *custom)["attribution"] == "valid"
 
 
 def test_a_declared_dimension_must_be_observed_and_all_sources_agree(lab):

@@ -216,3 +216,25 @@ def test_a_large_ledger_keeps_every_invalid_run_and_says_what_was_left_out(froze
     part("totals").find_element(By.CLASS_NAME, "invalid").click()
     browser.find_element(By.CLASS_NAME, "of-run").click()
     assert oldest in story(browser)
+
+
+@uninstrumented
+def test_a_mean_counts_reliable_runs_and_those_that_share_answers_once(lab, browser):
+    def score(value, *options, then="true", **more):
+        stored = f"runlock cache exec {' '.join(at())} -- echo '{{\"pass\": {value}}}'"
+        lab.run(f"{stored} > m; {then}", "--metrics", "m", *options, **more)
+
+    lab.freeze()
+    score(0.0, "--trial", "1")
+    for _ in range(4):
+        score(1.0)
+    lab.freeze(version="v2")
+    for trial in "123":
+        score(0.9, "--trial", trial)
+    refused = f"echo | runlock cache put {' '.join(at('2'))}"
+    lab.run(
+        f"echo '{{\"pass\": 0.4}}' > m; {refused}", "--metrics=m", "--cache=require", status=123
+    )
+    score(0.0, "--trial", "4", then="exit 1", status=1)
+    means = re.findall(r"mean .* of \d+", open_report(lab, browser)("points").text)
+    assert means == ["mean 0.9 of 3", "mean 0.5 of 2"]

@@ -58,7 +58,7 @@ def test_compare_needs_two_valid_runs_of_the_same_locks(history):
 
 
 def test_the_views_keep_their_columns(history):
-    run = "id attribution state exit_code signal started ended host labels locks"
+    run = "id attribution state exit_code signal started ended host labels locks reliable doubts"
     for view, columns in {
         "runs": run,
         "attribution_invalid_runs": run,

@@ -57,8 +57,6 @@ def test_a_run_that_went_wrong_fails_its_files_until_a_good_one_writes_them(
     frozen.run(WRITE, *OUT)
     assert "already there" in why_not(frozen) and reason in why_not(frozen)
     (frozen / "out/score.txt").unlink()
-    frozen.run(WRITE + "; touch prompt.txt", *OUT)
-    assert "but prompt.txt was written" in frozen("which", "out/score.txt").out
     frozen.run(WRITE, *OUT)
     frozen("which", "out/score.txt")
 
@@ -118,7 +116,7 @@ def test_a_bundle_passes_no_file_of_a_source_that_its_ledger_fails(frozen):
 
 
 def test_overlapping_runs_and_appended_files_pass_only_together(frozen):
-    around_a_failure(frozen, "true")
+    around_a_failure(frozen, WRITE)
     assert "overlapped" in why_not(frozen)
     frozen.run(WRITE, *OUT)
     assert "overlapped" in why_not(frozen)
@@ -233,7 +231,7 @@ def test_restore_stays_in_its_directory_and_replaces_nothing(versions, obstacle)
         version = digest(lock)
         lab.damage(
             f"INSERT INTO blobs VALUES (999, '{version}', x'{lock.hex()}');"
-            f"INSERT INTO known_locks VALUES ('{version}', 'i', 'v', 's', 1)"
+            f"INSERT INTO known_locks VALUES ('{version}', 'i', 'v', 's', 1, 1)"
         )
     before = sorted(lab.root.glob("[oe]*/**/*"))
     assert "nothing was restored" in lab("restore", version, "-o", "old", status=2).err

@@ -85,7 +85,8 @@ def test_freezing_again_in_mid_run_does_not_rescue_it(frozen):
 
 
 def test_a_change_that_was_undone_is_touched_and_gates_under_strict(frozen):
-    run = frozen.run(SWITCH_AND_BACK)
+    run = frozen.run(SWITCH_AND_BACK, status=122)
+    assert run["attribution"] == "unproven"
     assert by_subject(run["postflight"]["findings"])["touched", "prompt.txt"]["advisory"]
     assert frozen.run(SWITCH_AND_BACK, "--strict", status=122)["attribution"] == "invalid"
 
@@ -93,8 +94,15 @@ def test_a_change_that_was_undone_is_touched_and_gates_under_strict(frozen):
 def test_a_file_that_came_and_went_touches_its_sealed_root(lab):
     lab.write("data/a")
     lab.freeze({"path": "data", "sealed": True})
-    run = lab.run("sleep 0.02; touch data/b; rm data/b")
+    run = lab.run("sleep 0.02; touch data/b; rm data/b", status=122)
     assert list(by_subject(run["postflight"]["findings"])) == [("touched", "data")]
+
+
+def test_a_name_that_a_sealed_root_ignores_may_come_or_go(lab):
+    lab.write("data/a")
+    lab.freeze({"path": "data", "sealed": True, "ignore": ["__pycache__"]})
+    assert lab.run("sleep 0.02; mkdir data/__pycache__")["reliable"]
+    assert lab.run("sleep 0.02; rmdir data/__pycache__")["reliable"]
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -129,7 +137,7 @@ def test_on_a_terminal_ctrl_c_arrives_once_and_the_verdict_has_colour(frozen):
     os.write(ours, b"\x03")
     assert wrapper.wait() == 1
     os.close(theirs)
-    assert b"\x1b[32mvalid" in rest_of(ours)
+    assert b"\x1b[33munreliable" in rest_of(ours)
     assert "\x1b" not in frozen("run", "--", "true").err
 
 

@@ -161,11 +161,18 @@ class Lab:
         """A valid run that stores one entry."""
         run = self.open_run()
         assert self.put(run, value, *where)
-        self("postflight", run)
+        self("postflight", run, "--exit-code", "0")
         return run
 
     def attributions(self):
         return [run["attribution"] for run in reversed(self.json("runs"))]
+
+    def holders_of(self, text):
+        """The files here, hidden ones too, that hold this text."""
+        files = (path for path in self.root.rglob("*") if path.is_file() and not path.is_symlink())
+        return sorted(
+            str(p.relative_to(self.root)) for p in files if as_bytes(text) in p.read_bytes()
+        )
 
     def sql(self, statement, ledger=None):
         with contextlib.closing(sqlite3.connect(ledger or self.ledger)) as connection:
@@ -178,6 +185,11 @@ class Lab:
             connection.executescript(
                 "".join(f"DROP TRIGGER {name};" for (name,) in triggers) + script
             )
+
+
+def doubts(run):
+    assert run["reliable"] == (not run["doubts"])
+    return [doubt["kind"] for doubt in run["doubts"]]
 
 
 def by_subject(findings):

@@ -74,7 +74,7 @@ def test_two_users_work_in_a_groups_directory(mode):
         lab("run", "--", "true", **two)
         lab.kill(job)
         eventually(lambda: lab.json("runs", "--state", "abandoned", **two))
-        assert "valid" in lab("recover", **two).out
+        assert "were as frozen" in lab("recover", **two).out
         done = lab(
             "run", "--custody", "--sync", "shared", "--", "runlock", "cache", "get", *at(), **two
         )

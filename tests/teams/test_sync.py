@@ -47,7 +47,7 @@ def renamed_for(path, content):
 SPOILERS = {
     "incomplete": lambda path, good: path.write_bytes(good[:-9]) and path,
     "damaged": lambda path, good: path.write_bytes(good[:-9] + bytes(9)) and path,
-    "newer": lambda path, good: renamed_for(path, good.replace(b"sync 1", b"sync 2")),
+    "newer": lambda path, good: renamed_for(path, good.replace(b"sync 2", b"sync 3")),
 }
 
 
@@ -167,7 +167,7 @@ def test_worktrees_share_a_ledger_and_each_has_its_own_last(frozen, tmp_path):
     own = frozen.pay()
     linked.run(GET, "--cache", "require")
     assert frozen.json("revoke", "last", "--reason", "doubt")["revoked"][0] == own
-    assert not linked.ledger.exists()
+    assert linked.ledger.is_symlink()
 
 
 @pytest.mark.parametrize("in_git", [True, False])

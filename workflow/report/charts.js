@@ -97,11 +97,11 @@ function drawMoney() {
 
 function point(run, metric, place, isTabStop) {
   const isValid = run.attribution === "valid";
-  const text = `${number(run.metrics[metric])}, run ${brief(run.id)}, ${run.attribution}` +
+  const text = `${number(run.metrics[metric])}, run ${brief(run.id)}, ${standingOf(run)}` +
     (run.shares ? ", shares answers" : "");
   const mark = link({ run: run.id, at: "run" },
-    `point ${run.attribution}${isValid ? "" : " apart"}${run.shares ? " shares" : ""}`,
-    isValid ? "" : attributions[run.attribution].mark);
+    `point ${run.attribution}${run.reliable ? "" : " apart"}${run.shares ? " shares" : ""}`,
+    run.reliable ? "" : isValid ? "!" : attributions[run.attribution].mark);
   mark.style.left = percent(place(run.metrics[metric]));
   mark.title = mark.ariaLabel = text;
   if (!isTabStop) mark.tabIndex = -1;
@@ -130,15 +130,20 @@ function drawMetric(matching, metric, arms) {
   const values = measured.map((run) => run.metrics[metric]).sort((a, b) => a - b);
   const { place, ticks } = scale(values[0], values.at(-1));
   const lanes = groups.slice(0, mostLanes).map(([name, members]) => {
-    const valid = members.filter((run) => run.attribution === "valid").map((run) => run.metrics[metric]);
+    const samples = new Map();
+    for (const run of members.filter((one) => one.reliable)) {
+      if (!samples.has(run.sample)) samples.set(run.sample, []);
+      samples.get(run.sample).push(run.metrics[metric]);
+    }
+    const means = [...samples.values()].map((same) => sum(same) / same.length);
     const points = members.slice(0, mostPoints).map((run) => point(run, metric, place, measured.length <= 60));
-    const summary = [valid.length ? `mean ${number(sum(valid) / valid.length)} of ${number(valid.length)} valid` : "none valid"];
+    const summary = [means.length ? `mean ${number(sum(means) / means.length)} of ${number(means.length)} reliable` : "none reliable"];
     if (members.length > mostPoints) summary.push(`; the newest ${mostPoints} of ${number(members.length)} are drawn`);
     return lane(name, make("div", "strip", ...points), summary);
   });
   byId("points").replaceChildren(...lanes, lane("", axis(ticks)),
-    note("● is a valid run. ○ is one that shares answers with another, so they are not independent samples. " +
-      "Runs that are not valid are below the line, and count in no mean. " +
+    note("● is a reliable run. ○ is one that shares answers with another; such runs count once between them. " +
+      "Runs that are not reliable are below the line, and count in no mean. " +
       `It shows ${number(measured.length)} runs, of those that the list below matches.`),
     ...leftOut(lanes.length, groups.length, "older versions and arms"),
     ...leftOut(data.metrics.length, data.all_metrics, "rarer metrics; see runlock runs --json"));

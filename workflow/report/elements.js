@@ -4,8 +4,8 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const runs = data.runs.map(
-  ([id, attribution, state, ending, started, locks, labels, metrics, cause, found, shares], place) =>
-    ({ id, attribution, state, ending, started, labels, metrics, cause, found, shares, place,
+  ([id, attribution, state, ending, started, locks, labels, metrics, cause, found, shares, reliable, sample], place) =>
+    ({ id, attribution, state, ending, started, labels, metrics, cause, found, shares, reliable, sample, place,
       locks: locks.map((lock) => data.locks[lock]) }));
 const listed = new Set(runs.map((run) => run.id));
 const attributions = {

@@ -6,6 +6,7 @@ let detailLines;
 let undrawn = [];
 
 const quoted = (word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word));
+const standingOf = (run) => (run.attribution === "valid" && !run.reliable ? "not reliable" : run.attribution);
 const labelsOf = (run) => Object.entries(run.labels).map((pair) => pair.join("="));
 
 // NAME=VALUE matches a label exactly. Any other word is sought in the rest of the run. All must hold.
@@ -44,7 +45,7 @@ function storyOfRun(run) {
   const short = (value) => (value ?? "").replace(/^(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1");
   const findings = details.findings.map((f) => [f.phase, f.kind + (f.advisory ? " (advisory)" : ""),
     f.instrument ?? "", f.subject ?? "", short(f.expected), short(f.observed), f.detail ?? ""]);
-  return [make("p", "", `Run ${run.id} is ${run.attribution}: ${run.cause || attributions.valid.meaning}.`), facts,
+  return [make("p", "", `Run ${run.id} is ${standingOf(run)}: ${run.cause || attributions.valid.meaning}.`), facts,
     findings.length ? table(["Check", "Finding", "Instrument", "Of", "Frozen", "Found", "Detail"], findings) : note("No findings."),
     ...leftOut(findings.length, details.findings[0]?.of ?? 0, `more findings; see runlock show ${brief(run.id)}`)];
 }

@@ -44,6 +44,8 @@ std::string amount(double cost) {
 std::string describe(const GatewayTally& tally) {
   std::string text = fmt::format("{} paid, {} served", count_of(tally.paid, "call"), tally.served);
   if (tally.passed > 0) text += fmt::format(", {} passed through", tally.passed);
+  if (tally.rejected > 0) text += fmt::format(", {} rejected by the provider", tally.rejected);
+  if (tally.unanswered > 0) text += fmt::format(", {} unanswered", tally.unanswered);
   if (tally.refused > 0) text += fmt::format(", {} refused", tally.refused);
   if (tally.spent > 0 || tally.saved > 0) {
     const std::string estimate =
@@ -59,10 +61,19 @@ std::string describe(const GatewayTally& tally) {
 ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
                          const Notify& notify, Notify told_later)
     : later(std::move(told_later)),
-      request(with_replay_resolved(given, notify)),
+      request(with_replay_resolved(given, locks.front().root, notify)),
       plan(request, project, locks.front().root),
       sharing(request.ledger, plan.sync) {
-  if (plan.trace) tracer = std::make_unique<Tracer>();
+  try {
+    if (plan.trace || plan.wants_watching) tracer = std::make_unique<Tracer>();
+  } catch (const Error&) {
+    if (plan.trace) throw;
+  }
+  const auto from_root = [root = locks.front().root](const FilePattern& pattern) {
+    return (pattern.directory / pattern.text).lexically_normal().lexically_relative(root).native();
+  };
+  std::ranges::transform(plan.outputs, std::back_inserter(request.options.outputs), from_root);
+  if (plan.metrics) request.options.metrics = from_root(*plan.metrics);
   if (!request.outer) sharing.sync(notify);
   const Ledger ledger = ledger_for(request, notify);
   run = begin_in(ledger, std::move(locks), request, project, notify);
@@ -70,6 +81,7 @@ ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
     sharing.sync(notify);
     return;
   }
+  if (!plan.sync.empty()) warn_of_namesakes(ledger, notify);
   if (!request.options.replay.empty()) warn_of_other_locks(ledger, *run, notify);
   if (!plan.gateway && !request.outer) warn_of_unobserved_models(*run, notify);
   try {
@@ -80,17 +92,24 @@ ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
   }
 }
 
-ManagedRun::State::~State() { stop_attending(); }
+ManagedRun::State::~State() {
+  stop_attending();
+  if (tracer) tracer->listen({});
+}
 
 void ManagedRun::State::start_services() {
   const Apparatus& apparatus = run->apparatus();
-  if (tracer) census = lockable_files(top_in_use(apparatus));
+  if (plan.trace) census = lockable_files(top_in_use(apparatus));
   // Under custody the command starts in its copy, and writes there.
   for (FilePattern& pattern : plan.outputs) {
     if (!apparatus.copies.empty()) pattern.directory = run->root();
   }
   if (plan.metrics && !apparatus.copies.empty()) plan.metrics->directory = run->root();
-  watch.emplace(plan.outputs, plan.metrics);
+  watch.emplace(*run, plan.outputs, plan.metrics, tracer != nullptr);
+  if (tracer) {
+    tracer->listen({[this](const fs::path& file) { watch->note_read(file); },
+                    [this](const fs::path& file) { watch->note_write(file); }});
+  }
   if (plan.gateway) {
     gateway = std::make_unique<Gateway>(*run, *plan.gateway,
                                         [this](std::string text) { later.warn(std::move(text)); });
@@ -137,7 +156,8 @@ void ManagedRun::State::stop_attending() {
 void ManagedRun::State::record_tally() {
   if (!gateway) return;
   const GatewayTally tally = gateway->tally();
-  const std::uint64_t calls = tally.paid + tally.served + tally.passed + tally.refused;
+  const std::uint64_t calls =
+      tally.paid + tally.served + tally.passed + tally.refused + tally.rejected + tally.unanswered;
   try {
     if (calls != std::exchange(recorded_calls, calls)) run->record(tally);
   } catch (const Error& error) {
@@ -150,16 +170,19 @@ void ManagedRun::State::checkpoint() {
   record_tally();
   const Verdict verdict =
       run->checkpoint(run->check_options().strict ? findings_on(traced_reads()) : Findings());
-  if (!first_error(verdict.findings) || std::exchange(has_told_of_failure, true)) return;
-  later.warn(
-      fmt::format("a checkpoint failed, so run {} is invalid. What it pays for from its last good "
-                  "checkpoint on is quarantined, unless `reuse` covers it\n{}",
-                  brief_id(run->id()), describe(verdict.findings)));
+  const bool has_failed = first_error(verdict.findings).has_value();
+  if ((!has_failed && !has_touched(verdict.findings)) || std::exchange(has_told_of_failure, true))
+    return;
+  later.warn(fmt::format(
+      "a checkpoint {}, so run {} {}. What it pays for from its last good checkpoint on is "
+      "quarantined, unless `reuse` covers it\n{}",
+      has_failed ? "failed" : "found a file touched", brief_id(run->id()),
+      has_failed ? "is invalid" : "will stay unproven", describe(verdict.findings)));
 }
 
 std::set<std::string> ManagedRun::State::traced_reads() const {
-  return tracer ? read_under(top_in_use(run->apparatus()), tracer->opens().read)
-                : std::set<std::string>();
+  return plan.trace ? read_under(top_in_use(run->apparatus()), tracer->opens().read)
+                    : std::set<std::string>();
 }
 
 Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) const {
@@ -167,7 +190,7 @@ Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) cons
   std::erase_if(earlier, [this](const std::string& path) { return !is_among(census, path); });
   const bool gating = run->check_options().strict;
   Findings findings = unlocked_reads(run->apparatus(), earlier, gating);
-  if (const std::size_t unseen = tracer ? tracer->opens().unseen : 0; unseen > 0) {
+  if (const std::size_t unseen = plan.trace ? tracer->opens().unseen : 0; unseen > 0) {
     findings.push_back(
         {.kind = FindingKind::unlocked_read,
          .advisory = !gating,
@@ -199,6 +222,14 @@ void ManagedRun::note_reads(const std::vector<fs::path>& files) {
   state_->noted_reads.insert(files.begin(), files.end());
 }
 
+bool ManagedRun::wants_writes() const {
+  return state_->plan.metrics || !state_->plan.outputs.empty();
+}
+
+void ManagedRun::note_write(const fs::path& file) {
+  if (state_->watch) state_->watch->note_write(file);
+}
+
 Verdict ManagedRun::finish(const Outcome& outcome, const std::function<bool()>& must_hurry) {
   State& state = *state_;
   state.stop_attending();
@@ -208,12 +239,21 @@ Verdict ManagedRun::finish(const Outcome& outcome, const std::function<bool()>& 
   const fs::path top = top_in_use(apparatus);
   const std::set<std::string> reads = state.traced_reads();
   Observations seen{state.findings_on(reads)};
-  if (state.tracer) seen.unread = locked_and_unread(apparatus, reads);
+  if (state.plan.trace) seen.unread = locked_and_unread(apparatus, reads);
   std::set<std::string> noted = read_under(top, state.noted_reads);
   std::erase_if(noted, [&](const std::string& path) { return !is_lockable(top, path); });
   std::ranges::move(unlocked_reads(apparatus, noted, false), std::back_inserter(seen.findings));
-  if (state.watch) state.watch->collect(top, seen, state.later);
-  return run().finish(outcome, seen);
+  if (state.watch) state.watch->collect(state.gateway != nullptr, seen, state.later);
+  Verdict verdict = run().finish(outcome, seen);
+  // The ledger of the run around this one cannot see into another.
+  const std::optional<Run>& outer = state.request.outer;
+  if (outer && outer->ledger_path() != run().ledger_path() && !verdict.doubts.empty() &&
+      !outer->is_closed()) {
+    outer->record(Doubt{"rests-on",
+                        fmt::format("run {} ran inside it, in another ledger, and has the doubt {}",
+                                    brief_id(run().id()), verdict.doubts[0].kind)});
+  }
+  return verdict;
 }
 
 }  // namespace runlock

@@ -6,7 +6,7 @@
 #include <runlock/internal/tracer.hpp>
 #include <runlock/workflow/run.hpp>
 
-#include "outputs.hpp"
+#include "file_watch.hpp"
 #include "sharing.hpp"
 
 namespace runlock {
@@ -16,9 +16,9 @@ Ledger ledger_for(const RunRequest& request, const Notify& notify);
 Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunRequest& request,
              const Project& project, const Notify& notify);
 
-/// A replay of a bundle is recorded in a copy of it, and a replay of a run that had a gateway has
-/// one.
-RunRequest with_replay_resolved(RunRequest request, const Notify& notify);
+/// A replay of a bundle is recorded in a copy of it. A replay has a gateway if the original had
+/// one, and reads the same file of metrics, relative to `root`.
+RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const Notify& notify);
 
 /// A request's services, with the project's defaults filled in.
 struct ServicePlan {
@@ -30,7 +30,10 @@ struct ServicePlan {
   std::vector<FilePattern> outputs;
   std::optional<FilePattern> metrics;
   fs::path sync;
+  /// Whether to report the files that no lock covers, which needs a trace.
   bool trace = false;
+  /// Whether to trace the command where the system allows, to learn whose results are whose.
+  bool wants_watching = false;
 };
 
 struct ManagedRun::State {
@@ -62,7 +65,7 @@ struct ManagedRun::State {
   std::set<fs::path> noted_reads;
   std::optional<Run> run;
   std::unique_ptr<Gateway> gateway;
-  std::optional<OutputWatch> watch;
+  std::optional<FileWatch> watch;
   std::uint64_t recorded_calls = UINT64_MAX;
   bool has_told_of_failure = false;
 

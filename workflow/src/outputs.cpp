@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <runlock/formats/project.hpp>
 #include <runlock/internal/glob.hpp>
 #include <runlock/internal/limits.hpp>
@@ -10,12 +11,14 @@
 #include <runlock/internal/text.hpp>
 #include <set>
 
+#include "runlock/internal/file_digest.hpp"
+#include "runlock/internal/results_status.hpp"
+
 namespace runlock {
 namespace {
 
-constexpr std::size_t most_metrics = 2000;
-
-std::set<fs::path> files_matching(const FilePattern& pattern) {
+/// The part of a pattern before its first wildcard, and the rest.
+std::pair<fs::path, fs::path> base_and_glob(const FilePattern& pattern) {
   fs::path base = pattern.directory;
   fs::path rest;
   for (const fs::path& part : fs::path(pattern.text)) {
@@ -23,8 +26,13 @@ std::set<fs::path> files_matching(const FilePattern& pattern) {
     (rest.empty() && (!has_wildcards(part.native()) || path_exists(base / part)) ? base : rest) /=
         part;
   }
-  std::error_code error;
   base = base.lexically_normal();
+  return {base.has_filename() ? base : base.parent_path(), rest};
+}
+
+std::set<fs::path> files_matching(const FilePattern& pattern) {
+  const auto [base, rest] = base_and_glob(pattern);
+  std::error_code error;
   if (rest.empty() && fs::is_regular_file(base, error)) return {base};
   const Glob glob(rest.empty() ? "**" : rest.native());
   std::set<fs::path> files;
@@ -43,17 +51,6 @@ std::set<fs::path> files_matching(const FilePattern& pattern) {
   return files;
 }
 
-Descriptor open_to_read(const fs::path& path) {
-  struct stat status {};
-  if (::stat(path.c_str(), &status) == 0 && (!S_ISREG(status.st_mode) || is_guarded(status))) {
-    fail(ErrorCode::bad_input, "{} is not an ordinary file", shown_path(path));
-  }
-  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file && errno == ENOENT) fail(ErrorCode::bad_input, "{} does not exist", shown_path(path));
-  if (!file) fail_errno("read", path);
-  return file;
-}
-
 Digest digest_of_ends(const fs::path& path, off_t size) {
   const Descriptor file = open_to_read(path);
   const off_t part = std::min<off_t>(size, 32768);
@@ -65,6 +62,11 @@ Digest digest_of_ends(const fs::path& path, off_t size) {
   return Digest::of(bytes);
 }
 
+Doubt failure_told_by(const fs::path& file, const std::string& status) {
+  return {"failed",
+          fmt::format("its results in {} have the status '{}'", shown_path(file), status)};
+}
+
 auto content_stamp(const struct stat& status) {
   return std::tuple(status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
                     status.st_mtim.tv_nsec);
@@ -72,28 +74,16 @@ auto content_stamp(const struct stat& status) {
 
 }  // namespace
 
-Digest digest_of_file(const fs::path& path, std::uint64_t prefix, Digest* of_prefix) {
-  const Descriptor file = open_to_read(path);
-  Sha256 hash;
-  std::string buffer(std::size_t{128} * 1024, '\0');
-  for (std::uint64_t done = 0;;) {
-    const std::size_t wanted =
-        done < prefix ? std::min<std::uint64_t>(buffer.size(), prefix - done) : buffer.size();
-    const ssize_t count = ::read(file.get(), buffer.data(), wanted);
-    if (count == 0) return hash.finish();
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_errno("read", path);
-    hash.update({buffer.data(), static_cast<std::size_t>(count)});
-    done += count;
-    if (done == prefix && of_prefix != nullptr) *of_prefix = hash.so_far();
-  }
+bool FilePattern::covers(const fs::path& file) const {
+  const auto [spelt, rest] = base_and_glob(*this);
+  const fs::path base = is_within(file, spelt) ? spelt : real_path(spelt);
+  return is_within(file, base) &&
+         (rest.empty() || Glob(rest.native()).covers(file.lexically_relative(base).native()));
 }
 
 OutputWatch::OutputWatch(std::vector<FilePattern> outputs, std::optional<FilePattern> metrics)
     : outputs_(std::move(outputs)), metrics_(std::move(metrics)) {
-  std::vector<FilePattern> all = outputs_;
-  if (metrics_) all.push_back(*metrics_);
-  for (const FilePattern& pattern : all) {
+  for (const FilePattern& pattern : all_patterns()) {
     for (const fs::path& file : files_matching(pattern)) {
       Before& before = before_[file];
       ::stat(file.c_str(), &before.status);
@@ -107,10 +97,30 @@ OutputWatch::OutputWatch(std::vector<FilePattern> outputs, std::optional<FilePat
   }
 }
 
-std::vector<fs::path> OutputWatch::written(const FilePattern& pattern, const Notify& notify) const {
+std::vector<FilePattern> OutputWatch::all_patterns() const {
+  std::vector<FilePattern> all = outputs_;
+  if (metrics_) all.push_back(*metrics_);
+  return all;
+}
+
+bool OutputWatch::covers(const fs::path& file) const {
+  return std::ranges::any_of(all_patterns(),
+                             [&](const auto& pattern) { return pattern.covers(file); });
+}
+
+bool OutputWatch::names(const fs::path& file) const {
+  return std::ranges::any_of(all_patterns(), [&](const FilePattern& pattern) {
+    return (pattern.directory / pattern.text).lexically_normal() == file;
+  });
+}
+
+std::vector<fs::path> OutputWatch::written(const FilePattern& pattern,
+                                           const OtherClaim& other_claim,
+                                           const Notify& notify) const {
   // By content, not by name, so that an old file that was only renamed is not claimed.
   std::set<decltype(content_stamp({}))> old;
   for (const auto& [path, before] : before_) old.insert(content_stamp(before.status));
+  std::vector<std::string> unclaimed;
   std::vector<fs::path> files;
   for (const fs::path& file : files_matching(pattern)) {
     struct stat status {};
@@ -120,11 +130,15 @@ std::vector<fs::path> OutputWatch::written(const FilePattern& pattern, const Not
       notify.warn(
           fmt::format("{} is not recorded, because it was last written before the run began",
                       shown_path(file)));
+    } else if (const std::string why = other_claim(file).objection; !why.empty()) {
+      unclaimed.push_back(fmt::format("{} is not recorded, because {}", shown_path(file), why));
     } else {
       files.push_back(file);
     }
   }
-  if (files.empty())
+  // Beside files of its own, those of its neighbours are to be expected.
+  if (!unclaimed.empty()) files.empty() ? notify.warn(unclaimed[0]) : notify.news(unclaimed[0]);
+  if (files.empty() && unclaimed.empty())
     notify.warn(fmt::format("the run wrote no file that matches {}", printable(pattern.text)));
   return files;
 }
@@ -146,7 +160,9 @@ Output OutputWatch::describe_output(const fs::path& file) const {
   return output;
 }
 
-void OutputWatch::collect(const fs::path& root, Observations& seen, const Notify& notify) const {
+void OutputWatch::collect(const fs::path& root, std::set<fs::path> files,
+                          const OtherClaim& other_claim, Observations& seen,
+                          const Notify& notify) const {
   const auto guarded = [&](const std::function<void()>& work) {
     try {
       work();
@@ -154,32 +170,52 @@ void OutputWatch::collect(const fs::path& root, Observations& seen, const Notify
       notify.warn("a result was not recorded: " + printable(error.what()));
     }
   };
-  std::set<fs::path> files;
   for (const FilePattern& pattern : outputs_)
-    std::ranges::copy(written(pattern, notify), std::inserter(files, files.end()));
-  if (const auto candidates = metrics_ ? written(*metrics_, notify) : std::vector<fs::path>();
+    std::ranges::copy(written(pattern, other_claim, notify), std::inserter(files, files.end()));
+  if (const auto candidates =
+          metrics_ ? written(*metrics_, other_claim, notify) : std::vector<fs::path>();
       !candidates.empty()) {
     const fs::path& file = candidates.back();
     files.insert(file);
     if (candidates.size() > 1)
       notify.warn(fmt::format("several files match --metrics; {} is read", shown_path(file)));
     guarded([&] {
-      seen.metrics =
-          parse_metrics(read_file(file, limits::extractor_bytes), shown_path(file), most_metrics);
+      if (const OtherWriters others = other_claim(file);
+          others.is_claimed || !others.runs.empty()) {
+        fail(ErrorCode::bad_input,
+             "the numbers in {} may be those of a run beside this one, which wrote it too; give "
+             "each its own file",
+             shown_path(file));
+      }
+      const std::string text = read_file(file, limits::extractor_bytes);
+      seen.metrics = parse_metrics(text, shown_path(file), limits::metrics);
+      if (const auto status = failure_in_metrics(text, shown_path(file)))
+        seen.doubts.push_back(failure_told_by(file, *status));
+      if (seen.metrics.empty())
+        notify.warn(
+            fmt::format("no number was taken from {}; one in quotes is text", shown_path(file)));
     });
-    if (seen.metrics.empty())
-      notify.warn(
-          fmt::format("no number was taken from {}; one in quotes is text", shown_path(file)));
-    if (seen.metrics.size() == most_metrics) {
-      notify.warn(fmt::format("only the {} outermost numbers of {} are recorded", most_metrics,
+    if (seen.metrics.size() == limits::metrics) {
+      notify.warn(fmt::format("only the {} outermost numbers of {} are recorded", limits::metrics,
                               shown_path(file)));
     }
   }
+  // An evaluation that failed and was then retried to its end has succeeded.
+  std::map<std::string, std::optional<Doubt>> by_task;
   for (const fs::path& file : files) {
     guarded([&] {
       Output& output = seen.outputs.emplace_back(describe_output(file));
       if (is_within(file, root)) output.path = file.lexically_relative(root);
+      if (auto runs = other_claim(file).runs; !runs.empty())
+        seen.written_with[output.digest] = std::move(runs);
+      const std::optional<InspectLog> log = inspect_log_at(file);
+      if (!log) return;
+      by_task.try_emplace(log->task_id, failure_told_by(file, log->status));
+      if (log->status == "success") by_task[log->task_id].reset();
     });
+  }
+  for (const auto& [task, failure] : by_task) {
+    if (failure) seen.doubts.push_back(*failure);
   }
 }
 

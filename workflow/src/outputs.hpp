@@ -1,9 +1,11 @@
 #pragma once
 
 #include <ctime>
+#include <functional>
 #include <runlock/internal/file.hpp>
 #include <runlock/ledger/run.hpp>
 #include <runlock/workflow/notice.hpp>
+#include <set>
 
 namespace runlock {
 
@@ -11,14 +13,38 @@ namespace runlock {
 struct FilePattern {
   fs::path directory;
   std::string text;
+
+  /// Whether an absolute path matches, or is below a directory that does.
+  [[nodiscard]] bool covers(const fs::path& file) const;
 };
 
 /// Notes the files that match before a run, to tell afterwards which of them it wrote.
 class OutputWatch {
  public:
   OutputWatch(std::vector<FilePattern> outputs, std::optional<FilePattern> metrics);
-  /// Adds the outputs and the metrics. Paths below `root` are recorded relative to it.
-  void collect(const fs::path& root, Observations& seen, const Notify& notify) const;
+  [[nodiscard]] bool is_empty() const { return outputs_.empty() && !metrics_; }
+  [[nodiscard]] bool covers(const fs::path& file) const;
+  [[nodiscard]] bool may_be_metrics(const fs::path& file) const {
+    return metrics_ && metrics_->covers(file);
+  }
+  /// Whether a pattern is just this file's name.
+  [[nodiscard]] bool names(const fs::path& file) const;
+
+  /// Who else may have written a file that changed during the run.
+  struct OtherWriters {
+    /// Why the run must not claim it at all; empty if it may.
+    std::string objection;
+    /// The runs that have been seen to write to it too, and have not closed.
+    std::vector<std::string> runs;
+    /// Whether one that has closed claims this very content.
+    bool is_claimed = false;
+  };
+  using OtherClaim = std::function<OtherWriters(const fs::path&)>;
+
+  /// Adds the outputs, the metrics, and any failure that they tell of. `files` are further outputs.
+  /// Paths below `root` are recorded relative to it.
+  void collect(const fs::path& root, std::set<fs::path> files, const OtherClaim& other_claim,
+               Observations& seen, const Notify& notify) const;
 
  private:
   struct Before {
@@ -27,7 +53,9 @@ class OutputWatch {
     Digest ends;
   };
 
+  [[nodiscard]] std::vector<FilePattern> all_patterns() const;
   [[nodiscard]] std::vector<fs::path> written(const FilePattern& pattern,
+                                              const OtherClaim& other_claim,
                                               const Notify& notify) const;
   [[nodiscard]] Output describe_output(const fs::path& file) const;
 
@@ -38,8 +66,5 @@ class OutputWatch {
   std::map<std::pair<dev_t, ino_t>, fs::path> names_;
   std::time_t began_ = std::time(nullptr);
 };
-
-/// The SHA-256 of a file of any size. With `prefix`, also that of its first so many bytes.
-Digest digest_of_file(const fs::path& path, std::uint64_t prefix = 0, Digest* of_prefix = nullptr);
 
 }  // namespace runlock

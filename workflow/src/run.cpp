@@ -82,6 +82,7 @@ Run begin_in(const Ledger& ledger, std::vector<FrozenLock> locks, const RunReque
     options.cache = outer_mode;
     options.inside = request.outer.value().id();
   }
+  if (request.outer) options.outer = request.outer->id();
   if (request.outer && options.trial == 0) options.trial = request.outer->trial();
   options.stores_requests = options.stores_requests || project.stores_requests;
   const fs::path& root = locks.front().root;

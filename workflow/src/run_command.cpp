@@ -7,6 +7,7 @@
 #include <runlock/workflow/check.hpp>
 
 #include "managed_run.hpp"
+#include "runlock/ledger/reports.hpp"
 #include "supervisor.hpp"
 
 namespace runlock {
@@ -70,12 +71,17 @@ class CommandRunner {
   CommandReport run() {
     if (request_.on_preflight) request_.on_preflight(run_);
     if (run_.refused()) {
-      return {
-          run_, {}, {run_.preflight(), Attribution::refused, "the preflight failed; nothing ran"}};
+      return {run_,
+              {},
+              {run_.preflight(),
+               Attribution::refused,
+               "the preflight failed; nothing ran",
+               {},
+               Reports(Ledger::open(run_.ledger_path())).show(run_.id()).doubts}};
     }
     CommandReport report{run_, supervise()};
     try {
-      report.verdict = managed_.finish(report.outcome, Supervisor::is_interrupted_again);
+      report.verdict = managed_.finish(report.outcome, is_told_to_stop);
     } catch (const Error& error) {
       fail(error.code(),
            "the command ended with status {}, but the postflight was not recorded: {}\n"

@@ -4,6 +4,7 @@
 #include <runlock/internal/text.hpp>
 
 #include "managed_run.hpp"
+#include "runlock/internal/file_digest.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/workflow/results.hpp"
 
@@ -58,7 +59,8 @@ GatewayOptions gateway_options_for(const RunServices& services, const Project& p
   if (takes("cache_outside_state") && project.cache_outside_state)
     options.caches_outside_state = true;
   for (const auto& [name, url] : project.upstream_urls)
-    options.default_upstreams[name] = {url, project.upstream_ids.at(name)};
+    options.default_upstreams[name] = {url, project.upstream_ids.at(name),
+                                       project.routers.contains(name)};
   if (options.max_cost && !(*options.max_cost >= 0))
     fail(ErrorCode::bad_input, "--max-cost must be a number from 0 up");
   if (options.max_cost && options.prices.empty()) {
@@ -66,6 +68,7 @@ GatewayOptions gateway_options_for(const RunServices& services, const Project& p
          "--max-cost needs to know what calls cost; name a price file with --prices");
   }
   check_prices(options.prices);
+  check_ignored_fields(options.ignored_fields);
   options.upstreams =
       choose_upstreams(options, {".env", root / ".env", project.directory / ".env"});
   return options;
@@ -73,7 +76,7 @@ GatewayOptions gateway_options_for(const RunServices& services, const Project& p
 
 }  // namespace
 
-RunRequest with_replay_resolved(RunRequest request, const Notify& notify) {
+RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const Notify& notify) {
   std::string& replay = request.options.replay;
   if (replay.empty()) return request;
   if (replay != "last" && (path_exists(replay) || lower_case(replay).find_first_not_of(
@@ -87,22 +90,28 @@ RunRequest with_replay_resolved(RunRequest request, const Notify& notify) {
            "{} is a ledger and not a bundle; name it with --ledger, and the run with --replay",
            shown_path(replay));
     warn_of_later_news(request.ledger, bundled->run, notify);
-    request.ledger = request.ledger.parent_path() / name;
+    request.ledger = real_path(request.ledger).parent_path() / name;
     if (!path_exists(request.ledger)) LedgerInternals::unpack_bundle(bundle, request.ledger);
     notify.news("the replay is recorded in a copy of the bundle, " + shown_path(request.ledger));
     replay = bundled->run;
     request.services.sync.clear();
     request.services.without.insert("sync");
   }
-  // Without it, the calls would go straight to the provider.
   RunServices& services = request.services;
-  if (services.gateway || services.without.contains("gateway")) return request;
   const Project project = load_project();
   const bool takes_projects = !project.sync.empty() && !services.without.contains("sync");
   Sharing(request.ledger, services.sync.empty() && takes_projects ? project.directory / project.sync
                                                                   : services.sync)
       .sync({});
-  if (Reports(Ledger::open(request.ledger)).show(replay).gateway) services.gateway = true;
+  const Ledger ledger = Ledger::open(request.ledger);
+  const RunReport original = Reports(ledger).show(LedgerInternals::own_run(ledger, replay));
+  replay = original.id;
+  // Without a gateway, the calls would go straight to the provider.
+  if (original.gateway && !services.gateway && !services.without.contains("gateway"))
+    services.gateway = true;
+  // Without the metrics, nothing would show whether the results came out the same.
+  if (original.metrics_file && services.metrics.empty())
+    services.metrics = root / *original.metrics_file;
   return request;
 }
 
@@ -124,16 +133,16 @@ ServicePlan::ServicePlan(const RunRequest& request, const Project& project, cons
   }
   if (!project.metrics.empty() && takes("metrics")) metrics = {project.directory, project.metrics};
   if (!services.metrics.empty()) metrics = {here, services.metrics};
+  if (fs::path(services.metrics).is_absolute() && is_within(services.metrics, root))
+    metrics = {root, fs::path(services.metrics).lexically_relative(root)};
   if (!project.sync.empty() && takes("sync")) sync = project.directory / project.sync;
   if (!services.sync.empty()) sync = here / services.sync;
   trace = services.trace.value_or(project.trace && takes("trace"));
-  const bool is_shared =
-      !sync.empty() || (!request.outer && !LedgerInternals::home_of(request.ledger).empty());
+  wants_watching = !services.trace && !services.without.contains("trace") &&
+                   !request.options.command.empty() && (gateway || metrics || !outputs.empty());
   const std::string& every =
       services.checkpoint_every.empty() ? project.checkpoint_every : services.checkpoint_every;
-  checkpoint_every = parse_interval(!every.empty()         ? every
-                                    : gateway || is_shared ? "60s"
-                                                           : "never");
+  checkpoint_every = parse_interval(every.empty() ? "60s" : every);
 }
 
 }  // namespace runlock

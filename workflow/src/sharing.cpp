@@ -21,6 +21,10 @@ void warn_of_skipped(const fs::path& directory, const std::vector<SkippedFile>& 
         fmt::format("skipped {} more; `runlock sync --json` lists them", skipped.size() - most));
 }
 
+void warn_of_namesakes(const Ledger& ledger, const Notify& notify) {
+  for (std::string& warning : LedgerInternals::namesakes(ledger)) notify.warn(std::move(warning));
+}
+
 Sharing::Sharing(fs::path ledger, fs::path team)
     : ledger_(std::move(ledger)),
       home_(LedgerInternals::home_of(ledger_)),
@@ -74,6 +78,7 @@ fs::path sync_directory(const fs::path& named) {
 
 SyncReport sync_with(const Ledger& ledger, const fs::path& directory, const Notify& notify) {
   SyncReport report = SharedDirectory(directory).sync(ledger);
+  warn_of_namesakes(ledger, notify);
   warn_of_skipped(directory, report.skipped, notify);
   return report;
 }
@@ -91,6 +96,36 @@ std::vector<std::string> revoke_and_share(const Ledger& ledger, std::string_view
   if (!project.sync.empty())
     Sharing(ledger.path(), project.directory / project.sync).sync_last(notify);
   return reached;
+}
+
+PurgeReport purge_everywhere(const Ledger& ledger, const PurgeTarget& target,
+                             const fs::path& directory, bool confirmed) {
+  const Project project = load_project();
+  std::vector<fs::path> directories;
+  if (!directory.empty() || !project.sync.empty()) directories.push_back(sync_directory(directory));
+  if (fs::path home = LedgerInternals::home_of(ledger.path()); !home.empty())
+    directories.push_back(std::move(home));
+  PurgeTarget exact = target;
+  if (target.run) exact.run = LedgerInternals::own_run(ledger, *target.run);
+  PurgeReport report = purge(ledger, exact, directories, confirmed);
+  std::set<fs::path> copies;
+  std::error_code absent;
+  for (const auto& file : fs::directory_iterator(ledger.path().parent_path(), absent)) {
+    if (file.path().filename().native().starts_with("replay-") && file.path().extension() == ".db")
+      copies.insert(file.path());
+  }
+  copies.erase(ledger.path());
+  for (const fs::path& copy : copies) {
+    try {
+      const PurgeReport more = purge(Ledger::open(copy), exact, {}, confirmed);
+      report.answers += more.answers;
+      report.requests += more.requests;
+      report.files += more.files;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::not_found) report.remaining.emplace_back(error.what());
+    }
+  }
+  return report;
 }
 
 void in_step_with_home(const fs::path& ledger, const Notify& notify,

@@ -29,6 +29,8 @@ class Sharing {
   std::set<std::string> told_;
 };
 
+void warn_of_namesakes(const Ledger& ledger, const Notify& notify);
+
 void warn_of_skipped(const fs::path& directory, const std::vector<SkippedFile>& skipped,
                      const Notify& notify);
 

@@ -122,14 +122,6 @@ std::optional<int> Supervisor::interruption() {
   return interruption_;
 }
 
-bool Supervisor::is_interrupted_again() {
-  sigset_t pending;
-  ::sigpending(&pending);
-  return std::ranges::any_of(stopping_signals, [&](int signal) {
-    return ::sigismember(&pending, signal) == 1 && !is_ignored(signal);
-  });
-}
-
 int shell_status(const Outcome& outcome) {
   return outcome.signal ? 128 + *outcome.signal : outcome.exit_code.value_or(0);
 }

@@ -24,8 +24,6 @@ class Supervisor {
   Outcome run(Launch launch);
   /// The signal by which somebody has asked the work to stop, if any.
   std::optional<int> interruption();
-  /// Whether such a signal has come that no command was there to take.
-  [[nodiscard]] static bool is_interrupted_again();
 
  private:
   void start_witness();

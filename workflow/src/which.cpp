@@ -1,5 +1,5 @@
-#include "outputs.hpp"
 #include "runlock/formats/project.hpp"
+#include "runlock/internal/file_digest.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/workflow/results.hpp"

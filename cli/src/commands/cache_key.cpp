@@ -2,6 +2,7 @@
 
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/workflow/run.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -26,7 +27,11 @@ int cache_key(const Arguments& arguments) {
   const std::string version = arguments.has("--instrument-version")
                                   ? arguments.text("--instrument-version")
                                   : current_version(arguments, wanted.instrument);
-  const std::string key = population_key(wanted.step, version, wanted.model, wanted.payload).str();
+  std::optional<std::int64_t> trial = arguments.count("--trial");
+  if (!trial && (arguments.has("--run") || run_in_environment()))
+    trial = join_run(arguments).trial();
+  const std::string key =
+      population_key(wanted.step, version, wanted.model, wanted.payload, trial.value_or(0)).str();
   if (arguments.has("--json")) {
     print_json(Json::Object{{"key", key},
                             {"step", wanted.step},
@@ -49,7 +54,8 @@ Command cache_key_command() {
       R"(runlock cache key --step judge --model m --payload '{"prompt": "hi"}' --instrument-version v3)",
       measurement_options() +
           Options{{"--instrument-version", "VERSION",
-                   "default: that of the run's lock, or of the lock here"}} +
+                   "default: that of the run's lock, or of the lock here"},
+                  {"--trial", "N", "default: that of the run, or 0"}} +
           json_option(),
       cache_key};
 }

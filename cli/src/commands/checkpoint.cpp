@@ -8,7 +8,7 @@ namespace {
 int checkpoint(const Arguments& arguments) {
   const Run run = join_run(arguments);
   const Verdict verdict = run.checkpoint();
-  const bool holds = verdict.attribution != Attribution::invalid;
+  const bool holds = verdict.attribution != Attribution::invalid && !has_touched(verdict.findings);
   if (holds && !arguments.has("--json")) {
     print("{}: run {}: its cache entries so far are vouched for\n{}", painted("pass"),
           brief_id(run.id()), describe(verdict.findings));

@@ -35,7 +35,7 @@ int compare(const Arguments& arguments) {
   if (arguments.has("--json")) {
     print_json(to_json(answer));
   } else if (answer.comparable) {
-    print("comparable: both runs are valid under {}\n", names_of(answer.runs[0].locks));
+    print("comparable: both runs are reliable under {}\n", names_of(answer.runs[0].locks));
   } else {
     print("not comparable\n");
     for (const Difference& difference : answer.differences) {
@@ -50,7 +50,7 @@ int compare(const Arguments& arguments) {
 
 Command compare_command() {
   return {"compare",
-          "Say whether two runs are both valid under the same locks",
+          "Say whether two runs are both reliable, with the same locks and models",
           "If not, it says what differs and exits 1.",
           "runlock compare 3f2a last",
           Options{{"RUN", "", "an id, a unique prefix or `last`", Option::required},

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "inputs.hpp"
@@ -26,8 +27,9 @@ Options service_options() {
       {"--gateway", "", "cache the command's calls to providers, through a server on loopback"},
       {"--upstream", "NAME=URL", "where openai, anthropic, google or any other provider is",
        Option::many},
-      {"--upstream-id", "NAME=TEXT", "what it serves; needed for a local or private address",
+      {"--upstream-id", "NAME=TEXT", "what it serves; needed unless it is a known provider",
        Option::many},
+      {"--router", "NAME", "this upstream may have several models answer for one", Option::many},
       {"--prices", "FILE", "prices by the token, in LiteLLM's format"},
       {"--max-cost", "NUMBER", "refuse calls once this much is spent"},
       {"--max-calls", "N", "refuse calls once this many are paid for"},
@@ -36,7 +38,7 @@ Options service_options() {
        Option::many},
       {"--cache-outside-state", "", "also cache requests with hosted tools, URLs or earlier turns"},
       {"--listen", "ADDRESS", "let other machines reach the gateway, unencrypted, at this address"},
-      {"--checkpoint-every", "TIME", "such as 5m, or never; default: 60s with a gateway or a sync"},
+      {"--checkpoint-every", "TIME", "such as 5m, or never; default: 60s"},
       {"--trace", "", "report the files that the command reads and that no lock covers"},
       {"--output", "PATTERN", "record the digest of each matching file that it writes",
        Option::many},
@@ -63,6 +65,8 @@ RunServices read_services(const Arguments& arguments) {
   GatewayOptions& gateway = services.gateway_options;
   for (const auto& [name, url] : arguments.pairs("--upstream")) gateway.upstreams[name].url = url;
   for (const auto& [name, id] : arguments.pairs("--upstream-id")) gateway.upstreams[name].id = id;
+  for (const std::string& name : arguments.all("--router"))
+    gateway.upstreams[name].is_router = true;
   gateway.address = arguments.get("--listen").value_or(gateway.address);
   if (arguments.has("--gateway")) services.gateway = true;
   if (arguments.has("--trace")) services.trace = true;
@@ -73,18 +77,17 @@ RunServices read_services(const Arguments& arguments) {
 }
 
 void tell_verdict(const Arguments& arguments, const CommandReport& report) {
-  Verdict verdict = report.verdict;
+  const Verdict& verdict = report.verdict;
   if (arguments.has("--json")) {
     Json line = to_json(report.run.id(), verdict);
     if (report.gateway) line.object()["gateway"] = runlock::to_json(*report.gateway);
     return say("{}\n", line.dump());
   }
   if (report.run.refused()) return;
-  if (const int status = shell_status(report.outcome); status != 0) {
-    verdict.reason += fmt::format("; the command ended with status {}", status);
-  }
   say("{}", describe_verdict(report.run.id(), verdict, stderr));
-  for (const Refusal& refusal : verdict.refusals) say("runlock: {}\n", printable(refusal.detail));
+  for (const Refusal& refusal : verdict.refusals) {
+    if (verdict.refusals.size() > 1) say("runlock: {}\n", printable(refusal.detail));
+  }
   if (arguments.has("--custody")) say("It worked in {}\n", shown_path(report.run.root()));
   if (!report.gateway) return;
   const bool is_stale = report.gateway->paid == 0 && report.gateway->served > 0;
@@ -106,9 +109,13 @@ int run(const Arguments& arguments) {
   if (!report.unsynced.empty()) throw Error(ErrorCode::unsynced, report.unsynced);
   if (report.run.refused()) return status::refused;
   if (report.verdict.attribution != Attribution::valid) return status::invalid;
-  const bool had_refusal =
-      !report.verdict.refusals.empty() || (report.gateway && report.gateway->refused > 0);
-  return had_refusal ? status::call_refused : shell_status(report.outcome);
+  // A command that was ended by a signal leaves its calls unanswered as a matter of course.
+  const bool was_stopped = shell_status(report.outcome) > 128;
+  const bool had_bad_calls = std::ranges::any_of(report.verdict.doubts, [&](const Doubt& doubt) {
+    return doubt.kind == "refused-call" || (doubt.kind == "unanswered-call" && !was_stopped) ||
+           doubt.kind == "repeated-samples" || doubt.kind == "not-reproduced";
+  });
+  return had_bad_calls ? status::bad_calls : shell_status(report.outcome);
 }
 
 }  // namespace
@@ -119,7 +126,9 @@ Command run_command() {
       "Run a command between two checks, and record it",
       "The command keeps standard input and output, and gets RUNLOCK_RUN, RUNLOCK_LEDGER and\n"
       "RUNLOCK_ROOT. In COMMAND, {gateway} stands for the gateway's address. The status is the\n"
-      "command's, except 121 refused, 122 invalid, 123 a call was refused, and 125 runlock failed.",
+      "command's, except 121 refused, 122 invalid or unproven, 123 a call was refused or "
+      "unanswered,\n"
+      "samples were repeated or a replay differs, and 125 runlock failed.",
       "runlock run -- python3 harness.py\n"
       "runlock run --gateway --max-cost 20 --prices prices.json -- inspect eval task.py\n"
       "runlock run --lock generator.lock.json --lock judge.lock.json --label arm=a -- ./evaluate\n"

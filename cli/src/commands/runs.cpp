@@ -55,12 +55,19 @@ std::string metric_of(const RunRecord& run, const std::string& name, const char*
   return run.metrics.contains(name) ? cell(run.metrics.at(name)) : absent;
 }
 
+std::string kinds_of_doubts(const RunRecord& run) {
+  std::vector<std::string> kinds;
+  kinds.reserve(run.doubts.size());
+  for (const Doubt& doubt : run.doubts) kinds.push_back(printable(doubt.kind));
+  return join(kinds, " ");
+}
+
 void print_csv(const std::vector<RunRecord>& runs, const std::vector<std::string>& metrics) {
   const auto number = [](std::optional<int> value) { return value ? std::to_string(*value) : ""; };
   const auto text = [](std::string_view value) { return csv_field(printable(value)); };
   print("id,attribution,state,exit_code,signal,started,ended,host,locks,digests,labels");
   for (const std::string& name : metrics) print(",{}", text(name));
-  print("\r\n");
+  print(",reliable,doubts\r\n");
   for (const RunRecord& run : runs) {
     std::vector<std::string> digests;
     digests.reserve(run.locks.size());
@@ -71,18 +78,20 @@ void print_csv(const std::vector<RunRecord>& runs, const std::vector<std::string
                       text(join(digests, ", ")), text(labels_of(run))},
                      ","));
     for (const std::string& name : metrics) print(",{}", metric_of(run, name, ""));
-    print("\r\n");
+    print(",{},{}\r\n", run.reliable, text(kinds_of_doubts(run)));
   }
 }
 
 void print_table(const std::vector<RunRecord>& runs, const std::vector<std::string>& metrics) {
   if (runs.empty()) return print("no runs match\n");
-  Table table{{"RUN", "ATTRIBUTION", "STATE", "EXIT", "STARTED (UTC)", "LOCKS", "LABELS"}};
+  Table table{
+      {"RUN", "ATTRIBUTION", "DOUBTS", "STATE", "EXIT", "STARTED (UTC)", "LOCKS", "LABELS"}};
   for (const std::string& name : metrics) table[0].push_back(printable(name));
   for (const RunRecord& run : runs) {
     table.push_back({brief_id(run.id), painted(name_of(run.attribution)),
-                     std::string(name_of(run.state)), ending_of(run.exit_code, run.signal),
-                     printable(run.started.substr(0, 19)), names_of(run.locks), labels_of(run)});
+                     run.reliable ? "-" : kinds_of_doubts(run), std::string(name_of(run.state)),
+                     ending_of(run.exit_code, run.signal), printable(run.started.substr(0, 19)),
+                     names_of(run.locks), labels_of(run)});
     for (const std::string& name : metrics) table.back().push_back(metric_of(run, name, "-"));
   }
   print("{}", columns(table));

@@ -152,6 +152,7 @@ int show(const Arguments& arguments) {
     return status::success;
   }
   print("run {} is {}: {}\n", cell(run.id), painted(name_of(run.attribution)), cell(run.reason));
+  if (!run.reliable) print("It is not reliable.\n{}\n", describe_doubts(run.doubts));
   print_facts(run);
   print_events(run);
   if (run.plan) print("\n{}", describe_plan(*run.plan));

@@ -1,16 +1,24 @@
+#include <algorithm>
+
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/ledger/reports.hpp"
 
 namespace runlock::cli {
 namespace {
 
 int vouch(const Arguments& arguments) {
-  const std::size_t released =
-      open_ledger(arguments).vouch(arguments.text("RUN"), arguments.text("--reason"));
+  const Ledger ledger = open_ledger(arguments);
+  const std::string run = ledger.join(arguments.text("RUN")).id();
+  const bool accepts_calls =
+      std::ranges::count(Reports(ledger).show(run).doubts, "unanswered-call", &Doubt::kind) > 0;
+  const std::size_t released = ledger.vouch(run, arguments.text("--reason"));
+  if (accepts_calls && !arguments.has("--json"))
+    print("accepted its unanswered calls; `which --allow-vouched` now sets them aside\n");
   if (arguments.has("--json")) {
-    print_json(Json::Object{{"released", released}});
+    print_json(Json::Object{{"released", released}, {"accepted_unanswered", accepts_calls}});
   } else if (released == 0) {
-    print("the run has no quarantined entry that can be released\n");
+    if (!accepts_calls) print("the run has no quarantined entry that can be released\n");
   } else {
     print("released {}; the run keeps its attribution\n", count_of(released, "entry"));
   }
@@ -20,15 +28,16 @@ int vouch(const Arguments& arguments) {
 }  // namespace
 
 Command vouch_command() {
-  return {"vouch",
-          "Release a closed run's quarantined entries, on your word",
-          "The run stays invalid, and runs that are served its entries say what they rest on.\n"
-          "`revoke` undoes it.",
-          "runlock vouch last --reason 'only a comment in plot.py changed'",
-          Options{{"RUN", "", "an id, a unique prefix or `last`", Option::required},
-                  {"--reason", "TEXT", "why the entries are good", Option::required}} +
-              ledger_option() + json_option(),
-          vouch};
+  return {
+      "vouch",
+      "Release a closed run's quarantined entries, and accept its unanswered calls, on your word",
+      "The run keeps its attribution, and runs that are served its entries say what they rest on.\n"
+      "`revoke` undoes it.",
+      "runlock vouch last --reason 'only a comment in plot.py changed'",
+      Options{{"RUN", "", "an id, a unique prefix or `last`", Option::required},
+              {"--reason", "TEXT", "why the entries are good", Option::required}} +
+          ledger_option() + json_option(),
+      vouch};
 }
 
 }  // namespace runlock::cli

@@ -26,7 +26,7 @@ int perform_which(const Arguments& arguments) {
     Table runs;
     for (const Claim& run : file.runs) {
       if (runs.size() == most) break;
-      runs.push_back({brief_id(run.id), painted(name_of(run.attribution)),
+      runs.push_back({brief_id(run.id), painted(standing_of(run.attribution, run.doubts)),
                       printable(run.started.substr(0, 19)), printable(names_of(run.locks)),
                       printable(labels_of(run)), printable(run.path)});
     }
@@ -43,13 +43,14 @@ Command which_command() {
   return {
       "which",
       "Find the run that wrote a file, and say whether it can be relied on",
-      "Files are found by content. It exits 0 only when each came from a run that is valid now,\n"
-      "exited 0, had no call refused, and rests on no `vouch`.",
+      "Files are found by content. It exits 0 only when each came from a run that is reliable "
+      "now:\n"
+      "`runlock show` lists a run's doubts.",
       "runlock which results/table-2.json\nrunlock which --lock instrument.lock.json "
       "results/*.json",
       Options{{"FILE", "", "files that a run recorded with --output or --metrics", Option::many},
               {"--lock", "FILE", "the run must have had this lock", Option::many},
-              {"--allow-vouched", "", "accept answers that a person released"},
+              {"--allow-vouched", "", "accept a run that rests on a person's `vouch`"},
               {"--sync", "DIR", "first take in this directory; default: the project's"},
               {"--no-sync", "", "do without `sync` of runlock.toml"}} +
           ledger_option() + json_option(),

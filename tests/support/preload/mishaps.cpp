@@ -2,6 +2,7 @@
 //   kill:N    the process is killed just before it takes, or just after it drops, the write lock,
 //             at the Nth such boundary of a commit
 //   write:N   it is killed just before its Nth write at an offset, which is how SQLite writes
+//   step:N    it is killed just before its Nth change to a directory
 //   stop:N    it stops itself once it holds the write lock
 //   stop-at-sync:0  it stops itself before each fsync
 //   nfs:0     every file system is NFS, or only what is below the path in MISHAP_BELOW
@@ -9,10 +10,14 @@
 //   clock:N   the clock is N seconds behind
 //   ahead:N   it is N seconds ahead
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -36,6 +41,11 @@ void boundary() {
   if (chosen("kill:") >= 0 && passed++ == chosen("kill:")) std::raise(SIGKILL);
 }
 
+void step() {
+  static long passed = 0;
+  if (chosen("step:") >= 0 && passed++ == chosen("step:")) std::raise(SIGKILL);
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
@@ -52,6 +62,26 @@ extern "C" ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off6
   static long passed = 0;
   if (chosen("write:") >= 0 && passed++ == chosen("write:")) std::raise(SIGKILL);
   return real(pwrite64, "pwrite64")(descriptor, bytes, size, offset);
+}
+
+extern "C" int rename(const char* from, const char* to) noexcept {
+  step();
+  return ::renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+extern "C" int symlink(const char* target, const char* link) noexcept {
+  step();
+  return ::symlinkat(target, AT_FDCWD, link);
+}
+
+extern "C" int mkdir(const char* path, mode_t mode) noexcept {
+  step();
+  return ::mkdirat(AT_FDCWD, path, mode);
+}
+
+extern "C" int unlink(const char* path) noexcept {
+  step();
+  return ::unlinkat(AT_FDCWD, path, 0);
 }
 
 extern "C" int fsync(int descriptor) {

@@ -71,6 +71,11 @@ class ManagedRun {
   [[nodiscard]] const Gateway* gateway() const;
   /// Files that the work is known to have read. Those that no lock covers become advisory findings.
   void note_reads(const std::vector<std::filesystem::path>& files);
+  /// For work that is not traced: a file that it is writing, which is so known not to be the output
+  /// of a run beside it. That is of use only if wants_writes().
+  void note_write(const std::filesystem::path& file);
+  [[nodiscard]] bool wants_writes() const;
+
   /// Ends the services and records the postflight. `must_hurry` cuts short the wait for answers.
   Verdict finish(const Outcome& outcome, const std::function<bool()>& must_hurry);
   /// The last sync, which follows finish(). Throws `unsynced` as in_step_with_home() does.

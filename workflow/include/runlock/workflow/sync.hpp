@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "runlock/ledger/purge.hpp"
 #include "runlock/ledger/shared_directory.hpp"
 #include "runlock/workflow/notice.hpp"
 
@@ -20,6 +21,11 @@ CompactReport compact_directory(const std::filesystem::path& directory, const No
 /// Ledger::revoke(), and then a sync with the project's directory, if it has one.
 std::vector<std::string> revoke_and_share(const Ledger& ledger, std::string_view run,
                                           std::string_view reason, const Notify& notify);
+
+/// purge(), also in the ledger's home, in the copies of bundles that replays have made beside it,
+/// and in `directory` or else the project's.
+PurgeReport purge_everywhere(const Ledger& ledger, const PurgeTarget& target,
+                             const std::filesystem::path& directory, bool confirmed);
 
 /// Does `work`. If the ledger stands in for one on a network file system, it is synced with its
 /// home there before, and again afterwards if anything was recorded. That last sync throws

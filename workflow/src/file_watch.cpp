@@ -1,0 +1,126 @@
+#include "file_watch.hpp"
+
+#include <algorithm>
+
+#include "reads.hpp"
+#include "runlock/internal/file_digest.hpp"
+#include "runlock/internal/lock_files.hpp"
+#include "runlock/internal/results_status.hpp"
+
+namespace runlock {
+namespace {
+
+bool is_inspect_log(const fs::path& file) noexcept {
+  try {
+    return inspect_log_at(file).has_value();
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+FileWatch::FileWatch(const Run& run, std::vector<FilePattern> outputs,
+                     std::optional<FilePattern> metrics, bool sees_all)
+    : run_(run),
+      traffic_(run),
+      top_(top_in_use(run.apparatus())),
+      outputs_(std::move(outputs), std::move(metrics)),
+      sees_all_(sees_all) {}
+
+void FileWatch::note_read(const fs::path& file) noexcept try {
+  Read read;
+  if (::stat(file.c_str(), &read.status) != 0 || !S_ISREG(read.status.st_mode) ||
+      read.status.st_size == 0 || !traffic_.could_be_output(read.status.st_size))
+    return;
+  const fs::path real = real_path(file);
+  const bool is_inside = is_within(real, top_);
+  const fs::path name = is_inside ? real.lexically_relative(top_) : real;
+  const auto locks = [&](const FrozenLock& lock) {
+    return entry_for_file(lock, run_.apparatus().top() / name) != nullptr;
+  };
+  if (!is_lockable(is_inside ? top_ : "/", name) || std::ranges::any_of(run_.locks(), locks))
+    return;
+  const std::lock_guard locked(mutex_);
+  if (has_written(real) || reads_.contains(real)) return;
+  read.input = {as_utf8(name.native()), digest_of_file(real), is_inspect_log(real)};
+  reads_.emplace(real, std::move(read));
+} catch (const std::exception&) {
+  return;  // What runlock cannot read, the run cannot read either.
+}
+
+void FileWatch::note_write(const fs::path& file) noexcept try {
+  if (file.native().starts_with("/dev/") || file.native().starts_with("/proc/")) return;
+  const fs::path real = real_path(file);
+  const std::lock_guard locked(mutex_);
+  if (!written_.insert(real).second) return;
+  const bool is_output = outputs_.covers(real);
+  if (is_output || real.extension() == ".eval" ||
+      (is_within(real, top_) && is_lockable(top_, real.lexically_relative(top_))))
+    traffic_.note_write(real, is_output);
+} catch (const std::exception&) {
+  return;  // The list is only of use after a kill.
+}
+
+bool FileWatch::has_written(const fs::path& file) const {
+  for (fs::path path = file; path.has_relative_path(); path = path.parent_path()) {
+    if (written_.contains(path)) return true;
+  }
+  return false;
+}
+
+OutputWatch::OtherWriters FileWatch::other_claim(const fs::path& file,
+                                                 const std::vector<Neighbour>& neighbours) const {
+  const fs::path real = real_path(file);
+  const bool is_own = has_written(real);
+  const bool is_named = outputs_.names(file);
+  OutputWatch::OtherWriters others;
+  if (!is_own && !is_named && sees_all_) {
+    others.objection =
+        "no process of this run wrote it. If a daemon such as Docker's did, name the file outright";
+  }
+  for (const Neighbour& other : neighbours) {
+    const bool wrote_it = other.written.contains(real);
+    const bool names_it = std::ranges::count(other.outputs, file) > 0;
+    const bool may_write_it = std::ranges::any_of(other.outputs, [&](const fs::path& pattern) {
+      return FilePattern{"/", pattern}.covers(file);
+    });
+    if (!is_own && (wrote_it || (may_write_it && !is_named))) {
+      others.objection = fmt::format("run {} went on at the same time, and may have written it",
+                                     brief_id(other.id));
+    }
+    if (wrote_it || (names_it && !other.is_closed)) others.runs.push_back(other.id);
+    others.is_claimed |= other.claimed.contains(real);
+  }
+  return others;
+}
+
+std::set<fs::path> FileWatch::own_logs() const {
+  std::set<fs::path> logs;
+  std::ranges::copy_if(written_, std::inserter(logs, logs.end()), is_inspect_log);
+  return logs;
+}
+
+void FileWatch::collect(bool chose_samples, Observations& seen, const Notify& notify) {
+  const std::lock_guard locked(mutex_);
+  const std::vector<Neighbour> neighbours =
+      outputs_.is_empty() ? std::vector<Neighbour>()
+                          : traffic_.neighbours([this](const fs::path& file) {
+                              return outputs_.may_be_metrics(file) &&
+                                     (outputs_.names(file) || has_written(real_path(file)));
+                            });
+  outputs_.collect(
+      top_, own_logs(), [&](const fs::path& file) { return other_claim(file, neighbours); }, seen,
+      notify);
+  std::vector<Input> inputs;
+  for (const auto& [file, read] : reads_) {
+    struct stat now {};
+    Input& input = inputs.emplace_back(read.input);
+    input.was_rewritten = has_written(file) && ::stat(file.c_str(), &now) == 0;
+    // The same results again may be longer by a few digits.
+    input.was_extended = input.was_rewritten && now.st_size > read.status.st_size * 11 / 10 + 4;
+  }
+  traffic_.judge(inputs, chose_samples, seen);
+}
+
+}  // namespace runlock
