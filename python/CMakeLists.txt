@@ -8,6 +8,13 @@ find_package(pybind11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 Python_add_library(runlock_python MODULE WITH_SOABI ${sources})
 runlock_target(runlock_python)
+# An interpreter or a package may have SQLite built in, so sharing the system's is not enough. A copy
+# of the module's own can be made to lock in a way that every other copy respects.
+get_filename_component(sqlite_directory ${RUNLOCK_SQLITE} DIRECTORY)
+if(NOT RUNLOCK_BUNDLED AND EXISTS ${sqlite_directory}/libsqlite3.a)
+  target_link_libraries(runlock_python PRIVATE
+    $<LINK_LIBRARY:WHOLE_ARCHIVE,${sqlite_directory}/libsqlite3.a> m)
+endif()
 target_link_libraries(runlock_python PRIVATE runlock_workflow pybind11::headers)
 target_link_options(runlock_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(runlock_python PRIVATE RUNLOCK_VERSION="${PROJECT_VERSION}")

@@ -10,7 +10,7 @@ from ._checks import Frozen, Report, freeze, verify
 from ._decorator import cached
 from ._errors import CacheMiss, CacheWarning, Error, Invalid, Refused, Rejected
 from ._exact import Exact
-from ._findings import Finding, Verdict
+from ._findings import Doubt, Finding, Verdict
 from ._ledger import Ledger
 from ._native import version as __version__
 from ._notebook import finish, start
@@ -20,6 +20,7 @@ __all__ = [
     "Cache",
     "CacheMiss",
     "CacheWarning",
+    "Doubt",
     "Error",
     "Exact",
     "Finding",

@@ -22,9 +22,11 @@ from ._checks import (
     lock_paths,
     notices,
 )
+from ._clients import gateways
 from ._errors import Refused, warn
 from ._findings import findings_in, verdict_in
 from ._modules import own_modules, stale_modules
+from ._opens import listen, writers
 from ._run import Run, blocks, outer_run
 from ._tasks import checkers
 
@@ -58,6 +60,7 @@ class Block:
             under_way.wait()
         finally:
             run._outer = None
+            writers.pop(self, None)
             self._managed.note_reads([file for _, _, file in own_modules()])
             outcome = _native.Outcome(*outcome_of(error))
             run.verdict = verdict_in(self._managed.finish(outcome, self._must_hurry))
@@ -81,7 +84,17 @@ class Block:
                 "there use its cache; pass them this run, or start them inside its block"
             )
         blocks.change(run, entering=True)
+        if self._managed.wants_writes():
+            listen()
+            writers[self] = self._note_write
         return run
+
+    def _note_write(self, path: str) -> None:
+        """Blocks that are open side by side each have their own outputs."""
+        enclosing = blocks.here.get()
+        is_ours = self._run in enclosing or (not enclosing and len(blocks.chains) == 1)
+        if is_ours and os.getpid() == self._pid:
+            self._managed.note_write(path)
 
     def __enter__(self) -> Run:
         return self._enter(self._begin(outer_run()))
@@ -133,6 +146,7 @@ def run(
     gateway: bool = False,
     upstreams: Mapping[str, str] | None = None,
     upstream_ids: Mapping[str, str] | None = None,
+    routers: str | Iterable[str] = (),
     prices: StrPath | None = None,
     max_cost: float | None = None,
     max_calls: int | None = None,
@@ -155,9 +169,10 @@ def run(
         services.outputs, services.metrics = texts(outputs), os.fspath(metrics or "")
         services.sync, services.without = sync or "", {"sync"} if sync is False else set()
         served = services.gateway_options
-        urls, ids = upstreams or {}, upstream_ids or {}
+        urls, ids, routing = upstreams or {}, upstream_ids or {}, texts(routers)
         served.upstreams = {
-            name: _native.Upstream(urls.get(name, ""), ids.get(name, "")) for name in {*urls, *ids}
+            name: _native.Upstream(urls.get(name, ""), ids.get(name, ""), name in routing)
+            for name in {*urls, *ids, *routing}
         }
         served.prices, served.max_cost, served.max_calls = prices or "", max_cost, max_calls
         served.ignored_fields = set(texts(ignore_fields))
@@ -182,7 +197,8 @@ def run(
             raise Refused(native.refusal().rstrip(), native.id, findings_in(native.preflight()))
         begun = Run(native, extractors, observe, outer)
         if gateway:
-            begun._gateway, begun._upstreams = managed.gateway_url(), managed.upstreams()
+            begun._gateway = managed.gateway_url()
+            gateways[begun._gateway] = managed.upstreams()
         return begun, managed
 
     return Block(begin)

@@ -15,10 +15,10 @@ LEDGER_TROUBLE = ("io", "ledger-busy", "ledger-damaged", "not-found")
 UNREAD = "the cache could not be read, so this is a miss"
 
 
-def key(step: str, model: str, payload: object, *, instrument_version: str) -> str:
+def key(step: str, model: str, payload: object, *, instrument_version: str, trial: int = 0) -> str:
     """The key of a measurement, as `runlock cache key` prints it."""
     data = payload.as_data(Names()) if isinstance(payload, Exact) else payload
-    return _native.Measurement(step, model, data, 0, None).key(instrument_version)
+    return _native.Measurement(step, model, data, 0, None).key(instrument_version, trial)
 
 
 def warn_or_raise(error: Error, loss: str = UNSTORED) -> None:
@@ -41,17 +41,17 @@ class Cache:
         self._run, self._native = run, run.cache()
         self._computer = Computer(self._native)
         self._unpacker = Unpacker()
-        self._names: dict[str | None, Names] = {}
+        self._names: dict[tuple[str | None, str], Names] = {}
 
-    def _names_for(self, instrument: str | None) -> Names:
-        if instrument not in self._names:
-            self._names[instrument] = Names(
-                self._run.roots(instrument), self._run.locked_python_files()
-            )
-        return self._names[instrument]
+    def _names_for(self, instrument: str | None, step: str) -> Names:
+        if (instrument, step) not in self._names:
+            self._names[instrument, step] = Names(self._run, instrument, step)
+        return self._names[instrument, step]
 
-    def _data(self, payload: object, instrument: str | None) -> object:
-        return payload.as_data(self._names_for(instrument)) if type(payload) is Exact else payload
+    def _data(self, payload: object, instrument: str | None, step: str) -> object:
+        if type(payload) is not Exact:
+            return payload
+        return payload.as_data(self._names_for(instrument, step))
 
     def _measure(
         self,
@@ -61,7 +61,7 @@ class Cache:
         replicate: int | None,
         instrument: str | None,
     ) -> _native.Measurement:
-        data = self._data(payload, instrument)
+        data = self._data(payload, instrument, step)
         return _native.Measurement(step, model, data, replicate, instrument)
 
     def _prepare_to_pay(self, missed: _native.Measurement) -> None:
@@ -80,7 +80,7 @@ class Cache:
         default: object = None,
     ) -> Any:
         """The stored value, or `default`. A failing ledger only warns."""
-        data = self._data(payload, instrument) if type(payload) is Exact else payload
+        data = self._data(payload, instrument, step) if type(payload) is Exact else payload
         try:
             stored = self._native.get(step, model, data, replicate, instrument)
         except Error as error:
@@ -121,7 +121,7 @@ class Cache:
         default: object = None,
     ) -> list[Any]:
         """As `get` for each payload."""
-        data = [self._data(p, instrument) if type(p) is Exact else p for p in payloads]
+        data = [self._data(p, instrument, step) if type(p) is Exact else p for p in payloads]
         try:
             found = self._native.get_many(step, model, data, replicate, instrument)
         except Error as error:

@@ -1,6 +1,7 @@
 """Serving an answer, or paying for it once and seeing it stored."""
 
 import asyncio
+import contextlib
 import inspect
 import threading
 import time
@@ -11,8 +12,9 @@ from functools import partial
 from typing import Any
 
 from . import _native
+from ._call_key import CallKey
 from ._errors import Error, warn
-from ._streams import Recording, is_stream
+from ._streams import Recording, has_failed, is_stream
 from ._tasks import Computing, UnderWay, readers, writers
 from ._typed import Unpacker
 from ._values import (
@@ -51,7 +53,8 @@ class Question:
     validate: Validator
     cost: Cost
     unpacker: Unpacker
-    was_paid: bool = False
+    #: For a decorated function, whose answer may turn out to depend on more than its key.
+    key: CallKey | None = None
 
 
 class Computer:
@@ -65,7 +68,6 @@ class Computer:
         return [a.claim for owner, a in inside.get() if owner is self and a.must_compute]
 
     def note_miss(self, question: Question) -> None:
-        question.was_paid = True
         if advice := self.cache.advice_on_miss(question.measurement):
             warn(advice)
 
@@ -100,7 +102,15 @@ class Computer:
             return value
         return decode(stored, question.unpacker)
 
+    def is_permitted(self, question: Question) -> bool:
+        return question.key is None or question.key.permits(partial(self.lose, question.step))
+
     def encode(self, question: Question, value: object) -> Encoded | None:
+        if has_failed(value):
+            warn("the provider's answer ends in an error, so it is not stored")
+            return None
+        if not self.is_permitted(question):
+            return None
         try:
             encoded = encode(value, question.cost)
         except (TypeError, ValueError) as error:
@@ -112,13 +122,16 @@ class Computer:
     def record(self, question: Question, stream: object) -> Recording:
         def keep(items: list[Any], packed: list[Any]) -> None:
             require_valid(items, question.validate)
+            if not self.is_permitted(question):
+                return
             try:
                 encoded = encode_data({STREAM: packed}, cost_of(items, question.cost))
                 self.cache.put(question.measurement, encoded)
             except (Error, TypeError, ValueError) as error:
                 self.lose(question.step, error)
 
-        return Recording(stream, keep, partial(self.lose, question.step))
+        watch = question.key.reads if question.key else contextlib.nullcontext()
+        return Recording(stream, keep, partial(self.lose, question.step), watch)
 
     def answer(self, question: Question, compute: Callable[[], object]) -> Any:
         waits, claims = pauses(), self.claims()

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 import os
 import typing
 from collections.abc import Callable, Collection
@@ -10,16 +9,16 @@ from typing import Any, Literal, TypeVar, cast
 
 from . import _native
 from ._cache import Cache
+from ._call_key import CallKey, KeyChanged
 from ._computing import Question
-from ._errors import warn
-from ._exact import Describer, Unkeyable, digest
-from ._released import ReleasedAnswers, is_bound_to_data
 from ._run import current, is_in_a_run
-from ._settings import Settings
-from ._typed import Unpacker, family_of
+from ._typed import Unpacker
 from ._values import Cost, Validator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: How often a call is keyed anew because its key changed before it could start.
+MOST_RESTARTS = 2
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -33,7 +32,7 @@ def is_called_straight(outside_run: str) -> bool:
     return not is_in_a_run() and (outside_run == "call" or "RUNLOCK_INIT" in os.environ)
 
 
-class Call:
+class Cached:
     """What is the same in each call of one decorated function."""
 
     def __init__(
@@ -45,19 +44,24 @@ class Call:
         validate: Validator,
         cost: Cost,
         ignore: Collection[str],
+        depends_on: Callable[..., object] | None,
     ) -> None:
         self.function, self.step, self.model, self.instrument = function, step, model, instrument
-        self.validate, self.cost, self.ignore = validate, cost, ignore
+        self.validate, self.cost, self.ignore, self.depends_on = validate, cost, ignore, depends_on
         self.name = getattr(function, "__qualname__", type(function).__qualname__)
         self.signature = inspect.signature(function)
-        self.released = ReleasedAnswers(step, model, function)
-        self.first_settings: list[Any] | None = None
-        self.has_warned = False
+        #: Whether a decorated function that calls it can key it as any other helper.
+        self.is_plain = not ignore and depends_on is None
+        #: The files that its calls have read. A later call may be using what one of them kept.
+        self.files_read: set[str] = set()
+        #: How many of its answers were not stored, counting those under way together as one.
+        self.objections = 0
+        self.has_been_called = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Dask sends a script's functions to its workers by value."""
-        settings = self.instrument, self.validate, self.cost, self.ignore
-        return Call, (self.function, self.step, self.model, *settings)
+        options = self.instrument, self.validate, self.cost, self.ignore, self.depends_on
+        return Cached, (self.function, self.step, self.model, *options)
 
     @functools.cached_property
     def unpacker(self) -> Unpacker:
@@ -66,85 +70,38 @@ class Call:
         except Exception:  # An annotation may name what is imported only for a type checker.
             return Unpacker(self.signature.return_annotation)
 
-    def settings(self, describer: Describer) -> list[Any]:
-        """By their digests, since a request may be stored and a setting may be a secret."""
-        found = sorted(Settings(describer).found.items())
-        return [[name, digest(json.dumps(value).encode())] for name, value in found]
+    def ask(self, cache: Cache, args: Any, kwargs: Any) -> tuple[Question, CallKey]:
+        key = CallKey(self, cache._names_for(self.instrument, self.step), args, kwargs)
+        wanted = _native.Measurement(
+            self.step, self.model, key.payload, key.replicate, self.instrument
+        )
+        return Question(self.step, wanted, self.validate, self.cost, self.unpacker, key), key
 
-    def warn_once(self, message: str) -> None:
-        if not self.has_warned:
-            self.has_warned = True
-            warn(f"{message}, or list it in `ignore` if no answer depends on it")
+    def answer(self, args: Any, kwargs: Any, restarts: int = MOST_RESTARTS) -> Any:
+        cache = current().cache
+        question, key = self.ask(cache, args, kwargs)
 
-    def question(self, cache: Cache, args: Any, kwargs: Any) -> tuple[Question, list[Any]]:
-        """With its payload."""
-        bound = self.signature.bind(*args, **kwargs)
-        replicate = bound.arguments.get("replicate")
-        bound.apply_defaults()
-        arguments = dict(bound.arguments)
-        default = arguments.pop("replicate", None)
-        if replicate is None and default:
-            replicate = default
-        describer = Describer(cache._names_for(self.instrument), self.ignore)
+        def compute() -> object:
+            with key.watching(may_restart=restarts > 0):
+                return self.function(*args, **kwargs)
+
         try:
-            function = describer.at(self.name, self.function)
-            given = describer.named(arguments.items(), f"{self.name}: the argument ")
-            settings = self.settings(describer)
-        except Unkeyable as error:
-            raise TypeError(
-                f"{error}. Pass what the answer depends on as data, and list the rest by name in "
-                "`ignore`"
-            ) from None
-        payload = ["cached", function, given, settings]
-        if self.first_settings is None:
-            self.first_settings = settings
-        wanted = _native.Measurement(self.step, self.model, payload, replicate, self.instrument)
-        if (
-            self.released.may_be_in(cache)
-            and settings == self.first_settings
-            and not self.has_state(describer)
-        ):
-            found = self.released.find(cache, wanted, arguments, replicate, self.instrument)
-            wanted = found or wanted
-        return Question(self.step, wanted, self.validate, self.cost, self.unpacker), payload
+            return cache._computer.answer(question, compute)
+        except KeyChanged:
+            return self.answer(args, kwargs, restarts - 1)
 
-    def has_state(self, describer: Describer) -> bool:
-        apart = Describer(describer.names, {*self.ignore, *self.signature.parameters})
-        return is_bound_to_data(apart.of(self.function))
+    async def answer_async(self, args: Any, kwargs: Any, restarts: int = MOST_RESTARTS) -> Any:
+        cache = current().cache
+        question, key = self.ask(cache, args, kwargs)
 
-    def after_paying(self, cache: Cache, args: Any, kwargs: Any, before: list[Any]) -> None:
-        """A counter or a log among a function's objects would make each later run pay again."""
-        if self.has_warned:
-            return
+        async def compute() -> object:
+            with key.watching(may_restart=restarts > 0):
+                return await self.function(*args, **kwargs)
+
         try:
-            after = self.question(cache, args, kwargs)[1]
-        except Exception:  # The answer has been paid for, and the next call will say what is wrong.
-            return
-        if after != before:
-            name = first_difference(before, after) or "an argument"
-            self.warn_once(
-                f"{name} changed during a call of {self.name}, and is part of its key, so a later "
-                "run may pay again; leave it unchanged"
-            )
-
-    def as_annotated(self, answer: object) -> object:
-        """The first release stored a named tuple as a list."""
-        kind = self.unpacker.annotation
-        if type(answer) is list and isinstance(kind, type) and family_of(kind) == "namedtuple":
-            return kind(*answer)
-        return answer
-
-
-def first_difference(before: Any, after: Any) -> str | None:
-    """The innermost variable, argument or attribute in which two descriptions differ."""
-    if not (isinstance(before, list) and isinstance(after, list)) or before[:1] == ["dict"]:
-        return None
-    for one, other in zip(before, after):
-        if one != other:
-            is_pair = isinstance(one, list) and len(one) == 2 and isinstance(one[0], str)
-            is_named = is_pair and one[0] not in ("list", "tuple", "dict", "set", "float")
-            return first_difference(one, other) or (one[0] if is_named else None)
-    return None
+            return await cache._computer.answer_async(question, compute)
+        except KeyChanged:
+            return await self.answer_async(args, kwargs, restarts - 1)
 
 
 def cached(
@@ -155,44 +112,42 @@ def cached(
     validate: Validator = None,
     cost: Cost = None,
     ignore: str | Collection[str] = (),
+    depends_on: Callable[..., object] | None = None,
     outside_run: Literal["raise", "call"] = "raise",
 ) -> Callable[[Function], Function]:
     """Caches a function, plain or async, in whichever run is current when it is called.
 
-    The key has the function, the variables that it reads or is bound to, and its arguments with
-    their order and types. An argument called `replicate` chooses the replicate instead. `ignore`
-    names the arguments, variables and attributes that no answer depends on. With
-    `outside_run="call"`, the function is simply called when there is no run, as in a unit test.
+    The key has the function, its arguments with their order and types, your own code that it
+    reaches, and the whole of every global that this code names. An argument called `replicate`
+    chooses the replicate instead. What cannot be keyed is a TypeError, with two ways out. `ignore`
+    names the arguments, variables, attributes and files that no answer depends on. `depends_on` is
+    a function whose result joins the key in their place; it gets those of the call's arguments
+    that it has parameters for. With `outside_run="call"`, the function is simply called when there
+    is no run, as in a unit test.
     """
     if outside_run not in ("raise", "call"):
         raise ValueError(f"outside_run must be 'raise' or 'call', not {outside_run!r}")
+    if not (depends_on is None or callable(depends_on)):
+        raise TypeError("depends_on must be a function, such as `lambda: index.version`")
     ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
 
     def decorate(function: Function) -> Function:
         if isinstance(function, (staticmethod, classmethod)):
             return cast(Function, type(function)(decorate(function.__func__)))
-        call = Call(function, step, model, instrument, validate, cost, ignored)
+        call = Cached(function, step, model, instrument, validate, cost, ignored, depends_on)
 
         def plain(*args: Any, **kwargs: Any) -> Any:
             if is_called_straight(outside_run):
                 return function(*args, **kwargs)
-            cache = current().cache
-            question, payload = call.question(cache, args, kwargs)
-            answer = cache._computer.answer(question, lambda: function(*args, **kwargs))
-            if question.was_paid:
-                call.after_paying(cache, args, kwargs, payload)
-            return call.as_annotated(answer)
+            return call.answer(args, kwargs)
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
             if is_called_straight(outside_run):
                 return await function(*args, **kwargs)
-            cache = current().cache
-            question, payload = call.question(cache, args, kwargs)
-            answer = await cache._computer.answer_async(question, lambda: function(*args, **kwargs))
-            if question.was_paid:
-                call.after_paying(cache, args, kwargs, payload)
-            return call.as_annotated(answer)
+            return await call.answer_async(args, kwargs)
 
-        return cast(Function, functools.wraps(function)(awaited if is_async(function) else plain))
+        wrapper = functools.wraps(function)(awaited if is_async(function) else plain)
+        vars(wrapper)["__runlock__"] = call
+        return cast(Function, wrapper)
 
     return decorate

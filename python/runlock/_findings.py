@@ -20,12 +20,25 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """A reason not to rely on a run, such as "unanswered-call"."""
+
+    kind: str
+    detail: str
+
+
+@dataclass(frozen=True)
 class Verdict:
-    """A recorded check, and the run's attribution after it."""
+    """A recorded check, with the run's attribution and its doubts after it."""
 
     attribution: str
     reason: str
     findings: list[Finding]
+    doubts: list[Doubt]
+
+    @property
+    def reliable(self) -> bool:
+        return not self.doubts
 
 
 def findings_in(text: str) -> list[Finding]:
@@ -35,4 +48,5 @@ def findings_in(text: str) -> list[Finding]:
 def verdict_in(text: str) -> Verdict:
     fields = json.loads(text)
     findings = [Finding(**finding) for finding in fields["findings"]]
-    return Verdict(fields["attribution"], fields["reason"], findings)
+    doubts = [Doubt(**doubt) for doubt in fields["doubts"]]
+    return Verdict(fields["attribution"], fields["reason"], findings, doubts)

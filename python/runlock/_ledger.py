@@ -127,7 +127,7 @@ class Ledger:
         """Why `run` hits or misses."""
         if isinstance(payload, Exact):
             joined = self._native.join(self.show(run)["id"], check_options())
-            payload = payload.as_data(Names(joined.roots(instrument), joined.locked_python_files()))
+            payload = payload.as_data(Names(joined, instrument, step))
         measurement = _native.Measurement(step, model, payload, replicate, instrument)
         return record(self._native.explain(run, measurement))
 
@@ -154,8 +154,23 @@ class Ledger:
 
     @synced
     def vouch(self, run: str, reason: str) -> int:
-        """Releases a closed run's quarantined entries on your word, and returns how many."""
+        """Releases a closed run's quarantined entries on your word, and returns how many.
+
+        It also accepts the run's unanswered calls.
+        """
         return self._native.vouch(run, reason)
+
+    def purge(
+        self,
+        *,
+        run: str | None = None,
+        file: StrPath | None = None,
+        matching: str | None = None,
+        sync: StrPath = "",
+        yes: bool = False,
+    ) -> Record:
+        """Counts answers, requests and stored files, and with `yes` erases them everywhere."""
+        return record(_native.purge(self._native, run, file, matching, os.fspath(sync), yes))
 
     @synced
     def backup(self, target: StrPath, *, force: bool = False) -> None:

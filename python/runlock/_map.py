@@ -54,7 +54,7 @@ class Campaign:
             wanted = self.owner._measure(
                 self.step, self.model, payload, self.replicate, self.instrument
             )
-            keys.append(wanted.key(""))
+            keys.append(wanted.key("", 0))
             self.wanted.setdefault(keys[-1], (payload, wanted))
         misses = [key for key in self.wanted if not self.serve(key)]
         self.compute([tuple(misses[i : i + batch_size]) for i in range(0, len(misses), batch_size)])
@@ -64,7 +64,7 @@ class Campaign:
         ]
 
     def serve(self, key: str) -> bool:
-        payload = self.owner._data(self.wanted[key][0], self.instrument)
+        payload = self.owner._data(self.wanted[key][0], self.instrument, self.step)
         try:
             stored = self.cache.get(self.step, self.model, payload, self.replicate, self.instrument)
         except Error as error:

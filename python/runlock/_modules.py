@@ -18,7 +18,8 @@ from typing import Any
 
 from ._exact import is_plain
 from ._names import code_within, compile_file, is_installed, shape_of
-from ._variables import CHANGING
+
+CHANGING = "append appendleft add extend put put_nowait update setdefault pop popleft clear".split()
 
 
 def start_of_process() -> float:

@@ -17,7 +17,13 @@ Run = TypeVar("Run", bound=Joinable)
 class OpenBlocks(Generic[Run]):
     """The blocks that are open in this process, and the variables that its children inherit."""
 
-    NAMES = ("RUNLOCK_RUN", "RUNLOCK_LEDGER", "RUNLOCK_ROOT", "RUNLOCK_GATEWAY")
+    NAMES = (
+        "RUNLOCK_RUN",
+        "RUNLOCK_LEDGER",
+        "RUNLOCK_ROOT",
+        "RUNLOCK_GATEWAY",
+        "RUNLOCK_UPSTREAMS",
+    )
 
     def __init__(self) -> None:
         self.here: ContextVar[tuple[Run, ...]] = ContextVar("runlock", default=())

@@ -17,6 +17,7 @@ from ._checks import (
     StrPath,
     check_options,
 )
+from ._clients import gateways
 from ._errors import Error, Invalid, warn
 from ._findings import Finding, Verdict, findings_in, verdict_in
 from ._map import Campaign
@@ -42,7 +43,6 @@ class Run:
         self._native, self._outer = native, outer
         self._remarked: set[Finding] = set()
         self._gateway = ""
-        self._upstreams: list[str] = []
         self._callbacks = extractors, observe
         self.id: str = native.id
         self.cache = Cache(native)
@@ -50,19 +50,23 @@ class Run:
         self.verdict: Verdict | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return join, (self._environment()["RUNLOCK_LEDGER"], self.id, self._gateway)
+        upstreams = tuple(gateways.get(self._gateway, {}).items())
+        return join, (self._environment()["RUNLOCK_LEDGER"], self.id, self._gateway, upstreams)
 
     def _environment(self) -> dict[str, str]:
         variables = {name: os.fsdecode(v) for name, v in self._native.environment().items()}
-        return variables | ({"RUNLOCK_GATEWAY": self._gateway} if self._gateway else {})
+        if self._gateway:
+            pairs = (f"{name}={identity}" for name, identity in gateways[self._gateway].items())
+            variables |= {"RUNLOCK_GATEWAY": self._gateway, "RUNLOCK_UPSTREAMS": " ".join(pairs)}
+        return variables
 
     def gateway_url(self, upstream: str = "openai") -> str:
         """The base URL to give that provider's client. It holds a secret of the run."""
         gateway = self._gateway or os.environ.get("RUNLOCK_GATEWAY")
         if not gateway:
             raise Error("the run has no gateway; begin it with gateway=True", "run-state")
-        if self._upstreams and upstream not in self._upstreams:
-            known = ", ".join(self._upstreams)
+        if gateway in gateways and upstream not in gateways[gateway]:
+            known = ", ".join(gateways[gateway])
             raise Error(f"there is no upstream {upstream!r}, only {known}", "bad-input")
         return f"{gateway}/{upstream}"
 
@@ -111,19 +115,28 @@ class Run:
         return campaign.results(list(payloads), batch_size)
 
     def _require_sound(self, verdict: Verdict, cause: BaseException | None = None) -> None:
-        if verdict.attribution != "invalid":
+        is_touched = any(finding.kind == "touched" for finding in verdict.findings)
+        if verdict.attribution != "invalid" and not is_touched:
             self._remarked.update(self.preflight)
             if remarks := [f for f in verdict.findings if f not in self._remarked]:
                 self._remarked.update(remarks)
                 warn(f"the check passed, with remarks\n{describe(remarks)}", UserWarning)
+            # The caller knows of an exception that ended the block.
+            doubts = verdict.doubts if verdict.attribution == "valid" and cause is None else []
+            for doubt in doubts:
+                warn(f"run {self.id[:12]} is not reliable: {doubt.detail}", UserWarning)
             return
         lines = describe(verdict.findings)
-        message = f"run {self.id[:12]} is invalid: {verdict.reason}\n{lines}".rstrip()
+        message = f"run {self.id[:12]} is {verdict.attribution}: {verdict.reason}\n{lines}".rstrip()
         raise Invalid(message, self.id, verdict.findings) from cause
 
 
 @functools.lru_cache(maxsize=8)
-def join(ledger: StrPath, run_id: str, gateway: str = "") -> Run:
+def join(
+    ledger: StrPath, run_id: str, gateway: str = "", upstreams: tuple[tuple[str, str], ...] = ()
+) -> Run:
+    if gateway:
+        gateways[gateway] = dict(upstreams)
     run = Run(_native.Ledger.open(ledger).join(run_id, check_options()))
     run._gateway = gateway
     return run

@@ -16,11 +16,34 @@ def is_stream(value: object) -> bool:
     return isinstance(value, (Iterator, AsyncIterator))
 
 
+def member(value: object, name: str) -> Any:
+    """Of an SDK's object, or of the same as a dict."""
+    return value.get(name) if isinstance(value, dict) else getattr(value, name, None)
+
+
+def parts_of(items: list[Any], name: str) -> list[Any]:
+    lists = (member(item, name) for item in items)
+    return [part for parts in lists if isinstance(parts, list) for part in parts]
+
+
+def has_failed(answer: object) -> bool:
+    """Whether an SDK's answer, or a piece of one, says that the provider gave up."""
+    if any(member(choice, "finish_reason") == "error" for choice in parts_of([answer], "choices")):
+        return True
+    is_response = member(answer, "object") == "response"
+    return is_response and member(answer, "status") in ("failed", "cancelled")
+
+
 def was_cut_short(items: list[Any]) -> bool:
     """The SDKs end a stream without an error when its connection closes early."""
-    kinds = [getattr(item, "type", None) for item in items]
-    if items and getattr(items[-1], "object", None) in ("chat.completion.chunk", "text_completion"):
-        return not any(choice.finish_reason for item in items for choice in item.choices or ())
+    kinds = [member(item, "type") for item in items]
+    if any(map(has_failed, items)):
+        return True
+    if items and member(items[-1], "object") in ("chat.completion.chunk", "text_completion"):
+        return not any(member(choice, "finish_reason") for choice in parts_of(items, "choices"))
+    candidates = parts_of(items, "candidates")
+    if any(member(candidate, "content") for candidate in candidates):
+        return not any(member(c, "finish_reason") or member(c, "finishReason") for c in candidates)
     if kinds[:1] == ["response.created"]:
         return kinds[-1] not in ("response.completed", "response.incomplete")
     return kinds[:1] == ["message_start"] and "message_stop" not in kinds
@@ -76,7 +99,15 @@ class Replayed:
 class Recording:
     """Passes a stream on as it comes, and has it kept once its end has been read."""
 
-    def __init__(self, stream: Any, keep: Keep, lose: Callable[[Exception], None]) -> None:
+    def __init__(
+        self,
+        stream: Any,
+        keep: Keep,
+        lose: Callable[[Exception], None],
+        watch: contextlib.AbstractContextManager[object],
+    ) -> None:
+        """`watch` is entered whenever the stream's own code runs."""
+        self._watch = watch
         self._stream, self._keep, self._lose = stream, keep, lose
         self._items: list[Any] = []
         self._packed: list[Any] = []
@@ -109,7 +140,8 @@ class Recording:
 
     def __next__(self) -> Any:
         try:
-            item = next(self._stream)
+            with self._watch:
+                item = next(self._stream)
         except BaseException as error:
             self._end(error)
             raise
@@ -120,7 +152,8 @@ class Recording:
 
     async def __anext__(self) -> Any:
         try:
-            item = await anext(self._stream)
+            with self._watch:
+                item = await anext(self._stream)
         except BaseException as error:
             self._end(error)
             raise

@@ -18,6 +18,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from . import _native
 from ._errors import Error
 from ._exact import is_pydantic
 from ._names import MAIN
@@ -38,7 +39,6 @@ AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], object]]] =
     "uuid": (uuid.UUID, str, uuid.UUID),
 }
 COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-SECRET_WORDS = ("key", "secret", "token", "password", "auth")
 
 
 def family_of(kind: type) -> str | None:
@@ -135,7 +135,7 @@ def harmless(attributes: dict[str, object]) -> dict[str, object]:
         name: member
         for name, member in attributes.items()
         if member is None or type(member) in (str, int, float, bool)
-        if not (type(member) is str and any(word in name.lower() for word in SECRET_WORDS))
+        if not (type(member) is str and _native.names_secret(name))
     }
 
 

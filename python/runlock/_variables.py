@@ -1,33 +1,67 @@
-"""Which outside variables a function's answer can depend on, going by its bytecode."""
+"""The outside variables that a function's code names, going by its bytecode."""
 
+import collections
 import dis
 import functools
 import itertools
+import queue
 from collections.abc import Iterator
+from dataclasses import dataclass
 from types import CodeType
 
 from ._names import code_within
 
-#: Methods that put something into a container and give nothing of it back.
-RECORDING = {"append", "appendleft", "add", "extend", "put", "put_nowait"}
-CHANGING = (*RECORDING, "update", "setdefault", "pop", "popleft", "clear")
+Steps = list[dis.Instruction]
+
+#: By exact type, the methods that put something into a container and give nothing of it back.
+RECORDING: dict[type, tuple[str, ...]] = {
+    list: ("append", "extend"),
+    set: ("add",),
+    collections.deque: ("append", "appendleft", "extend"),
+    queue.Queue: ("put", "put_nowait"),
+}
 ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
+GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
-def steps_of(code: CodeType) -> Iterator[list[dis.Instruction]]:
-    """Its own, and those of each function inside it."""
+@dataclass(frozen=True)
+class Use:
+    """One place where code names a variable, such as `os` in `os.environ["MODEL"]`."""
+
+    name: str
+    #: What is taken of it in turn: (".", an attribute) or ("[", a constant).
+    path: tuple[tuple[str, object], ...] = ()
+    #: The text that the end of the path is called with, as in `getenv("MODEL", "small")`.
+    called_with: str | None = None
+    #: Whether this is the name in `total += cost`.
+    is_added_to: bool = False
+
+    def only_writes(self, value: object) -> bool:
+        """Whether nothing of the value can reach an answer from here."""
+        if self.is_added_to:
+            return type(value) in (int, float, str, list)
+        return any(self.path == ((".", method),) for method in RECORDING.get(type(value), ()))
+
+
+@dataclass(frozen=True)
+class Import:
+    """A name that an import inside a function binds."""
+
+    module: str
+    level: int
+    #: What is taken from the module; None for the module itself.
+    member: str | None
+    #: Whether the name is bound to the top package, as `import os.path` binds `os`.
+    binds_package: bool
+
+
+def steps_of(code: CodeType) -> Iterator[Steps]:
+    """Its own instructions, and those of each function inside it."""
     for part in code_within(code):
         yield [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
 
 
-def only_records(steps: list[dis.Instruction], at: int) -> bool:
-    """Whether a load, at that place, is of `log` in `log.append(...)`."""
-    after = steps[at + 1]
-    return after.opname in ATTRIBUTE_LOADS and after.argval in RECORDING
-
-
-def only_counts(steps: list[dis.Instruction], at: int) -> bool:
-    """Whether a load, at that place, is of `total` in `total += ...`."""
+def is_added_to(steps: Steps, at: int) -> bool:
     load = steps[at]
     store = load.opname.replace("LOAD", "STORE")
     for before, step in itertools.pairwise(steps[at:]):
@@ -37,79 +71,69 @@ def only_counts(steps: list[dis.Instruction], at: int) -> bool:
     return False
 
 
-@functools.lru_cache(maxsize=4096)
-def variables_read(code: CodeType, load: str) -> tuple[str, ...]:
-    """The names that `load`, such as LOAD_GLOBAL, reads for more than keeping a log or a count."""
-    read = {
-        step.argval
-        for steps in steps_of(code)
-        for at, step in enumerate(steps)
-        if step.opname == load and not only_records(steps, at) and not only_counts(steps, at)
-    }
-    return tuple(sorted(read))
-
-
-@functools.lru_cache(maxsize=4096)
-def attributes_of(code: CodeType) -> tuple[frozenset[str], frozenset[str]]:
-    """The names of the attributes that it reads, and of those that it sets or adds to."""
-    named, changed = set(), set()
-    for steps in steps_of(code):
-        # Where each `x[...]` that is assigned to begins, in the source.
-        targets = {start_of(step) for step in steps if step.opname == "STORE_SUBSCR"}
-        for step, after in itertools.pairwise(steps):
-            if step.opname in ATTRIBUTE_LOADS:
-                named.add(step.argval)
-                is_called_on = after.opname in ATTRIBUTE_LOADS and after.argval in CHANGING
-                if is_called_on or start_of(step) in targets:
-                    changed.add(step.argval)
-            elif step.opname == "STORE_ATTR":
-                changed.add(step.argval)
-    return frozenset(named), frozenset(changed)
-
-
-def start_of(step: dis.Instruction) -> object:
-    return step.positions and (step.positions.lineno, step.positions.col_offset)
-
-
-#: A global's name, and the attributes and constant subscripts that are taken of it in turn.
-Access = tuple[tuple[str, object], ...]
-
-
-def access_at(steps: list[dis.Instruction]) -> Access | None:
-    """From the load of a global on. Nothing where that only leads to a store, or to a count."""
-    access: list[tuple[str, object]] = [(".", steps[0].argval)]
-    at = 1
-    while not only_records(steps, at - 1):
-        step, following = steps[at], steps[min(at + 1, len(steps) - 1)]
-        is_subscript = following.opname == "BINARY_SUBSCR" or following.argrepr == "[]"
-        if step.opname in ATTRIBUTE_LOADS:
-            access.append((".", step.argval))
-            at += 1
-        elif step.opname in ("LOAD_CONST", "LOAD_SMALL_INT") and is_subscript:
-            access.append(("[", step.argval))
-            at += 2
-        else:
-            sets_attribute = (
-                step.opname == "STORE_ATTR"
-                or following.opname == "LOAD_ATTR"
-                and step.opname == "COPY"
-            )
-            sets_item = following.opname == "STORE_SUBSCR" or (following.opname, following.arg) == (
-                "COPY",
-                2,
-            )
-            return None if sets_attribute or sets_item else tuple(access)
+def text_argument(steps: Steps) -> str | None:
+    """The first argument of the call that begins with these steps, if that is constant text."""
+    first, *rest = [step for step in steps if step.opname != "PUSH_NULL"] or [steps[0]]
+    if first.opname != "LOAD_CONST" or not isinstance(first.argval, str):
+        return None
+    for count, step in enumerate(rest[:2], 1):
+        if step.opname in ("PRECALL", "CALL"):
+            return first.argval if step.arg == count else None
+        if not step.opname.startswith("LOAD_") or step.opname in ATTRIBUTE_LOADS:
+            break
     return None
 
 
+def use_at(steps: Steps, at: int, name: str) -> Use:
+    path: list[tuple[str, object]] = []
+    end = at + 1
+    while True:
+        step, following = steps[end], steps[min(end + 1, len(steps) - 1)]
+        is_subscript = following.opname == "BINARY_SUBSCR" or following.argrepr == "[]"
+        if step.opname in ATTRIBUTE_LOADS:
+            path.append((".", step.argval))
+            end += 1
+        elif step.opname in ("LOAD_CONST", "LOAD_SMALL_INT") and is_subscript:
+            path.append(("[", None if isinstance(step.argval, slice) else step.argval))
+            end += 2
+        else:
+            called_with = text_argument(steps[end : end + 5])
+            return Use(name, tuple(path), called_with, is_added_to(steps, at))
+
+
 @functools.lru_cache(maxsize=4096)
-def globals_read(code: CodeType) -> tuple[Access, ...]:
-    """Such as `args.temperature` or `CONFIG["prompt"]`, each as far as the code spells it out."""
+def uses_in(code: CodeType, loads: tuple[str, ...]) -> tuple[Use, ...]:
+    """The uses of names by instructions that start with one of `loads`, such as LOAD_DEREF."""
+    uses: list[Use] = []
+    for steps in steps_of(code):
+        for at, step in enumerate(steps):
+            if any(load in step.opname for load in loads):
+                # Later Pythons join two instructions into one, which then has two names.
+                *earlier, last = step.argval if isinstance(step.argval, tuple) else [step.argval]
+                if step.opname.startswith("LOAD"):
+                    uses += map(Use, earlier)
+                uses.append(use_at(steps, at, last))
+    return tuple(dict.fromkeys(uses))
+
+
+@functools.lru_cache(maxsize=4096)
+def imports_in(code: CodeType) -> tuple[tuple[str, Import], ...]:
     found = []
     for steps in steps_of(code):
-        found += [
-            access_at(steps[at : at + 20] + steps[-1:] * 3)
-            for at, step in enumerate(steps)
-            if step.opname == "LOAD_GLOBAL" and not only_counts(steps, at)
-        ]
-    return tuple(dict.fromkeys(access for access in found if access))
+        for at, step in enumerate(steps):
+            if step.opname != "IMPORT_NAME":
+                continue
+            level, is_from = steps[at - 2].argval, steps[at - 1].argval is not None
+            member = None
+            for later in steps[at + 1 :]:
+                if later.opname == "IMPORT_FROM":
+                    member = later.argval
+                elif later.opname.startswith("STORE_"):
+                    name = later.argval[0] if isinstance(later.argval, tuple) else later.argval
+                    taken = member if is_from else None
+                    found.append((name, Import(step.argval, level, taken, member is None)))
+                    if not is_from:
+                        break
+                elif is_from:
+                    break
+    return tuple(found)

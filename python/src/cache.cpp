@@ -3,6 +3,7 @@
 #include <runlock/workflow/run.hpp>
 
 #include "binding.hpp"
+#include "runlock/core/secrets.hpp"
 
 namespace runlock::python {
 namespace {
@@ -70,10 +71,11 @@ std::vector<bool> put_batch(const Cache& cache, const std::string& host, const s
 
 void bind_cache(py::module_& module) {
   module.def("check_value", check_value);
+  module.def("names_secret", names_secret);
   py::class_<Measurement>(module, "Measurement")
       .def(py::init(&measurement_of))
-      .def("key", [](const Measurement& m, const std::string& version) {
-        return population_key(m.step, version, m.model, m.payload).str();
+      .def("key", [](const Measurement& m, const std::string& version, std::int64_t trial) {
+        return population_key(m.step, version, m.model, m.payload, trial).str();
       });
 
   py::class_<Attempt>(module, "Attempt")

@@ -57,6 +57,16 @@ void bind_results(py::module_& module) {
       },
       Unlocked());
   module.def(
+      "purge",
+      [](const Ledger& ledger, Name run, std::optional<Path> file, Name matching,
+         const std::string& directory, bool confirmed) {
+        return to_json(purge_everywhere(ledger,
+                                        {std::move(run), std::move(file), std::move(matching)},
+                                        directory, confirmed))
+            .dump();
+      },
+      Unlocked());
+  module.def(
       "compact",
       [](const std::string& directory, Notices& notices) {
         return to_json(compact_directory(sync_directory(directory), notices.gatherer())).dump();

@@ -21,7 +21,7 @@ Notify to_standard_error() {
 }
 
 void bind_request(py::module_& module) {
-  py::class_<Upstream>(module, "Upstream").def(py::init<std::string, std::string>());
+  py::class_<Upstream>(module, "Upstream").def(py::init<std::string, std::string, bool>());
   py::class_<GatewayOptions>(module, "GatewayOptions")
       .def_readwrite("upstreams", &GatewayOptions::upstreams)
       .def_readwrite("prices", &GatewayOptions::prices)
@@ -80,11 +80,15 @@ std::string finish(ManagedRun& managed, const Outcome& outcome,
   return text_of(unlocked([&] { return managed.finish(outcome, must_hurry); }));
 }
 
+std::size_t position_of_lock(const Run& run, const std::optional<std::string>& instrument) {
+  const auto found = std::ranges::find(run.locks(), instrument, &FrozenLock::instrument);
+  return found == run.locks().end() ? 0 : found - run.locks().begin();
+}
+
 /// The directories that hold the files of one of a run's locks: its copy, if any, and its root.
 std::vector<fs::path> roots_of(const Run& run, const std::optional<std::string>& instrument) {
   const Apparatus& apparatus = run.apparatus();
-  const auto found = std::ranges::find(apparatus.locks, instrument, &FrozenLock::instrument);
-  const std::size_t lock = found == apparatus.locks.end() ? 0 : found - apparatus.locks.begin();
+  const std::size_t lock = position_of_lock(run, instrument);
   if (apparatus.copies.empty()) return {apparatus.locks[lock].root};
   return {apparatus.copies[lock], apparatus.locks[lock].root};
 }
@@ -117,6 +121,14 @@ void bind_run(py::module_& module) {
       .def("roots", roots_of, Unlocked())
       .def("locked_python_files", locked_python_files, Unlocked())
       .def(
+          "pins",
+          [](const Run& run, const std::optional<std::string>& instrument, const std::string& step,
+             const fs::path& path) {
+            const std::optional<Lock>& lock = run.locks()[position_of_lock(run, instrument)].lock;
+            return lock && pins(*lock, step, path.native());
+          },
+          Unlocked())
+      .def(
           "lock_digests",
           [](const Run& run) {
             std::vector<std::string> digests;
@@ -135,7 +147,8 @@ void bind_run(py::module_& module) {
 std::string text_of(const Verdict& verdict) {
   return Json(Json::Object{{"findings", to_json(verdict.findings)},
                            {"attribution", name_of(verdict.attribution)},
-                           {"reason", verdict.reason}})
+                           {"reason", verdict.reason},
+                           {"doubts", to_json(verdict.doubts)}})
       .dump();
 }
 
@@ -151,13 +164,15 @@ void bind_runs(py::module_& module) {
            [](const ManagedRun& m) { return m.gateway() == nullptr ? "" : m.gateway()->url(); })
       .def("upstreams",
            [](const ManagedRun& managed) {
-             std::vector<std::string> names;
+             std::map<std::string, std::string> identities;
              for (const auto& [name, upstream] : managed.gateway()->upstreams())
-               names.push_back(name);
-             return names;
+               identities[name] = identity_of(upstream);
+             return identities;
            })
       .def("share", &ManagedRun::share, Unlocked())
       .def("note_reads", &ManagedRun::note_reads)
+      .def("note_write", &ManagedRun::note_write, Unlocked())
+      .def("wants_writes", &ManagedRun::wants_writes)
       .def("finish", finish);
   module.def("run_in_environment", run_in_environment);
 }

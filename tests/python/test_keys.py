@@ -200,28 +200,15 @@ def test_random_calls_share_a_key_only_if_they_are_the_same(frozen):
     assert second["paid"] == 0
 
 
-RELEASED = """
-import runlock
-with runlock.run() as run:
-    for name, arguments in [("judge", {"options": {"a": 1, "b": 2}}), ("twin", {"options": 1})]:
-        run.cache.put("judge", "m", {"function": name, "arguments": arguments}, "released")
-"""
-TODAY = """
-import runlock, twin
-@runlock.cached("judge", "m")
-def judge(options):
-    return "paid"
-with runlock.run():
-    print(judge({"a": 1, "b": 2}), judge({"b": 2, "a": 1}), twin.twin(1))
-"""
+def test_an_answer_of_the_format_1_decorator_is_kept_and_never_served(run, frozen):
+    def judge(options):
+        return "paid"
 
-
-def test_answers_of_the_first_release_hit_where_only_one_call_can_be_meant(lab):
-    twin = "import runlock\n@runlock.cached('judge', 'm')\ndef twin(options):\n    return 'paid'"
-    lab.freeze(*(lab.write(name, twin).name for name in ("twin.py", "never_imported.py")))
-    lab.python(RELEASED)
-    lab.damage("DELETE FROM run_settings")  # Which is how that release's runs are known.
-    assert lab.python(TODAY).out == "released paid paid\n"
+    old = {"function": judge.__qualname__, "arguments": {"options": 1}}
+    run.cache.put("judge", "m", old, "of format 1")
+    frozen.damage("DELETE FROM run_settings")  # Which is how that format's runs are known.
+    assert cached(judge)(1) == "paid"
+    assert "of format 1" in frozen("cache", "export", "--quarantined").out
 
 
 def test_a_thread_of_an_outer_block_is_never_given_the_inner_run(frozen):

@@ -224,7 +224,7 @@ def test_a_shortage_of_descriptors_is_not_a_finding(lab, spare):
 
 
 def test_python_says_what_the_command_says(frozen):
-    with pytest.warns(UserWarning, match="touched +prompt.txt"), runlock.run():
+    with pytest.raises(runlock.Invalid, match="touched +prompt.txt"), runlock.run():
         os.utime("prompt.txt", (1, 1))
     frozen.freeze(name="second")
     with pytest.warns(UserWarning, match="second.lock.json is here too"):
