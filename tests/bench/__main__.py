@@ -14,7 +14,6 @@ def main():
     import caching
     import checking
     import history
-    import released
     import serving
     from lab import BUILD, Lab
 
@@ -30,7 +29,6 @@ def main():
             checking.wrap,
             checking.files,
             checking.memory,
-            released.first_release,
             caching.cache,
             caching.reuse,
             caching.claims,

@@ -7,14 +7,14 @@ import shutil
 import pytest
 
 from lab import BUILD, PYTHON, ROOT, uninstrumented
-from tutorial import require_promised, tutorial_script
+from manual import Manual, require_promised
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = Manual(ROOT)
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = ROOT / "examples/evaluation"
 
 
-def blocks(page, languages):
-    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+blocks = MANUAL.blocks
 
 
 @pytest.fixture
@@ -29,19 +29,16 @@ def evaluation(lab):
     [p for p in PAGES if blocks(p, "sh|python") and p.stem != "tutorial"],
     ids=lambda p: p.name,
 )
-def test_examples_run_in_the_example_evaluation(evaluation, page, provider, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", provider.url + "/v1")
-    monkeypatch.setenv("OPENAI_API_KEY", "none")
-    evaluation.sh("sh", "-c", "runlock freeze && runlock run -- python3 harness/evaluate.py")
-    for language, code in blocks(page, "sh|python"):
-        evaluation.sh(*(["bash", "-ec"] if language == "sh" else [PYTHON, "-c"]), code)
-    assert set(evaluation.attributions()) == {"valid"}
+def test_examples_run_in_the_example_evaluation(lab, page, provider):
+    MANUAL.run_examples(page, lab, provider)
 
 
 @uninstrumented
 def test_the_tutorial_prints_what_it_says(lab):
-    script = tutorial_script()
-    require_promised(lab.sh("bash", "-ec", script, cwd=ROOT, env={"HOME": str(lab.root)}).out)
+    script = MANUAL.tutorial_script()
+    require_promised(
+        MANUAL, lab.sh("bash", "-ec", script, cwd=ROOT, env={"HOME": str(lab.root)}).out
+    )
 
 
 @uninstrumented

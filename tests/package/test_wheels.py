@@ -12,7 +12,7 @@ from threading import Thread
 import pytest
 
 from lab import BUILD, PYTHON, ROOT
-from tutorial import require_promised, tutorial_script
+from manual import Manual, require_promised
 
 DIST, WORK = BUILD / "dist", BUILD / "manylinux"
 UV = WORK / "tools/bin/uv"
@@ -78,7 +78,7 @@ def test_an_ordinary_user_installs_it_and_follows_the_tutorial(lab, release, ins
     tree = system_tree(release)
     install = f"{INSTALLERS[installer]} --no-index --find-links /opt/wheels runlock openai"
     inside(lab, tree, f"test ! -e /usr/bin/cc; /opt/python/bin/python -m venv venv; {install}")
-    require_promised(inside(lab, tree, tutorial_script()).out)
+    require_promised(Manual(ROOT), inside(lab, tree, Manual(ROOT).tutorial_script()).out)
     inside(
         lab,
         tree,
@@ -140,7 +140,9 @@ def test_each_later_python_of_conda_follows_the_tutorial(lab, version):
     env = installed(
         lab, WORK / version / "bin/python", "-r", ROOT / "examples/tutorial/requirements.txt"
     )
-    require_promised(lab.sh("bash", "-ec", tutorial_script(), cwd=ROOT, env=env).out)
+    require_promised(
+        Manual(ROOT), lab.sh("bash", "-ec", Manual(ROOT).tutorial_script(), cwd=ROOT, env=env).out
+    )
     lab.sh(
         "python",
         "-c",
