@@ -4,63 +4,11 @@ import json
 import re
 import shutil
 import urllib.request
-from pathlib import Path
 
 import pytest
 
 from lab import ROOT, Lab, eventually
-
-BIN, NODE = ROOT / "build/harness-venv/bin", ROOT / "build/harnesses/node_modules"
-IDS = [f"--upstream-id={name}=test" for name in ("openai", "anthropic", "google")]
-#: Each recipe is a row of the manual's table: the harness's name, and its command.
-RECIPES = dict(
-    re.findall(
-        r"^\| (\w[\w -]+) \| `(.+?)` \|",
-        (ROOT / "docs/gateway.md").read_text().partition("## Recipes")[2].partition("\n## ")[0],
-        re.M,
-    )
-)
-
-
-@pytest.fixture
-def harness(lab, provider, monkeypatch, tmp_path):
-    shutil.copytree(Path(__file__).with_name("files"), lab.root, dirs_exist_ok=True)
-    monkeypatch.setenv("PATH", f"{BIN}:{NODE}/.bin", prepend=":")
-    variables = {
-        "OPENAI_BASE_URL": provider.url + "/v1",
-        "ANTHROPIC_BASE_URL": provider.url,
-        "GEMINI_API_BASE": provider.url + "/v1beta",
-        "NODE_PATH": NODE,
-        "HOME": tmp_path,
-        "OPENAI_API_KEY": "k",
-        "ANTHROPIC_API_KEY": "k",
-        "GEMINI_API_KEY": "k",
-        # None of them may call home.
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-        "HF_HUB_OFFLINE": "1",
-        "HF_DATASETS_OFFLINE": "1",
-        "PROMPTFOO_DISABLE_TELEMETRY": "1",
-        "PROMPTFOO_DISABLE_UPDATE": "1",
-        "INSPECT_DISPLAY": "plain",
-        "https_proxy": provider.url,
-        "HTTPS_PROXY": provider.url,
-    }
-    for name, value in variables.items():
-        monkeypatch.setenv(name, str(value))
-    provider.text = lambda call: json.dumps({"answer": f"answer {call.number}"})
-    return lab
-
-
-def scores(lab, name, done):
-    if name == "Inspect":
-        log = json.loads(max(lab.root.glob("logs/2*.json")).read_text())
-        return log["results"], sorted(s["output"]["completion"] for s in log["samples"])
-    if name == "lm-eval":
-        return json.loads(max(lab.root.glob("results/*/results_*.json")).read_text())["results"]
-    if name == "promptfoo":
-        rows = json.loads((lab / "results.json").read_text())["results"]["results"]
-        return sorted((row["score"], row["response"]["output"]) for row in rows)
-    return done.out
+from recipes import IDS, RECIPES, scores
 
 
 def posts(provider):

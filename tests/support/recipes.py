@@ -1,0 +1,29 @@
+"""The recipes of docs/gateway.md, and where each harness leaves its scores."""
+
+import json
+import re
+
+from lab import ROOT
+
+BIN, NODE = ROOT / "build/harness-venv/bin", ROOT / "build/harnesses/node_modules"
+IDS = [f"--upstream-id={name}=test" for name in ("openai", "anthropic", "google")]
+#: Each recipe is a row of the manual's table: the harness's name, and its command.
+RECIPES = dict(
+    re.findall(
+        r"^\| (\w[\w -]+) \| `(.+?)` \|",
+        (ROOT / "docs/gateway.md").read_text().partition("## Recipes")[2].partition("\n## ")[0],
+        re.M,
+    )
+)
+
+
+def scores(lab, name, done):
+    if name == "Inspect":
+        log = json.loads(max(lab.root.glob("logs/2*.json")).read_text())
+        return log["results"], sorted(s["output"]["completion"] for s in log["samples"])
+    if name == "lm-eval":
+        return json.loads(max(lab.root.glob("results/*/results_*.json")).read_text())["results"]
+    if name == "promptfoo":
+        rows = json.loads((lab / "results.json").read_text())["results"]["results"]
+        return sorted((row["score"], row["response"]["output"]) for row in rows)
+    return done.out
