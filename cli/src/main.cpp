@@ -7,6 +7,7 @@
 #include "help.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/core/scope_exit.hpp"
 #include "runlock/workflow/sync.hpp"
 #include "waiting.hpp"
 
@@ -71,7 +72,7 @@ int perform(const Command& command, const Arguments& arguments) {
       command.takes_command || command.name == "cache put" || arguments.get("--payload") == "@-";
   if (!command.takes_command) tidy_up_on_signals();
   if (!shares_terminal || command.name == "run") start_showing_work(command.name);
-  const std::shared_ptr<void> afterwards(nullptr, [](void*) { stop_showing_work(); });
+  const ScopeExit afterwards([] { stop_showing_work(); });
   const bool uses_ledger = std::ranges::count(command.options, "--ledger", &Option::name) > 0;
   if (!uses_ledger || command.name == "run" || command.name == "verify")
     return command.run(arguments);

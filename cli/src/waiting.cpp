@@ -2,12 +2,12 @@
 
 #include <condition_variable>
 #include <csignal>
-#include <fstream>
 #include <map>
 #include <thread>
 
 #include "output.hpp"
 #include "runlock/core/interruption.hpp"
+#include "runlock/core/traffic.hpp"
 
 namespace runlock::cli {
 namespace {
@@ -15,10 +15,9 @@ namespace {
 std::jthread work_display;
 
 std::string traffic() {
-  std::ifstream counters("/proc/self/io");
-  std::map<std::string, std::uint64_t> bytes;
-  for (std::string name; counters >> name;) counters >> bytes[name];
-  return fmt::format("read {}, wrote {}", size_text(bytes["rchar:"]), size_text(bytes["wchar:"]));
+  const Traffic so_far = traffic_of_process();
+  return fmt::format("read {}, wrote {}", size_text(so_far.bytes_read),
+                     size_text(so_far.bytes_written));
 }
 
 void tidy_up(int signal) {

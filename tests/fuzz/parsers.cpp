@@ -12,9 +12,10 @@
 #include <utility>
 
 #include "anchor/receipt.hpp"
-#include "formats/answer_reader.hpp"
+#include "answer_reader.hpp"
 #include "oci/image_name.hpp"
 #include "oci/layers.hpp"
+#include "runlock/core/scope_exit.hpp"
 #include "runlock/formats/project.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/json_io.hpp"
@@ -105,12 +106,12 @@ void try_receipt(const std::string& bytes) {
 /// must make no difference.
 void try_answer(const std::string& text) {
   const auto lines = split(text, '\n');
-  const Format* format = format_at(lines[0]);
+  const Format* format = format_at("POST", lines[0]);
   if (format == nullptr || lines.size() < 3) return;
   const std::string_view body =
       std::string_view(text).substr(lines[0].size() + lines[1].size() + 2);
   const auto read_in = [&](std::size_t piece) {
-    AnswerReader reader(*format, lines[1], lines[0].find("stream") != std::string_view::npos);
+    AnswerReader reader(*format, lines[1]);
     for (std::size_t at = 0; at < body.size(); at += piece) reader.feed(body.substr(at, piece));
     reader.end();
     const Answer& answer = reader.answer();
@@ -128,7 +129,7 @@ void try_request(const std::string& text) {
   for (const char* path :
        {"/chat/completions", "/responses", "/v1/messages", "/m:generateContent", "/api/chat"}) {
     require([&] {
-      const Format& format = *format_at(path);
+      const Format& format = *format_at("POST", path);
       format.rests_on_outside(body);
       return format.bound(body).answers > 0;
     });
@@ -139,7 +140,7 @@ void try_request(const std::string& text) {
 void try_sync(const std::string& bytes) {
   static const fs::path top = fs::absolute("sync-" + to_hex(random_bytes(4)));
   make_directories(top / "shared");
-  const std::shared_ptr<void> afterwards(nullptr, [](void*) { fs::remove_all(top); });
+  const ScopeExit afterwards([] { fs::remove_all(top); });
   std::ofstream(
       top / "shared" /
       fmt::format("{:016}-{}-{}.sync", 1, bytes.size(), Digest::of(bytes).hex().substr(0, 32)))

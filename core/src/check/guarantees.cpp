@@ -40,8 +40,9 @@ constexpr std::array<Row, 16> rows{{
     {"Vouch", "a person released the entries", "whether the apparatus was as frozen"},
     {"Trace", "the files that the command opened",
      "what it did with them; files outside the root; daemons"},
-    {"Output digest", "the file changed during the run",
-     "which process wrote it; whether it is right"},
+    {"Output digest", "the run's own processes wrote the file",
+     "whether it is right; without a trace, or for a file that is named outright, which process "
+     "wrote it"},
 }};
 
 Guarantee guarantee_in(const Row& row) {

@@ -6,12 +6,16 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <fstream>
+#include <map>
 #include <thread>
 
+#include "runlock/core/traffic.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -151,6 +155,38 @@ bool has_pending_signal(pid_t process, int signal) {
   const auto field = status.find("ShdPnd:");
   return field != std::string::npos &&
          ((std::strtoull(status.c_str() + field + 7, nullptr, 16) >> (signal - 1)) & 1) != 0;
+}
+
+void discard_pending_signal(int signal) {
+  sigset_t one;
+  ::sigemptyset(&one);
+  ::sigaddset(&one, signal);
+  const timespec at_once{};
+  ::sigtimedwait(&one, nullptr, &at_once);
+}
+
+int new_tcp_socket() { return ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); }
+
+int accept_socket(int listener) { return ::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC); }
+
+int control_description_lock(int descriptor, int command, void* lock) {
+  static_cast<struct flock*>(lock)->l_pid = 0;
+  return ::fcntl(descriptor,
+                 command == F_GETLK   ? F_OFD_GETLK
+                 : command == F_SETLK ? F_OFD_SETLK
+                                      : F_OFD_SETLKW,
+                 lock);
+}
+
+bool is_of_the_kernel(const fs::path& path) {
+  return path.native().starts_with("/dev/") || path.native().starts_with("/proc/");
+}
+
+Traffic traffic_of_process() {
+  std::ifstream counters("/proc/self/io");
+  std::map<std::string, std::uint64_t> bytes;
+  for (std::string name; counters >> name;) counters >> bytes[name];
+  return {bytes["rchar:"], bytes["wchar:"]};
 }
 
 }  // namespace runlock

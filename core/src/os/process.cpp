@@ -12,6 +12,7 @@
 #include <array>
 
 #include "runlock/core/extractor.hpp"
+#include "runlock/core/scope_exit.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/linux.hpp"
@@ -108,8 +109,7 @@ std::thread quiet_thread(std::function<void()> work) {
   sigset_t before;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_BLOCK, &all, &before);
-  const std::shared_ptr<void> afterwards(
-      nullptr, [&](void*) { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  const ScopeExit afterwards([&] { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); });
   return std::thread(std::move(work));
 }
 

@@ -68,4 +68,17 @@ std::string network_file_system(const fs::path& directory);
 /// Whether a signal has been sent to a process, which has it blocked.
 bool has_pending_signal(pid_t process, int signal);
 
+/// Takes a signal that is blocked and waiting for this process, if there is one, and ignores it.
+void discard_pending_signal(int signal);
+
+/// These two give a descriptor that is closed in any program that this one starts, or -1 with
+/// errno. The new socket is for IPv4, and does not block.
+int new_tcp_socket();
+int accept_socket(int listener);
+
+/// As fcntl() with F_GETLK, F_SETLK or F_SETLKW, but for a lock of the open file description.
+int control_description_lock(int descriptor, int command, void* lock);
+/// Whether a path names no file on a disk, but a device or the state of a process.
+bool is_of_the_kernel(const fs::path& path);
+
 }  // namespace runlock
