@@ -221,7 +221,7 @@ CREATE TABLE run_lapses (
   PRIMARY KEY (run, kind, detail)
 ) WITHOUT ROWID;
 
--- Why each run cannot be relied on, as ledger/src/events/doubts.cpp works it out from the rest.
+-- Why each run cannot be relied on, as ledger/src/records/doubts.cpp works it out from the rest.
 CREATE TABLE run_doubts (
   run      TEXT NOT NULL,
   position INTEGER NOT NULL,               -- the gravest is first

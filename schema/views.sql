@@ -37,7 +37,7 @@ SELECT 'sha256:' || lower(hex(e.key)) AS key,
        {vouched_at} IS NULL AS quarantined,
        e.format, length(e.value) AS size_bytes, e.value
 FROM entries e
-JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope));
+JOIN {lock_of_entry};
 
 CREATE VIEW outputs AS
 SELECT run, path, digest, size_bytes, appended_to FROM run_outputs;

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "events/derive.hpp"
+#include "records/derive.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/internal/text.hpp"
@@ -13,14 +13,14 @@ namespace runlock {
 
 Ledger Ledger::create(const fs::path& path) {
   const bool is_new = !path_exists(path);
-  Ledger ledger(std::make_shared<Database>(path, true));
+  Ledger ledger(std::make_shared<Database>(path, true, current_migrations()));
   // Finding a ledger that is kept inside .git leaves the link to it in .runlock.
   if (is_new && path.parent_path().parent_path().filename() == "runlock") locate();
   return ledger;
 }
 
 Ledger Ledger::open(const fs::path& path) {
-  return Ledger(std::make_shared<Database>(path, false));
+  return Ledger(std::make_shared<Database>(path, false, current_migrations()));
 }
 
 const fs::path& Ledger::path() const { return database_->path(); }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "lab.hpp"
+#include "records/derive.hpp"
 #include "sqlite/database.hpp"
 
 namespace runlock::test {
@@ -58,7 +59,7 @@ BOOST_AUTO_TEST_CASE(a_child_keeps_its_rows_after_the_parent_closes) {
 BOOST_AUTO_TEST_CASE(a_failed_transaction_leaves_the_next_one_sound) {
   const Lab lab;
   {
-    Database database(lab / "ledger.db", true);
+    Database database(lab / "ledger.db", true, current_migrations());
     const auto add = [](Connection& c, const char* name) {
       c.run("INSERT INTO blobs (digest, bytes) VALUES (?, ?)", name, Blob{});
     };

@@ -4,6 +4,7 @@
 
 #include "failing_disk.hpp"
 #include "lab.hpp"
+#include "records/derive.hpp"
 #include "sqlite/database.hpp"
 
 namespace runlock::test {
@@ -14,7 +15,8 @@ BOOST_AUTO_TEST_SUITE(migrations_test)
 void upgrade(const Lab& lab) {
   std::vector<std::string_view> all(released_migrations().begin(), released_migrations().end());
   all.emplace_back("CREATE TABLE later (n); INSERT INTO later VALUES (1);");
-  Database(lab / "ledger.db", false, all).write(Durability::power_loss, [](Connection&) {});
+  Database(lab / "ledger.db", false, {all, derive_all})
+      .write(Durability::power_loss, [](Connection&) {});
 }
 
 void fill(const Lab& lab) {

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 import yaml
 from jsonschema import Draft202012Validator
 

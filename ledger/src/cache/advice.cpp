@@ -4,18 +4,19 @@
 #include <runlock/internal/text.hpp>
 
 #include "cache/lookup.hpp"
-#include "reports/queries.hpp"
+#include "records/events.hpp"
+#include "runlock/internal/gateway_cache.hpp"
 
 namespace runlock {
 namespace {
 
 /// The latest other lock of the instrument under which the measurement has a good entry.
-std::optional<Lock> lock_that_holds(Connection& c, const RunState& run, const Measurement& wanted) {
+std::optional<Lock> lock_that_holds(Connection& c, const CachingRun& run,
+                                    const Measurement& wanted) {
   const auto [lock, slot] = run.place(wanted);
   Query row = c.query(
-      with_served_rule(
-          "SELECT l.digest FROM entries e CROSS JOIN run_locks l"
-          " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+      with_shared_rules(
+          "SELECT l.digest FROM entries e CROSS JOIN {lock_of_entry}"
           " WHERE e.locator BETWEEN ? AND ? AND e.replicate = ? AND e.payload = ? AND e.step = ?"
           "   AND e.model = ? AND e.scope != ? AND l.instrument = ? AND {vouched_at} IS NOT NULL"
           "   AND coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) = ?"
@@ -71,10 +72,10 @@ std::string advice_between(const Lock& then, const Lock& now, const std::string&
 }  // namespace
 
 std::string Cache::advice_on_miss(const Measurement& measurement) const {
-  RunState& run = *run_;
+  CachingRun& run = *run_;
   const unsigned flag =
       first_step_flag + std::hash<std::string>()(measurement.step) % (64 - first_step_flag);
-  if (run.preflight.cache != CacheMode::use || run.lease->has_flag(flag)) return "";
+  if (run.preflight.cache != CacheMode::use || run.shared->counters.has_flag(flag)) return "";
   // Once many misses have been new questions, only one in sixteen is looked into.
   if (const int sought = run.advice_sought++; sought > 50 && sought % 16 != 0) return "";
   std::string advice;
@@ -83,18 +84,18 @@ std::string Cache::advice_on_miss(const Measurement& measurement) const {
     if (checked.reuse && checked.reuse->contains(measurement.step)) return "";
     run.database->peek([&](Connection& c) {
       const std::optional<Lock> then = lock_that_holds(c, run, measurement);
-      if (!then || !run.lease->raise_flag(flag)) return;
+      if (!then || !run.shared->counters.raise_flag(flag)) return;
       const std::optional<Lock> now = stored_lock(c, checked.digest.value()).lock;
       if (now) advice = advice_between(*then, *now, measurement.step);
     });
   } catch (const Error&) {
-    return "";  // The lookup has said what is wrong.
+    return "";  // The lookup has already reported this error.
   }
   return advice;
 }
 
-std::string Cache::advice_on_resuming() const {
-  RunState& run = *run_;
+std::string GatewayCache::advice_on_resuming() const {
+  CachingRun& run = *run_;
   if (!run.has_new_sources.exchange(false) || run.preflight.resume || run.preflight.replay)
     return "";
   std::vector<std::string> unfinished;
@@ -105,23 +106,23 @@ std::string Cache::advice_on_resuming() const {
                       run.id)
                      .texts();
   });
-  if (unfinished.empty() || !run.lease->raise_flag(told_of_resume)) return "";
+  if (unfinished.empty() || !run.shared->counters.raise_flag(told_of_resume)) return "";
   return fmt::format(
       "this run is served answers that the unfinished run {0} had. That is right if the harness "
       "starts over. If it resumes, and asks only for the samples that it lacks, pass --resume {0}",
       brief_id(unfinished[0]));
 }
 
-std::vector<Measurement> Cache::resumed_deliveries() const {
+std::vector<Measurement> GatewayCache::resumed_deliveries() const {
   std::vector<Measurement> delivered;
   for (MaybeText id = run_->preflight.resume; id;
        id = load_run(run_->database, *id)->preflight.resume) {
     run_->database->read([&](Connection& c) {
       for (const std::int64_t entry : entries_served_to(c, *id).ids) {
-        Query row = c.query(
-            "SELECT step, model, payload, replicate, l.instrument FROM entries e JOIN run_locks l"
-            " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope)) WHERE e.id = ?",
-            entry);
+        Query row =
+            c.query(with_shared_rules("SELECT step, model, payload, replicate, l.instrument FROM "
+                                      "entries e JOIN {lock_of_entry} WHERE e.id = ?"),
+                    entry);
         if (!row.next()) continue;
         delivered.push_back({row.text(0), row.text(1), row.digest(2), row.integer(3), row.text(4)});
       }

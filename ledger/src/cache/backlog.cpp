@@ -28,7 +28,7 @@ std::optional<Value> Backlog::find(const Measurement& measurement) {
   return std::nullopt;
 }
 
-void Backlog::flush(RunState& run) noexcept {
+void Backlog::flush(CachingRun& run) noexcept {
   std::unique_lock locked(guard_);
   Cache::Items taken = std::exchange(items_, {});
   locked.unlock();
@@ -40,7 +40,8 @@ void Backlog::flush(RunState& run) noexcept {
         continue;
       }
     } catch (const Error& error) {
-      is_busy = error.code() == ErrorCode::ledger_busy;  // Each further try would wait as long.
+      is_busy = error.code() ==
+                ErrorCode::ledger_busy;  // The next answer would wait as long for the ledger.
     } catch (const std::exception&) {
       is_busy = true;
     }
@@ -49,7 +50,7 @@ void Backlog::flush(RunState& run) noexcept {
   }
 }
 
-void Backlog::require_room(RunState& run) {
+void Backlog::require_room(CachingRun& run) {
   const auto is_full = [this] {
     const std::lock_guard locked(guard_);
     return items_.size() >= most_waiting;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <runlock/ledger/cache.hpp>
 
-#include "sqlite/fork_guard.hpp"
+#include "processes/fork_guard.hpp"
 
 namespace runlock {
 
@@ -16,9 +16,9 @@ class Backlog {
   void add(const Measurement& measurement, const Value& value, std::string why);
   [[nodiscard]] std::optional<Value> find(const Measurement& measurement);
   /// Stores what it can.
-  void flush(RunState& run) noexcept;
+  void flush(CachingRun& run) noexcept;
   /// Throws if so much is waiting that nothing more should be paid for.
-  void require_room(RunState& run);
+  void require_room(CachingRun& run);
 
  private:
   Cache::Items items_;

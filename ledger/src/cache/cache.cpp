@@ -7,8 +7,11 @@
 #include "cache/lookup.hpp"
 #include "cache/serving.hpp"
 #include "cache/storing.hpp"
-#include "events/clock.hpp"
-#include "events/masking.hpp"
+#include "records/clock.hpp"
+#include "records/masking.hpp"
+#include "runlock/core/scope_exit.hpp"
+#include "runlock/internal/gateway_cache.hpp"
+#include "runlock/internal/inspect.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 #include "runs/attribution.hpp"
@@ -16,10 +19,10 @@
 namespace runlock {
 namespace {
 
-void count(RunState& run, std::size_t lock, const std::optional<Value>& value,
+void count(CachingRun& run, std::size_t lock, const std::optional<Value>& value,
            const Measurement& measurement) {
-  if (value) return run.lease->count_hit(lock, value->cost.value_or(0));
-  run.lease->count_miss(lock);
+  if (value) return run.shared->counters.count_hit(lock, value->cost.value_or(0));
+  run.shared->counters.count_miss(lock);
   if (run.preflight.cache != CacheMode::require) return;
   if (run.preflight.replay) {
     const Refusal refusal{"replay", fmt::format("it asked for an answer that run {} did not have",
@@ -127,14 +130,17 @@ std::vector<bool> Cache::put_batch(const BatchChecks& checks, const Items& items
   return stored;
 }
 
-std::optional<Value> Cache::get_at_once(const Measurement& measurement, bool& must_wait) const {
+GatewayCache::Glance GatewayCache::glance(const Measurement& measurement) const try {
   const auto [lock, slot] = run_->place(measurement);
-  std::optional<Value> value = serve(*run_, {slot, measurement}, &must_wait);
-  if (value) count(*run_, lock, value, measurement);
-  return value;
+  Glance found;
+  found.value = serve(*run_, {slot, measurement}, &found.must_wait);
+  if (found.value) count(*run_, lock, found.value, measurement);
+  return found;
+} catch (const Error&) {
+  return {};
 }
 
-void Cache::note_delivery(const Measurement& measurement) const {
+void GatewayCache::note_delivery(const Measurement& measurement) const {
   bool must_wait = false;
   serve(*run_, {run_->place(measurement).second, measurement}, &must_wait);
 }
@@ -158,7 +164,7 @@ Attempt Cache::attempt(const Measurement& measurement) const {
 
 Attempt Cache::attempt_within(const Measurement& measurement,
                               const std::vector<std::int64_t>& claims) const {
-  RunState& run = *run_;
+  CachingRun& run = *run_;
   const auto placed = run.place(measurement);
   const std::int64_t locator = placed.second.locator();
   Attempt attempt;
@@ -175,16 +181,20 @@ Attempt Cache::attempt_within(const Measurement& measurement,
   try_lookup();
   if (!value && run.preflight.cache != CacheMode::off &&
       run.preflight.cache != CacheMode::require) {
-    if (!run.lease->claim(locator)) {
+    if (!run.shared->claims.claim(locator)) {
       if (claims.empty()) return attempt;
-      const std::shared_ptr<void> waiting = run.lease->wait_for(locator, claims);
+      std::optional<ScopeExit> waiting = run.shared->claims.wait_for(locator, claims);
       if (!waiting) fail_circular(measurement);
-      attempt.claim_ = {nullptr, [shared = run_, kept = waiting](void*) mutable { kept.reset(); }};
+      // The wait must end before the run that it is recorded in can go.
+      attempt.claim_ = std::make_shared<ScopeExit>(
+          [alive = run_, wait = std::make_shared<ScopeExit>(std::move(*waiting))]() mutable {
+            wait.reset();
+          });
       return attempt;
     }
     attempt.claim_number_ = locator;
-    attempt.claim_ = {nullptr,
-                      [shared = run_, locator](void*) { shared->lease->release(locator); }};
+    attempt.claim_ = std::make_shared<ScopeExit>(
+        [alive = run_, locator] { alive->shared->claims.release(locator); });
     // Whoever had the claim before may have stored the entry since our lookup.
     if (attempt.warning_.empty()) try_lookup();
     if (!value) value = run.backlog.find(measurement);
@@ -207,7 +217,7 @@ void Attempt::fulfil(Value value) {
   if (state_ != State::compute || !run_) {
     fail(ErrorCode::run_state, "only an attempt to compute can be fulfilled, and once");
   }
-  const std::shared_ptr<RunState> run = std::exchange(run_, nullptr);
+  const std::shared_ptr<CachingRun> run = std::exchange(run_, nullptr);
   value_ = std::move(value);
   try {
     if (run->preflight.cache != CacheMode::off && !store(*run, measurement_, value_, is_held_)) {
@@ -231,9 +241,9 @@ void Attempt::fulfil(Value value) {
   claim_.reset();
 }
 
-void Attempt::hold(Value value) {
-  is_held_ = true;
-  fulfil(std::move(value));
+void GatewayCache::hold(Attempt& attempt, Value value) {
+  attempt.is_held_ = true;
+  attempt.fulfil(std::move(value));
 }
 
 Attempt Cache::get_or_compute(const Measurement& measurement,
@@ -244,7 +254,7 @@ Attempt Cache::get_or_compute(const Measurement& measurement,
     Attempt tried = attempt_within(measurement, claims);
     if (tried.state() == Attempt::State::compute) {
       claims.push_back(tried.claim());
-      const std::shared_ptr<void> afterwards(nullptr, [&](void*) { claims.pop_back(); });
+      const ScopeExit afterwards([&] { claims.pop_back(); });
       tried.fulfil(compute());
     }
     if (tried.state() != Attempt::State::wait) return tried;

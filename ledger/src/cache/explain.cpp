@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "cache/lookup.hpp"
-#include "cache/requests.hpp"
+#include "records/requests.hpp"
 #include "runlock/core/secrets.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runs/attribution.hpp"
@@ -50,7 +50,7 @@ std::string sentence_on(const NearEntry& entry) {
   return join(parts, "; ");
 }
 
-std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measurement& wanted) {
+std::vector<NearEntry> nearest_entries(Connection& c, CachingRun& run, const Measurement& wanted) {
   constexpr std::size_t most = 10;
   const auto [lock, slot] = run.place(wanted);
   const Population& population = run.populations[lock];
@@ -70,11 +70,11 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
     trial
   };
   Query row = c.query(
-      with_served_rule(
+      with_shared_rules(
           "SELECT e.id, e.run, e.held, {vouched_at}, e.step, e.model, e.replicate, l.instrument,"
           "       l.version, l.scope, l.digest,"
           "       coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) FROM entries e"
-          " JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+          " JOIN {lock_of_entry}"
           " WHERE e.locator BETWEEN ? AND ? AND e.payload = ? ORDER BY e.id DESC"),
       first, first + 0xffffffff, slot.payload);
   const std::lock_guard remembering(run.memory.mutex);
@@ -95,8 +95,8 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
                                 ? rule->difference_from(c, row.text(lock_digest))
                                 : MaybeText();
     if (basis) entry.differs["basis"] = {*basis, *basis};
-    // Another instrument has other versions, and another version another scope, as a matter of
-    // course.
+    // Only the broadest difference is named, since another instrument always has another version,
+    // and another version always has another scope.
     if (agrees("instrument", population.instrument, row.bytes(instrument)) &&
         (rule == nullptr || basis) && agrees("version", population.version, row.bytes(version))) {
       agrees("scope", population.scope.str(), row.bytes(scope));
@@ -114,7 +114,8 @@ std::vector<NearEntry> nearest_entries(Connection& c, RunState& run, const Measu
   return nearest;
 }
 
-/// Of the latest stored requests of the step, where the one with most in common with this differs.
+/// Finds, among the step's latest stored requests, the one that has most in common with this
+/// request, and says where the two differ.
 MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
   const std::string safe = masked_request(wanted.request);
   const std::string_view asked = safe;
@@ -143,7 +144,7 @@ MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
 }  // namespace
 
 Explanation Reports::explain(std::string_view run, const Measurement& measurement) const {
-  const auto state = load_run(database_, run);
+  const auto state = load_run<CachingRun>(database_, run);
   if (!state->preflight.pass) state->fail_closed();
   const Slot slot = state->place(measurement).second;
   Explanation answer{

@@ -24,7 +24,7 @@ class Choice {
       " e.value";
   enum Column { id, writer, generation, locator, hash, is_json, cost, digest, value, more };
 
-  Choice(Connection& connection, const RunState& run, const Wanted& wanted)
+  Choice(Connection& connection, const CachingRun& run, const Wanted& wanted)
       : connection_(connection), run_(run), wanted_(wanted) {}
 
   /// `since` is the seq of the check that covers the row, and 0 for the run's own.
@@ -54,7 +54,8 @@ class Choice {
   Lookup found{.run_is_closed = true};
 
  private:
-  /// Asked apart, since ties are rare and each column read costs every lookup.
+  /// The time and the hash, which break a tie, are read by a query of their own. Ties are rare, and
+  /// each further column in the main query would slow every lookup.
   bool is_earlier(std::int64_t entry, std::int64_t other) {
     return connection_.run(
         "SELECT 1 FROM entries a, entries b"
@@ -63,22 +64,22 @@ class Choice {
   }
 
   Connection& connection_;
-  const RunState& run_;
+  const CachingRun& run_;
   const Wanted& wanted_;
   Rank best_;
   std::int64_t best_id_ = 0;
 };
 
 /// With `only`, no entry but that one is considered; likewise below.
-void offer_own_population(Connection& c, const RunState& run, const Slot& slot, Choice& choice,
+void offer_own_population(Connection& c, const CachingRun& run, const Slot& slot, Choice& choice,
                           std::optional<std::int64_t> only) {
   enum Column { closed = Choice::more, held, vouched };
   static const std::string sql =
-      with_served_rule("SELECT " + std::string(Choice::columns) +
-                       ", reader.closed, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END"
-                       " FROM run_states reader LEFT JOIN entries e"
-                       "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
-                       " WHERE reader.id = ?1");
+      with_shared_rules("SELECT " + std::string(Choice::columns) +
+                        ", reader.closed, e.held, CASE WHEN e.run != ?1 THEN {vouched_at} END"
+                        " FROM run_states reader LEFT JOIN entries e"
+                        "   ON e.locator = ?2 AND e.key = ?3 AND e.scope = ?4 AND e.replicate = ?5"
+                        " WHERE reader.id = ?1");
   Query rows = c.query(sql, run.id, slot.locator(), Blob{slot.key.bytes()},
                        Blob{slot.scope.bytes()}, slot.replicate);
   while (rows.next()) {
@@ -96,7 +97,7 @@ void offer_own_population(Connection& c, const RunState& run, const Slot& slot, 
 /// Where in the index other versions have a measurement. One range holds all entries of a payload,
 /// but for a request with more replicates than there are versions, each is quicker to ask.
 std::vector<std::pair<std::int64_t, std::int64_t>> places_in_other_versions(Connection& c,
-                                                                            const RunState& run,
+                                                                            const CachingRun& run,
                                                                             const Wanted& wanted,
                                                                             ReuseRule& rule) {
   Slot slot = wanted.slot;
@@ -113,7 +114,7 @@ std::vector<std::pair<std::int64_t, std::int64_t>> places_in_other_versions(Conn
 }
 
 /// The rule of reuse. Its three conditions are marked.
-void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& choice,
+void offer_reusable(Connection& c, CachingRun& run, const Wanted& wanted, Choice& choice,
                     std::optional<std::int64_t> only) {
   const std::size_t lock = run.position_of(wanted.slot.scope);
   if (!run.preflight.locks[lock].reuse) return;
@@ -121,11 +122,11 @@ void offer_reusable(Connection& c, RunState& run, const Wanted& wanted, Choice& 
   ReuseRule* rule = reuse_rule_for(c, run, lock, wanted);
   if (rule == nullptr) return;
   enum Column { lock_digest = Choice::more, vouched, doubted };
-  static const std::string sql = with_served_rule(
+  static const std::string sql = with_shared_rules(
       "SELECT " + std::string(Choice::columns) +
       ", l.digest, {vouched_at}, (SELECT event FROM entry_doubts WHERE entry = e.id)"
       " FROM entries e CROSS JOIN run_states w ON w.id = e.run"
-      " CROSS JOIN run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"
+      " CROSS JOIN {lock_of_entry}"
       " WHERE e.locator BETWEEN ? AND ? AND e.replicate = ? AND e.payload = ? AND e.step = ?"
       "   AND e.model = ?"
       // 1. The same instrument and trial,
@@ -160,17 +161,17 @@ Digest replay_place(std::string_view instrument, std::string_view step, std::str
 }
 
 /// The entry that the replayed run had for a measurement; 0 if it had none.
-std::int64_t replayed_entry(Connection& c, RunState& run, const Wanted& wanted) {
+std::int64_t replayed_entry(Connection& c, CachingRun& run, const Wanted& wanted) {
   const std::lock_guard remembering(run.memory.mutex);
   if (!run.memory.replayed) {
     std::map<Digest, std::pair<std::int64_t, Digest>> places;
-    // Of two for one place, the later is the run's own, which it had once the other was revoked.
+    // A run has two entries for one measurement if it was served one, and paid for its own after
+    // that one was revoked. The later entry, its own, replaces the earlier here.
     for (const std::int64_t id : answers_of(c, run.preflight.replay.value())) {
-      Query row = c.query(
-          "SELECT l.instrument, step, model, payload, replicate, locator, hash FROM entries e JOIN "
-          "run_locks l"
-          " ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope)) WHERE e.id = ?",
-          id);
+      Query row = c.query(with_shared_rules("SELECT l.instrument, step, model, payload, replicate, "
+                                            "locator, hash FROM entries e JOIN "
+                                            "{lock_of_entry} WHERE e.id = ?"),
+                          id);
       if (!row.next()) continue;
       const Slot slot{.payload = row.digest(3), .replicate = row.integer(4)};
       places[replay_place(row.bytes(0), row.bytes(1), row.bytes(2), slot)] = {row.integer(5),
@@ -188,7 +189,7 @@ std::int64_t replayed_entry(Connection& c, RunState& run, const Wanted& wanted) 
 
 }  // namespace
 
-Standing standing_of(const RunState& reader, std::string_view writer, bool held,
+Standing standing_of(const CachingRun& reader, std::string_view writer, bool held,
                      std::int64_t vouched_at) {
   const bool own = writer == reader.id;
   if (held) return Standing::held;
@@ -198,7 +199,7 @@ Standing standing_of(const RunState& reader, std::string_view writer, bool held,
   return passed_over ? Standing::passed_over_by_mode : Standing::servable;
 }
 
-ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t lock,
+ReuseRule* reuse_rule_for(Connection& connection, CachingRun& run, std::size_t lock,
                           const Wanted& wanted) {
   const CheckedLock& checked = run.preflight.locks[lock];
   const std::string step(wanted.step);
@@ -213,7 +214,7 @@ ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t loc
               .first->second;
 }
 
-Lookup look_up(Connection& connection, RunState& run, const Wanted& wanted) {
+Lookup look_up(Connection& connection, CachingRun& run, const Wanted& wanted) {
   std::optional<std::int64_t> only;
   if (run.preflight.replay) only = replayed_entry(connection, run, wanted);
   Choice choice(connection, run, wanted);

@@ -2,8 +2,8 @@
 
 #include <runlock/ledger/cache.hpp>
 
-#include "cache/entries.hpp"
-#include "runs/run_state.hpp"
+#include "cache/caching_run.hpp"
+#include "records/entries.hpp"
 
 namespace runlock {
 
@@ -11,7 +11,7 @@ namespace runlock {
 enum class Standing { servable, held, quarantined, passed_over_by_mode };
 
 /// `vouched_at` is what schema/served.sql gives for the entry, with 0 for null.
-Standing standing_of(const RunState& reader, std::string_view writer, bool held,
+Standing standing_of(const CachingRun& reader, std::string_view writer, bool held,
                      std::int64_t vouched_at);
 
 /// What a lookup asks for.
@@ -51,10 +51,11 @@ struct Lookup {
 };
 
 /// Chooses among the entries that the run may be served. It needs no transaction around it.
-Lookup look_up(Connection& connection, RunState& run, const Wanted& wanted);
+Lookup look_up(Connection& connection, CachingRun& run, const Wanted& wanted);
 
-/// The rule for a step, or null if the lock says nothing of it. Hold the run's memory meanwhile.
-ReuseRule* reuse_rule_for(Connection& connection, RunState& run, std::size_t lock,
+/// The rule for a step, or null if the lock says nothing of it. The caller must hold the mutex of
+/// the run's memory.
+ReuseRule* reuse_rule_for(Connection& connection, CachingRun& run, std::size_t lock,
                           const Wanted& wanted);
 
 }  // namespace runlock

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "events/events.hpp"
-#include "reports/queries.hpp"
+#include "records/events.hpp"
 
 namespace runlock {
 

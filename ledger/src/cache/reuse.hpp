@@ -2,7 +2,7 @@
 
 #include <runlock/internal/basis.hpp>
 
-#include "events/kinds.hpp"
+#include "records/kinds.hpp"
 #include "sqlite/connection.hpp"
 
 namespace runlock {

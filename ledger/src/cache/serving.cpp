@@ -5,8 +5,8 @@
 namespace runlock {
 namespace {
 
-/// What the ledger must hear of before this entry is served, if it has not yet.
-std::optional<ServedEvent> unrecorded(Connection& c, RunState& run, const Served& served) {
+/// The event that must be recorded before this entry is served, unless the ledger has it already.
+std::optional<ServedEvent> unrecorded(Connection& c, CachingRun& run, const Served& served) {
   if (served.source == run.id) return std::nullopt;
   const std::lock_guard remembering(run.memory.mutex);
   const std::tuple serving(served.source, served.vouched_at, served.is_reused);
@@ -26,13 +26,14 @@ std::optional<ServedEvent> unrecorded(Connection& c, RunState& run, const Served
   return std::nullopt;
 }
 
-void note_served(RunState& run, std::string_view list) {
-  if (!run.served.add(run.database->path(), run.id, list)) run.lease->raise_flag(lost_a_serving);
+void note_served(CachingRun& run, std::string_view list) {
+  if (!run.served.add(run.database->path(), run.id, list))
+    run.shared->counters.raise_flag(lost_a_serving);
 }
 
 }  // namespace
 
-void serve_at_once(RunState& run, std::span<const Wanted> wanted,
+void serve_at_once(CachingRun& run, std::span<const Wanted> wanted,
                    std::vector<std::optional<Value>>& values) {
   std::string listed;
   run.database->read([&](Connection& c) {
@@ -50,7 +51,7 @@ void serve_at_once(RunState& run, std::span<const Wanted> wanted,
   note_served(run, listed);
 }
 
-std::optional<Value> serve(RunState& run, const Wanted& wanted, bool* must_wait) {
+std::optional<Value> serve(CachingRun& run, const Wanted& wanted, bool* must_wait) {
   std::optional<Served> served;
   std::optional<ServedEvent> serving;
   bool breaks_rules = false;
@@ -59,7 +60,8 @@ std::optional<Value> serve(RunState& run, const Wanted& wanted, bool* must_wait)
     if (found.run_is_closed) run.fail_closed();
     served = std::move(found.served);
     serving = served ? unrecorded(c, run, *served) : std::nullopt;
-    breaks_rules = served && served->is_against_rules && !run.lease->has_flag(replayed_unservable);
+    breaks_rules =
+        served && served->is_against_rules && !run.shared->counters.has_flag(replayed_unservable);
   };
   run.database->peek(std::ref(try_lookup));
   if (serving || breaks_rules) {
@@ -77,7 +79,7 @@ std::optional<Value> serve(RunState& run, const Wanted& wanted, bool* must_wait)
       append_event(c, run.id,
                    FindingEvent{{}, {{.kind = FindingKind::replayed, .detail = detail}}});
     });
-    if (breaks_rules) run.lease->raise_flag(replayed_unservable);
+    if (breaks_rules) run.shared->counters.raise_flag(replayed_unservable);
     run.has_new_sources = true;
   }
   if (!served) return std::nullopt;

@@ -5,12 +5,12 @@
 #include <runlock/internal/text.hpp>
 
 #include "cache/lookup.hpp"
-#include "cache/requests.hpp"
-#include "events/clock.hpp"
+#include "records/clock.hpp"
+#include "records/requests.hpp"
 
 namespace runlock {
 
-CacheEntry entry_for(const RunState& run, const Measurement& measurement, const Value& value) {
+CacheEntry entry_for(const CachingRun& run, const Measurement& measurement, const Value& value) {
   if (value.bytes.size() > limits::value_bytes) fail_too_large("the value", limits::value_bytes);
   if (value.cost && !(std::isfinite(*value.cost) && *value.cost >= 0)) {
     fail(ErrorCode::bad_input, "a cost must be a number, at least 0");
@@ -29,7 +29,7 @@ CacheEntry entry_for(const RunState& run, const Measurement& measurement, const 
                          : ""};
 }
 
-std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& items) {
+std::vector<CacheEntry> entries_for(const CachingRun& run, const Cache::Items& items) {
   std::vector<CacheEntry> entries;
   entries.reserve(items.size());
   for (const auto& [measurement, value] : items)
@@ -37,7 +37,7 @@ std::vector<CacheEntry> entries_for(const RunState& run, const Cache::Items& ite
   return entries;
 }
 
-bool store(Connection& c, RunState& run, const Measurement& measurement, CacheEntry& entry) {
+bool store(Connection& c, CachingRun& run, const Measurement& measurement, CacheEntry& entry) {
   const Lookup found = look_up(c, run, {entry.slot, measurement});
   if (found.run_is_closed) run.fail_closed();
   if (run.preflight.cache == CacheMode::off || (found.served && !entry.held)) return false;
@@ -50,7 +50,7 @@ bool store(Connection& c, RunState& run, const Measurement& measurement, CacheEn
   return true;
 }
 
-bool store(RunState& run, const Measurement& measurement, const Value& value, bool held) {
+bool store(CachingRun& run, const Measurement& measurement, const Value& value, bool held) {
   CacheEntry entry = entry_for(run, measurement, value);
   entry.held = held;
   bool stored = false;

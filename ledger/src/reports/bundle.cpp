@@ -1,18 +1,18 @@
 // A bundle is a ledger in one file that holds a single run, and what that run rests on.
 #include <set>
 
-#include "cache/entries.hpp"
-#include "events/clock.hpp"
-#include "events/derive.hpp"
+#include "records/clock.hpp"
+#include "records/derive.hpp"
+#include "records/entries.hpp"
+#include "records/tombstones.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/results.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 #include "runs/served_list.hpp"
 #include "sqlite/database.hpp"
-#include "sqlite/placement.hpp"
-#include "sync/tombstones.hpp"
+#include "sqlite/directory.hpp"
 
 namespace runlock {
 namespace {
@@ -21,7 +21,7 @@ namespace {
 std::vector<std::string> runs_next_to(Connection& c, const std::string& run) {
   std::vector<std::string> others =
       c.query(
-           // Those that wrote what it appended to, or saved again.
+           // Add the runs that wrote a file which this run appended to, or saved again.
            "SELECT b.run FROM run_outputs a JOIN run_outputs b ON b.digest = a.appended_to"
            " JOIN run_states x ON x.id = a.run JOIN run_states y ON y.id = b.run"
            " WHERE a.run = ?1 AND (a.digest != b.digest OR y.tick < x.tick)"
@@ -36,7 +36,7 @@ std::vector<std::string> runs_next_to(Connection& c, const std::string& run) {
   return others;
 }
 
-/// With all that have a say in theirs, however indirectly.
+/// The same runs, and also those that have a say in their verdicts, however indirectly.
 std::set<std::string> runs_behind(Connection& c, const std::string& run) {
   std::vector<std::string> fresh{run};
   std::set<std::string> runs(fresh.begin(), fresh.end());
@@ -154,7 +154,7 @@ BundleRecord Results::bundle(std::string_view run, const fs::path& target) const
       Connection file(partial, true);
       file.script("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -32768");
       in_transaction(file, "BEGIN", [&](Connection&) {
-        migrate(file, released_migrations());
+        migrate(file, current_migrations());
         Bundler(c, file).fill(record);
       });
     });

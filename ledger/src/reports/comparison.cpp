@@ -5,7 +5,7 @@
 #include "reports/queries.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runs/attribution.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 
 namespace runlock {
 namespace {

@@ -1,7 +1,7 @@
 // An instrument's versions, and the files that the ledger keeps of each.
 #include <algorithm>
 
-#include "events/events.hpp"
+#include "records/events.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/internal/text.hpp"
@@ -11,7 +11,7 @@
 namespace runlock {
 namespace {
 
-/// Without their changes.
+/// The versions of the instruments, without what changed between them.
 std::vector<VersionRecord> listed_versions(Connection& c, const MaybeText& instrument) {
   std::vector<VersionRecord> versions;
   std::map<std::string, std::string> latest;

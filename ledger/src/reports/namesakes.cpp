@@ -1,6 +1,7 @@
 // Noticing that two projects have given their instruments one name.
 #include <algorithm>
 
+#include "records/events.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"

@@ -1,11 +1,11 @@
 // The data of the HTML report. Counts cover the whole ledger; lists are cut to a fixed size.
-#include "events/clock.hpp"
+#include "records/clock.hpp"
 #include "reports/queries.hpp"
 #include "reports/run_list.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runs/attribution.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 
 namespace runlock {
 namespace {
@@ -65,7 +65,7 @@ Json money_over_time(Connection& c) {
 Json quarantines(Connection& c, const RunCauses& causes) {
   Json::Array rows =
       c.query(
-           with_served_rule(
+           with_shared_rules(
                "SELECT run, held, count(*) AS entries, count(*) OVER () AS all_runs FROM entries e"
                " WHERE {vouched_at} IS NULL GROUP BY run, held ORDER BY entries DESC, max(time) "
                "DESC LIMIT ?"),

@@ -6,7 +6,7 @@
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/results.hpp"
 #include "runs/attribution.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 #include "sqlite/database.hpp"
 
 namespace runlock {
@@ -187,7 +187,8 @@ std::vector<Rival> rivals_of(Connection& connection, const std::string& run,
 
 Provenance judge_content(Connection& connection, const Digest& digest,
                          const DigestOfStart& digest_of_start, const ResultGate& gate) {
-  // A beginning is shorter than what was made of it, so it is judged first.
+  // A file that was appended to passes only if its earlier content does. That content is shorter,
+  // so going by size judges it first.
   Query beginnings = connection.query(
       "WITH RECURSIVE earlier (id) AS ("
       "  SELECT ?1 UNION SELECT appended_to FROM run_outputs JOIN earlier ON digest = id)"

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <array>
 
-#include "events/clock.hpp"
-#include "events/doubts.hpp"
+#include "records/clock.hpp"
+#include "records/doubts.hpp"
 #include "runlock/internal/text.hpp"
 #include "runs/attribution.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 
 namespace runlock {
 namespace {
@@ -150,10 +150,6 @@ RunRecord record_from(Connection& c, const Query& row, RunStage stage) {
 std::string_view name_of(RunStage stage) {
   static constexpr std::array names{"running", "abandoned", "open", "closed"};
   return names.at(static_cast<std::size_t>(stage));
-}
-
-FrozenLock stored_lock(Connection& connection, const std::string& digest) {
-  return restore_lock(read_blob(connection, digest), digest, "/");
 }
 
 std::string digest_prefix(const std::string& typed) {

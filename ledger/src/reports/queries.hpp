@@ -1,8 +1,8 @@
 #pragma once
 
+#include "processes/lease.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runlock/ledger/results.hpp"
-#include "runs/lease.hpp"
 
 namespace runlock {
 
@@ -44,9 +44,6 @@ std::string objection_to(Connection& connection, const RunRecord& run, const Res
 std::map<std::string, std::string> stored_files_of(Connection& connection, const FrozenLock& lock);
 /// What a run's own events and entries say of it. It lacks all that takes a search to find.
 RunReport report_from_events(Connection& connection, const std::string& run);
-
-/// A lock from the blob that has its digest. Its path and root mean nothing.
-FrozenLock stored_lock(Connection& connection, const std::string& digest);
 
 /// A digest or the start of one, as typed, in the form in which digests are stored.
 std::string digest_prefix(const std::string& typed);

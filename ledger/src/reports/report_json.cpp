@@ -1,5 +1,5 @@
 // The reports as JSON, which is what the commands print under --json and the Ledger returns.
-#include "events/kinds.hpp"
+#include "records/kinds.hpp"
 #include "runlock/internal/anchor_json.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runlock/ledger/purge.hpp"

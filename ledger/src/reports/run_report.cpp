@@ -1,11 +1,11 @@
 // All that is known of one run, as `runlock show` tells it.
 #include <algorithm>
 
-#include "cache/entries.hpp"
+#include "records/entries.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/evidence.hpp"
 #include "runs/attribution.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 
 namespace runlock {
 namespace {
@@ -129,7 +129,7 @@ std::vector<AnchorRecord> anchors_of(Connection& c, const std::string& run) {
   return anchors;
 }
 
-/// Those of the run's populations, up to its own locks.
+/// Lists the freezes of the run's populations, up to those of its own locks.
 std::vector<KeptVersion> kept_versions_of(Connection& c, const std::string& run) {
   std::vector<KeptVersion> kept;
   Query rows = c.query(

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "events/doubts.hpp"
+#include "checks/run_state.hpp"
+#include "checks/written_files.hpp"
+#include "records/doubts.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/file_digest.hpp"
 #include "runlock/internal/text.hpp"
-#include "runs/run_state.hpp"
-#include "runs/written_files.hpp"
 
 namespace runlock {
 namespace {

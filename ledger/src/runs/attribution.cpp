@@ -5,12 +5,12 @@
 #include <deque>
 #include <runlock/internal/process.hpp>
 
-#include "cache/entries.hpp"
-#include "events/derive.hpp"
-#include "events/doubts.hpp"
+#include "records/derive.hpp"
+#include "records/doubts.hpp"
+#include "records/entries.hpp"
 #include "runlock/core/secrets.hpp"
 #include "runlock/ledger/ledger.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 
 namespace runlock {
 namespace {
@@ -146,8 +146,8 @@ std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {
     if (c.run("SELECT 1 FROM run_states WHERE id = ? AND revoked", id)) {
       fail(ErrorCode::run_state, "run {} is revoked, and that cannot be undone", brief_id(id));
     }
-    for (Query rows = c.query(with_served_rule("SELECT locator, hash FROM entries e WHERE run = ?"
-                                               " AND NOT held AND {vouched_at} IS NULL"),
+    for (Query rows = c.query(with_shared_rules("SELECT locator, hash FROM entries e WHERE run = ?"
+                                                " AND NOT held AND {vouched_at} IS NULL"),
                               id);
          rows.next();) {
       add_to_list(list, rows.integer(0), rows.bytes(1));

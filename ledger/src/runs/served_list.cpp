@@ -9,16 +9,16 @@
 #include <atomic>
 #include <cstring>
 
-#include "cache/entries.hpp"
-#include "runs/run_files.hpp"
-#include "sync/tombstones.hpp"
+#include "processes/run_files.hpp"
+#include "records/entries.hpp"
+#include "records/tombstones.hpp"
 
 namespace runlock {
 
 namespace {
 
-/// After its inode number, the file has the count of the places that have been taken, and then
-/// those.
+/// The file holds its inode number, then the number of places that have been taken, and then the
+/// places. Each place lists one entry.
 constexpr off_t served_header_bytes = inode_bytes + sizeof(std::uint64_t);
 constexpr std::int64_t places_in_a_window = 2048;
 

@@ -4,8 +4,8 @@
 #include <runlock/core/digest.hpp>
 #include <runlock/internal/file.hpp>
 
-#include "events/events.hpp"
-#include "sqlite/fork_guard.hpp"
+#include "processes/fork_guard.hpp"
+#include "records/events.hpp"
 
 namespace runlock {
 

@@ -1,8 +1,8 @@
 #include "sqlite/database.hpp"
 
+#include "processes/lease.hpp"
 #include "runlock/internal/text.hpp"
-#include "runs/lease.hpp"
-#include "sqlite/placement.hpp"
+#include "sqlite/directory.hpp"
 #include "sqlite/room.hpp"
 
 namespace runlock {
@@ -53,9 +53,9 @@ Database::Database(const fs::path& path, bool create, Migrations migrations)
   if (connection_->was_wal()) presence_.announce(this->path());
 }
 
-Database::~Database() { rest(); }
+Database::~Database() { close_until_needed(); }
 
-void Database::rest() {
+void Database::close_until_needed() {
   {
     const std::lock_guard locked(second_guard_);
     second_.reset();
@@ -185,18 +185,18 @@ void Database::read_apart(const Work& work) {
   work(apart);
 }
 
-std::shared_ptr<void> Database::enlarge_cache() {
+ScopeExit Database::enlarge_cache() {
   const std::lock_guard locked(guard_);
   current(connection_).script(large_cache);
-  const auto give_back = [this](void*) {
+  const auto give_back = [this] {
     const std::lock_guard relocked(guard_);
     try {
       if (connection_) connection_->script(usual_cache);
     } catch (const Error&) {
-      return;  // It only keeps more memory than it needs.
+      return;  // The connection then only keeps more memory than it needs.
     }
   };
-  return {nullptr, give_back};
+  return ScopeExit(give_back);
 }
 
 void Database::fold_log() noexcept try {

@@ -2,10 +2,11 @@
 
 #include <functional>
 
+#include "processes/fork_guard.hpp"
+#include "processes/presence.hpp"
+#include "runlock/core/scope_exit.hpp"
 #include "sqlite/connection.hpp"
-#include "sqlite/fork_guard.hpp"
 #include "sqlite/location.hpp"
-#include "sqlite/presence.hpp"
 #include "sqlite/schema.hpp"
 #include "sqlite/write_lock.hpp"
 
@@ -26,7 +27,7 @@ class Database {
  public:
   using Work = std::function<void(Connection&)>;
 
-  Database(const fs::path& path, bool create, Migrations migrations = released_migrations());
+  Database(const fs::path& path, bool create, Migrations migrations);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -51,12 +52,12 @@ class Database {
   void fold_log() noexcept;
   /// For work that adds many rows, whose hashes fall all over the indexes. It lasts as long as the
   /// result is kept, which must not outlive this.
-  [[nodiscard]] std::shared_ptr<void> enlarge_cache();
+  [[nodiscard]] ScopeExit enlarge_cache();
 
   /// Follows the ledger if its directory was renamed. Throws if it was deleted or replaced.
   void require_present();
   /// Closes every descriptor, until the next call needs them.
-  void rest();
+  void close_until_needed();
 
  private:
   std::unique_ptr<Connection> open(bool create);

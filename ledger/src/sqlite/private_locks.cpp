@@ -31,7 +31,8 @@ struct SharedDescriptors {
         .l_type = F_WRLCK
       };
       return item.second.users == 0 &&
-             (::fcntl(item.second.file.get(), F_OFD_GETLK, &any) != 0 || any.l_type == F_UNLCK);
+             (control_description_lock(item.second.file.get(), F_GETLK, &any) != 0 ||
+              any.l_type == F_UNLCK);
     });
   }
 };
@@ -44,7 +45,7 @@ SharedDescriptors& shared_descriptors() {
 
 int open_shared(const char* path, int flags, int mode) {
   const std::string_view name = path;
-  // Nothing locks these.
+  // SQLite never locks a temporary file, a log or a journal, so those need no shared descriptor.
   if ((flags & O_EXCL) != 0 || name.ends_with("-wal") || name.ends_with("-journal"))
     return ::open(path, flags, mode);
   SharedDescriptors& all = shared_descriptors();
@@ -81,12 +82,7 @@ int control_privately(int descriptor, int command, ...) {
   va_end(arguments);
   if (command != F_SETLK && command != F_SETLKW && command != F_GETLK)
     return ::fcntl(descriptor, command, argument);
-  static_cast<struct flock*>(argument)->l_pid = 0;
-  return ::fcntl(descriptor,
-                 command == F_GETLK   ? F_OFD_GETLK
-                 : command == F_SETLK ? F_OFD_SETLK
-                                      : F_OFD_SETLKW,
-                 argument);
+  return control_description_lock(descriptor, command, argument);
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <embedded/derived.hpp>
 #include <embedded/migrations.hpp>
 
-#include "events/derive.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -38,35 +37,39 @@ std::string as_temporary(std::string_view statements) {
 
 }  // namespace
 
-Migrations released_migrations() { return embedded::migrations; }
+std::span<const std::string_view> released_migrations() { return embedded::migrations; }
 
 bool needs_migration(Connection& connection, Migrations migrations) {
   const std::int64_t version = connection.integer("PRAGMA user_version");
-  if (version < 0 || std::cmp_greater(version, migrations.size())) {
+  if (version < 0 || std::cmp_greater(version, migrations.scripts.size())) {
     connection.leave_untouched();
     fail(ErrorCode::ledger_refused,
          "the ledger {} has format {}, and this runlock knows formats up to {}. It was left "
          "untouched; upgrade runlock",
-         shown_path(connection.path()), version, migrations.size());
+         shown_path(connection.path()), version, migrations.scripts.size());
   }
-  return std::cmp_less(version, migrations.size());
+  return std::cmp_less(version, migrations.scripts.size());
 }
 
 void migrate(Connection& connection, Migrations migrations) {
   if (!needs_migration(connection, migrations)) return;  // Another process got there first.
-  for (const std::string_view sql : migrations.subspan(connection.integer("PRAGMA user_version"))) {
+  for (const std::string_view sql :
+       migrations.scripts.subspan(connection.integer("PRAGMA user_version"))) {
     connection.script(std::string(sql));
   }
   connection.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
-                                application_id, migrations.size()));
+                                application_id, migrations.scripts.size()));
   reset_derived(connection);
-  derive_all(connection);
+  migrations.derive_all(connection);
 }
 
-std::string with_served_rule(std::string_view sql) {
+std::string with_shared_rules(std::string_view sql) {
   constexpr std::string_view commented = embedded::derived[2];
   constexpr std::string_view rule = commented.substr(commented.find("\n(") + 1);
-  return fmt::format(fmt::runtime(sql), fmt::arg("vouched_at", rule));
+  return fmt::format(
+      fmt::runtime(sql), fmt::arg("vouched_at", rule),
+      fmt::arg("lock_of_entry",
+               "run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"));
 }
 
 std::vector<std::string> derived_tables() { return names_after(table_sql, "CREATE TABLE "); }
@@ -78,11 +81,12 @@ void reset_derived(Connection& connection) {
   for (const std::string& table : derived_tables()) {
     connection.script("DROP TABLE IF EXISTS " + table);
   }
-  connection.script(fmt::format("{}{}", table_sql, with_served_rule(view_sql)));
+  connection.script(fmt::format("{}{}", table_sql, with_shared_rules(view_sql)));
 }
 
 void stand_in_for_new_tables(Connection& connection, Migrations migrations) {
-  for (const std::string_view sql : migrations.subspan(connection.integer("PRAGMA user_version"))) {
+  for (const std::string_view sql :
+       migrations.scripts.subspan(connection.integer("PRAGMA user_version"))) {
     connection.script(as_temporary(sql));
   }
 }
@@ -90,8 +94,8 @@ void stand_in_for_new_tables(Connection& connection, Migrations migrations) {
 void migrate_in_memory(Connection& connection, Migrations migrations) {
   stand_in_for_new_tables(connection, migrations);
   shadow_derived(connection);
-  connection.script(as_temporary(with_served_rule(view_sql)));
-  derive_all(connection);
+  connection.script(as_temporary(with_shared_rules(view_sql)));
+  migrations.derive_all(connection);
 }
 
 std::optional<std::string> bundled_run(Connection& connection) {

@@ -7,10 +7,16 @@
 
 namespace runlock {
 
-using Migrations = std::span<const std::string_view>;
+/// How to bring a ledger up to date.
+struct Migrations {
+  /// In order. A ledger's user_version counts those that it has had.
+  std::span<const std::string_view> scripts;
+  /// Fills the derived tables, which each migration leaves empty.
+  void (*derive_all)(Connection& connection);
+};
 
-/// The files of migrations/, in order. A ledger's user_version counts those it has had.
-Migrations released_migrations();
+/// The files of migrations/.
+std::span<const std::string_view> released_migrations();
 
 /// Whether the ledger lacks some of `migrations`. Refuses one that has had more.
 bool needs_migration(Connection& connection, Migrations migrations);
@@ -24,8 +30,9 @@ void migrate_in_memory(Connection& connection, Migrations migrations);
 /// The part of that which makes empty temporary tables for those that later migrations add.
 void stand_in_for_new_tables(Connection& connection, Migrations migrations);
 
-/// `sql` with the rule of schema/served.sql in place of each {vouched_at}.
-std::string with_served_rule(std::string_view sql);
+/// `sql` with the rule of schema/served.sql in place of each {vouched_at}. {lock_of_entry} becomes
+/// the table and condition that join the entry `e` to the lock `l` under which it was stored.
+std::string with_shared_rules(std::string_view sql);
 
 /// The run that a bundle is of; nothing in an ordinary ledger.
 std::optional<std::string> bundled_run(Connection& connection);

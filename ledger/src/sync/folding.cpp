@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "cache/entries.hpp"
+#include "records/entries.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -94,7 +94,8 @@ CompactReport SharedDirectory::compact() const {
       report.file = fold(path_, names);
       report.folded = names.size();
     } catch (const Unusable& unusable) {
-      if (unusable.file.cause == "gone" && tries < 3) continue;  // Another compaction took it.
+      if (unusable.file.cause == "gone" && tries < 3)
+        continue;  // Another compaction has already deleted the file.
       if (unusable.file.cause != "gone") report.skipped.push_back(unusable.file);
     }
     return report;

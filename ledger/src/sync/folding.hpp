@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "records/tombstones.hpp"
 #include "sync/parcel.hpp"
-#include "sync/tombstones.hpp"
 
 namespace runlock {
 

@@ -3,16 +3,16 @@
 
 #include <set>
 
-#include "cache/requests.hpp"
-#include "events/events.hpp"
+#include "records/events.hpp"
+#include "records/requests.hpp"
+#include "records/tombstones.hpp"
 #include "reports/queries.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/process.hpp"
 #include "runlock/internal/text.hpp"
-#include "runs/run_state.hpp"
+#include "runs/begun_run.hpp"
 #include "sync/parcel.hpp"
 #include "sync/text_search.hpp"
-#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -50,7 +50,7 @@ class Selection {
                    request);
         }
       } catch (const Unusable&) {
-        continue;  // The sync that follows names it.
+        continue;  // The sync that follows reports this file.
       }
     }
   }
@@ -127,7 +127,8 @@ PurgeReport purge(const Ledger& ledger, const PurgeTarget& target,
   Database& database = LedgerInternals::database_of(ledger);
   PurgeReport report{.purged = confirmed};
   for (const fs::path& directory : directories) sync_for_purge(ledger, directory, report.remaining);
-  if (confirmed) report.remaining.clear();  // The second sync says what is still so.
+  if (confirmed)
+    report.remaining.clear();  // The second sync reports the files that are still unusable.
   Tombstones all;
   database.read([&](Connection& c) {
     Selection chosen(c, target);

@@ -2,14 +2,14 @@
 // the ledger, so the ledger passes an audit after every transaction.
 #include <deque>
 
-#include "events/derive.hpp"
-#include "events/intake.hpp"
+#include "records/derive.hpp"
+#include "records/intake.hpp"
+#include "records/tombstones.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
+#include "sqlite/row_set.hpp"
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
-#include "sync/row_set.hpp"
-#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -43,7 +43,7 @@ bool read_batch(ParcelReader& parcel, std::deque<Piece>& batch) {
   return true;
 }
 
-/// One transaction's part in it.
+/// Takes in as many records as belong to one transaction.
 class Receiver {
  public:
   Receiver(Connection& connection, std::int64_t directory, MergeReport& taken)
@@ -187,7 +187,7 @@ class Delivery {
     std::deque<Piece> batch;
     for (bool more = true; more;) {
       more = read_batch(parcel, batch);
-      if (more && !large_cache_) large_cache_ = exchange_.database.enlarge_cache();
+      if (more && !large_cache_) large_cache_.emplace(exchange_.database.enlarge_cache());
       MergeReport taken = exchange_.report.taken;
       try {
         exchange_.database.write(Durability::kill, [&](Connection& c) {
@@ -243,7 +243,7 @@ class Delivery {
 
   Exchange& exchange_;
   std::vector<std::string> waiting_;
-  std::optional<std::shared_ptr<void>> large_cache_;
+  std::optional<ScopeExit> large_cache_;
   bool prune_is_waiting_ = false;
   bool has_lost_one_ = false;
 };

@@ -1,14 +1,15 @@
 // Ridding a shared directory of what has been purged.
 #include "runlock/internal/text.hpp"
+#include "sqlite/row_set.hpp"
 #include "sync/exchange.hpp"
 #include "sync/folding.hpp"
-#include "sync/row_set.hpp"
 
 namespace runlock {
 namespace {
 
-/// The tombstones that the directory has been searched for. They are kept apart from those that it
-/// holds, under the complement of its number.
+/// The tombstones whose content has been removed from the directory. The table sync_rows keeps them
+/// under the bitwise complement of the directory's number, apart from the tombstones that the
+/// directory merely holds.
 RowSet scrubbed(Connection& connection, std::int64_t directory) {
   return {connection, ~directory, "purged"};
 }

@@ -1,14 +1,14 @@
 // Writing what a shared directory lacks, in an order that a reader can take in one pass.
 #include <set>
 
-#include "cache/entries.hpp"
-#include "events/clock.hpp"
-#include "events/events.hpp"
+#include "records/clock.hpp"
+#include "records/entries.hpp"
+#include "records/events.hpp"
+#include "records/tombstones.hpp"
 #include "runlock/internal/text.hpp"
+#include "sqlite/row_set.hpp"
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
-#include "sync/row_set.hpp"
-#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {

@@ -5,11 +5,11 @@
 #include <cstring>
 #include <future>
 
-#include "events/events.hpp"
+#include "records/events.hpp"
+#include "records/tombstones.hpp"
 #include "runlock/internal/text.hpp"
 #include "sync/exchange.hpp"
 #include "sync/parcel.hpp"
-#include "sync/tombstones.hpp"
 
 namespace runlock {
 namespace {
@@ -29,7 +29,7 @@ Exchange exchange_with(Database& database, const fs::path& directory) {
 
 struct Seen {
   Names all;
-  /// Those of which some part waits for another file.
+  /// The files of which some record waits for a file that has not come.
   Names partial;
 };
 
@@ -52,13 +52,15 @@ Names without(const Names& all, const Names& some) {
   return rest;
 }
 
-/// Both take long where there are many files, so they are read at once.
+/// The directory's listing and the ledger's list of known files both take long where there are many
+/// files, so the two are read side by side.
 std::pair<Seen, Names> seen_and_listed(const Exchange& exchange) {
   auto listing =
       std::async(std::launch::async | std::launch::deferred, names_in, exchange.directory);
   Seen seen = seen_files(exchange);
   Names listed = listing.get();
-  // Only in a later listing does a file that another process has just added never seem gone.
+  // Another process may have added a file, and recorded it as known, after the listing began. So a
+  // file counts as gone only if a listing that is made afterwards lacks it too.
   if (!std::ranges::includes(listed, seen.all)) listed = names_in(exchange.directory);
   return {std::move(seen), std::move(listed)};
 }
@@ -71,7 +73,7 @@ Names replaced_by(const fs::path& directory, const std::string& name) {
     const std::vector<std::string_view> lines = split(first.parts[0], '\n');
     return {lines.begin(), lines.end()};
   } catch (const Unusable&) {
-    return {};  // It is named when it is taken in.
+    return {};  // The file is reported later, when it is taken in.
   }
 }
 
@@ -149,7 +151,8 @@ SyncReport SharedDirectory::receive(const Ledger& ledger) const {
 
 SyncReport SharedDirectory::sync(const Ledger& ledger, IfEmptied if_emptied) const {
   Exchange exchange = exchange_with(*ledger.database_, path_);
-  // One that has gone, or whose parent has, is more likely on a drive that is not mounted.
+  // A directory that this ledger has used before, or one whose parent is missing, is not created.
+  // It is more likely to be on a drive that is not mounted.
   if (!path_exists(path_) && path_exists(path_.parent_path()) && seen_files(exchange).all.empty())
     make_private_directory(path_);
   receive_into(exchange, false, if_emptied);

@@ -10,10 +10,11 @@
 
 #include "runlock/core/finding.hpp"
 #include "runlock/core/key.hpp"
+#include "runlock/core/scope_exit.hpp"
 
 namespace runlock {
 
-struct RunState;
+struct CachingRun;
 
 /// What is measured. With the lock's version and scope, it names one cache entry.
 struct Measurement {
@@ -60,17 +61,17 @@ class Attempt {
   /// exception, so value() is always the answer afterwards. An Attempt that is destroyed without
   /// this stores nothing, and a waiter takes over.
   void fulfil(Value value);
-  /// As fulfil(), for an answer that is to be kept and never served.
-  void hold(Value value);
 
  private:
   friend class Cache;
+  friend class GatewayCache;
   State state_ = State::wait;
   Value value_;
   std::string warning_;
   Measurement measurement_;
-  std::shared_ptr<RunState> run_;
-  std::shared_ptr<void> claim_;
+  std::shared_ptr<CachingRun> run_;
+  /// Gives up the claim, or the wait for one, when the last copy of this attempt goes.
+  std::shared_ptr<ScopeExit> claim_;
   std::int64_t claim_number_ = 0;
   bool is_held_ = false;
 };
@@ -111,18 +112,8 @@ class Cache {
   /// would wait for itself. That is seen only while each waiter keeps its last Attempt.
   [[nodiscard]] Attempt attempt_within(const Measurement& measurement,
                                        const std::vector<std::int64_t>& claims) const;
-  /// For a caller that must never wait for a writer: a hit, or nothing. A miss is not counted, and
-  /// `must_wait` is set when only a call that may wait can tell.
-  [[nodiscard]] std::optional<Value> get_at_once(const Measurement& measurement,
-                                                 bool& must_wait) const;
-  /// Lists an entry that the run has just written among those that it was served.
-  void note_delivery(const Measurement& measurement) const;
-  /// What the run that this one resumes was served.
-  [[nodiscard]] std::vector<Measurement> resumed_deliveries() const;
   /// How `reuse` would have spared a miss, if it would. It is said once for each step of a run.
   [[nodiscard]] std::string advice_on_miss(const Measurement& measurement) const;
-  /// Names --resume, once, if the run has been served what an unfinished one delivered.
-  [[nodiscard]] std::string advice_on_resuming() const;
   /// Throws if an answer that is paid for now could not be stored. An attempt asks this itself.
   void require_storage() const;
 
@@ -132,8 +123,9 @@ class Cache {
 
  private:
   friend class Run;
-  explicit Cache(std::shared_ptr<RunState> run) : run_(std::move(run)) {}
-  std::shared_ptr<RunState> run_;
+  friend class GatewayCache;
+  explicit Cache(std::shared_ptr<CachingRun> run) : run_(std::move(run)) {}
+  std::shared_ptr<CachingRun> run_;
 };
 
 }  // namespace runlock

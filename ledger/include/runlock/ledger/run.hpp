@@ -12,6 +12,8 @@
 
 namespace runlock {
 
+struct RunState;
+
 enum class Attribution { valid, invalid, unproven, refused };
 std::string_view name_of(Attribution attribution);
 
@@ -188,7 +190,7 @@ class Run {
   [[nodiscard]] bool is_replay() const;
   [[nodiscard]] const std::filesystem::path& ledger_path() const;
 
-  [[nodiscard]] Cache cache() const { return Cache(state_); }
+  [[nodiscard]] Cache cache() const;
 
   /// One more check. If no check has failed or found a file touched, the entries so far are vouched
   /// for.

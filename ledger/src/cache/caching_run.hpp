@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "cache/backlog.hpp"
+#include "cache/reuse.hpp"
+#include "runs/begun_run.hpp"
+
+namespace runlock {
+
+/// A run, with what this process remembers of its use of the cache.
+struct CachingRun : BegunRun {
+  using BegunRun::BegunRun;
+  CachingRun(const CachingRun&) = delete;
+  CachingRun& operator=(const CachingRun&) = delete;
+  ~CachingRun() { backlog.flush(*this); }
+
+  Backlog backlog;
+  /// How many misses this process has looked for advice on.
+  std::atomic<int> advice_sought = 0;
+
+  /// What lookups have worked out. Lock the mutex only inside a call of the database, so that a
+  /// fork never finds it locked.
+  struct Memory {
+    std::mutex mutex;
+    /// The servings that are on record: by writer, vouching check, and whether by reuse.
+    std::set<std::tuple<std::string, std::int64_t, bool>> sources;
+    /// By lock, step, and whether the reader judges each answer's model itself.
+    std::map<std::tuple<std::size_t, std::string, bool>, ReuseRule> reuse;
+    /// For a replay: the locator and hash of the entry for each place, from replay_place().
+    std::optional<std::map<Digest, std::pair<std::int64_t, Digest>>> replayed;
+    /// The doubts that the owner is to record with its postflight.
+    std::vector<Doubt> doubts;
+  } memory;
+  /// Whether it has come to depend on another run since advice_on_resuming() last looked.
+  std::atomic<bool> has_new_sources = false;
+};
+
+}  // namespace runlock

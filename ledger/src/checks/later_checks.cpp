@@ -1,0 +1,246 @@
+// The checks after the preflight: checkpoint, postflight, and the late postflight of recovery.
+#include <algorithm>
+#include <runlock/internal/linux.hpp>
+
+#include "checks/reinspection.hpp"
+#include "checks/run_state.hpp"
+#include "checks/written_files.hpp"
+#include "processes/run_files.hpp"
+#include "records/masking.hpp"
+#include "runlock/internal/text.hpp"
+#include "runlock/ledger/ledger.hpp"
+#include "runs/attribution.hpp"
+
+namespace runlock {
+namespace {
+
+/// The entries that this ledger wrote for the run since the last check that listed any. They are
+/// taken before the files are read: a check cannot vouch for what was written while it ran.
+std::string unchecked_entries(RunState& run) {
+  std::string list;
+  run.database->read([&](Connection& c) {
+    run.require_open(c);
+    const std::int64_t last_checked = c.integer(
+        "SELECT id FROM entries JOIN entry_checks ON entry = id WHERE run = ? AND NOT merged"
+        " ORDER BY id DESC LIMIT 1",
+        run.id);
+    Query rows = c.query(
+        "SELECT locator, hash FROM entries WHERE run = ? AND id > ? AND NOT merged ORDER BY id",
+        run.id, last_checked);
+    while (rows.next()) add_to_list(list, rows.integer(0), rows.bytes(1));
+  });
+  return list;
+}
+
+/// A closed run may be kept for its id and its verdict, and must not keep descriptors for that.
+void put_away(RunState& run) {
+  remove_run_files(run.database->path(), run.id);
+  run.shared->lease.close();
+  run.shared->claims.close();
+  run.served.close();
+  run.top.close();
+  if (run.database.use_count() == 1) run.database->close_until_needed();
+}
+
+std::vector<ScopeUsage> usage_of(const RunState& run) {
+  std::vector<ScopeUsage> all;
+  for (std::size_t i = 0; i < run.populations.size(); ++i) {
+    const Usage used = run.shared->counters.usage(i);
+    if (used.hits + used.misses == 0) continue;
+    all.push_back({run.populations[i].scope.str(), used.hits, used.misses, used.saved});
+  }
+  return all;
+}
+
+/// How many entries the run's checks have listed as served.
+std::int64_t served_so_far(Connection& c, const RunState& run) {
+  Query rows = c.query(
+      "SELECT json_extract(json, '$.body.served_count') FROM run_events JOIN events ON seq = event"
+      " WHERE run = ? AND NOT merged ORDER BY event DESC",
+      run.id);
+  while (rows.next()) {
+    if (rows.integer(0) > 0) return rows.integer(0);
+  }
+  return 0;
+}
+
+void list_served(Connection& c, const RunState& run, Phase phase, LaterCheck& check,
+                 Attachments& attachments) {
+  const std::int64_t before = served_so_far(c, run);
+  const std::optional<std::string> list =
+      read_served_list(c.path(), run.id, before, phase != Phase::checkpoint);
+  if (list && !list->empty()) check.served = attachments.add(c, *list);
+  const bool is_complete = list && !run.shared->counters.has_flag(lost_a_serving);
+  check.served_count =
+      is_complete ? before + std::ssize(*list) / std::int64_t{listed_entry_bytes} : -1;
+}
+
+/// One later check, from its start to its record.
+struct Check {
+  RunState& run;
+  Phase phase;
+  const Outcome& outcome;
+  const Observations& observed;
+
+  EventBody event_for(Connection& c, LaterCheck check) const {
+    if (phase == Phase::checkpoint) return CheckpointEvent{std::move(check)};
+    PostflightEvent event{std::move(check),
+                          phase == Phase::late_postflight,
+                          outcome.exit_code,
+                          outcome.signal,
+                          outcome.exception.empty() ? MaybeText() : outcome.exception,
+                          usage_of(run),
+                          cost_of_entries(c, run.id),
+                          if_any(observed.outputs),
+                          if_any(observed.metrics)};
+    if (observed.unread) event.unread = *observed.unread;
+    event.read_from = if_any(observed.read_from);
+    event.written_with = if_any(observed.written_with);
+    const bool is_unfinished =
+        outcome.exit_code != 0 ||
+        c.run("SELECT 1 FROM run_doubts WHERE run = ? AND kind != 'not-valid'", run.id);
+    if (is_unfinished) add_leftovers(c, run.id, run.preflight.locks.at(0).root, event);
+    return event;
+  }
+
+  Verdict record(Connection& c, Inspection seen, const std::string& entries) const {
+    run.require_open(c);
+    // After a failed check the files may be restored, but entries since then were made without
+    // them. A file that was touched may have been changed and restored unseen.
+    const bool failed_before = c.run(
+        "SELECT 1 FROM run_findings WHERE run = ? AND (NOT advisory OR kind = 'touched')"
+        " AND phase IN ('checkpoint', 'postflight')",
+        run.id);
+    if (run.shared->counters.unrecorded_failures() > (first_error(seen.findings) ? 1 : 0)) {
+      seen.findings.push_back({.detail = "an earlier check failed, and could not be recorded"});
+      sort_findings(seen.findings);
+    }
+    const bool passed = !first_error(seen.findings);
+    Attachments attachments;
+    LaterCheck check{.pass = passed,
+                     .findings = masked_findings(seen.findings),
+                     .vouches = passed && !failed_before && !has_touched(seen.findings),
+                     .entries = entries.empty() ? MaybeText() : attachments.add(c, entries)};
+    for (const auto& digests : seen.raw_digests) {
+      check.raw_digests.push_back(attach_raw_digests(digests, c, attachments));
+    }
+    list_served(c, run, phase, check, attachments);
+    if (phase != Phase::checkpoint) {
+      const std::lock_guard remembering(run.memory.mutex);
+      for (const auto& doubts : {run.memory.doubts, observed.doubts}) {
+        for (const Doubt& doubt : doubts) append_event(c, run.id, DoubtEvent{{}, doubt});
+      }
+    }
+    append_event(c, run.id, event_for(c, std::move(check)), attachments);
+    Verdict verdict = verdict_on(c, run.id);
+    verdict.findings = std::move(seen.findings);
+    verdict.refusals = refusals_of(c, run.id);
+    return verdict;
+  }
+
+  [[nodiscard]] Verdict make() const {
+    run.backlog.flush(run);
+    const std::string entries = unchecked_entries(run);
+    Inspection seen = reinspect(run, phase);
+    seen.findings.insert(seen.findings.end(), observed.findings.begin(), observed.findings.end());
+    sort_findings(seen.findings);
+    const std::string failure = first_error(seen.findings) ? describe(seen.findings) : "";
+    if (!failure.empty()) run.shared->counters.count_unrecorded_failure(1);
+    Verdict verdict;
+    try {
+      run.database->write(Durability::power_loss,
+                          [&](Connection& c) { verdict = record(c, std::move(seen), entries); });
+    } catch (const Error& error) {
+      if (failure.empty() || error.code() == ErrorCode::run_state) throw;
+      fail(ErrorCode::run_state,
+           "{}\nThe check failed, so the next one will make the run invalid:\n{}", error.what(),
+           failure);
+    }
+    if (!failure.empty()) run.shared->counters.count_unrecorded_failure(-1);
+    phase == Phase::checkpoint ? run.database->fold_log() : put_away(run);
+    return verdict;
+  }
+};
+
+[[noreturn]] void fail_not_ours(RunState& run, std::string_view why) {
+  run.database->peek([&](Connection& c) { run.require_open(c); });
+  fail(ErrorCode::run_state, "run {} {}", brief_id(run.id), why);
+}
+
+constexpr std::string_view is_running = "is still running; its owner records the postflight";
+constexpr std::string_view is_elsewhere =
+    "belongs to a process on another machine or ledger; close it there, then merge";
+
+/// The owner's liveness; nothing when the run has no owner, or this process is it.
+std::optional<Liveness> other_owner(const RunState& run) {
+  if (!run.preflight.leased || run.shared->lease.is_taken()) return std::nullopt;
+  return liveness(run.database->path(), run.id);
+}
+
+}  // namespace
+
+bool Run::has_unchecked_work() const {
+  std::int64_t listed = 0;
+  state_->database->peek([&](Connection& c) { listed = served_so_far(c, *state_); });
+  return !unchecked_entries(*state_).empty() ||
+         !read_served_list(ledger_path(), id(), listed, false).value_or("").empty();
+}
+
+bool Run::has_been_served() const {
+  return !read_served_list(ledger_path(), id(), 0, false).value_or("").empty();
+}
+
+Verdict Run::checkpoint() const { return checkpoint({}); }
+Verdict Run::finish(const Outcome& outcome) const { return finish(outcome, {}); }
+
+Verdict Run::checkpoint(const Findings& found) const {
+  const auto owner = other_owner(*state_);
+  if (owner == Liveness::unknown) fail_not_ours(*state_, is_elsewhere);
+  // Its files may have been changed and restored since it died, which recovery looks for.
+  if (owner == Liveness::abandoned) fail_not_ours(*state_, "was abandoned; use `runlock recover`");
+  return Check{*state_, Phase::checkpoint, {}, {found}}.make();
+}
+
+Verdict Run::finish(const Outcome& outcome, const Observations& seen) const {
+  if (const auto owner = other_owner(*state_)) {
+    fail_not_ours(*state_, owner == Liveness::running   ? is_running
+                           : owner == Liveness::unknown ? is_elsewhere
+                                                        : "was abandoned; use `runlock recover`");
+  }
+  return Check{*state_, Phase::postflight, outcome, seen}.make();
+}
+
+std::map<std::string, std::vector<std::string>> Ledger::lingering() const {
+  std::map<std::string, std::vector<std::string>> found;
+  database_->peek([&](Connection& c) {
+    Query rows = c.query(
+        "SELECT id, (SELECT count(*) FROM run_locks WHERE run = id)"
+        " FROM run_states INDEXED BY run_states_unclosed WHERE closed = 0 AND leased");
+    while (rows.next()) {
+      auto heirs = heirs_of_lease(path(), rows.text(0), rows.integer(1));
+      if (!heirs.empty()) found[rows.text(0)] = std::move(heirs);
+    }
+  });
+  return found;
+}
+
+Verdict Ledger::recover(std::string_view run, CheckOptions check_options) const {
+  const Run joined = join(run, std::move(check_options));
+  RunState& state = *joined.state_;
+  wait_out_dying_holders(path(), state.id, state.populations.size());
+  const auto owner = other_owner(state);
+  if (const auto heirs = heirs_of_lease(path(), state.id, state.populations.size());
+      !heirs.empty()) {
+    fail_not_ours(state, fmt::format("is still running in process {}, which outlived its wrapper; "
+                                     "end that, and try again",
+                                     runlock::join(heirs, ", ")));
+  }
+  if (owner != Liveness::abandoned) {
+    fail_not_ours(state, !owner ? "has no owner to lose; use `runlock postflight`"
+                         : owner == Liveness::running ? is_running
+                                                      : is_elsewhere);
+  }
+  return Check{state, Phase::late_postflight, {}, {}}.make();
+}
+
+}  // namespace runlock

@@ -1,0 +1,169 @@
+#include "records/doubts.hpp"
+
+#include <array>
+
+#include "records/same_scores.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+using Detail = std::optional<std::string>;
+
+/// Each test gives the detail of one kind of doubt, if the run has it. Where several causes apply,
+/// it takes the one that sorts first, so that the order in which events arrived makes no
+/// difference.
+class Assessment {
+ public:
+  Assessment(Connection& connection, const std::string& run) : c_(connection), run_(run) {}
+
+  Detail not_valid() {
+    return first(
+        "SELECT 'it is ' || attribution FROM run_states"
+        " WHERE id = ?1 AND attribution != 'valid'");
+  }
+
+  Detail failed() {
+    const Detail ending = first(
+        "SELECT CASE WHEN signal IS NOT NULL THEN 'it was ended by signal ' || signal"
+        "            WHEN exit_code IS NULL THEN 'it has no exit status'"
+        "            ELSE 'it exited with status ' || exit_code END"
+        " FROM run_states WHERE id = ?1 AND passed AND closed AND exit_code IS NOT 0");
+    return ending ? ending : observed("failed");
+  }
+
+  Detail refused_call() {
+    const Detail refusal =
+        first("SELECT 'it had a call refused: ' || min(detail) FROM run_refusals WHERE run = ?1");
+    return refusal ? refusal : observed("refused-call");
+  }
+
+  Detail unanswered_call() { return acceptance() ? std::nullopt : observed("unanswered-call"); }
+
+  Detail repeated_samples() { return observed("repeated-samples"); }
+
+  Detail not_reproduced() {
+    const Detail original = first(
+        "SELECT basis FROM run_links JOIN run_states ON id = run"
+        " WHERE run = ?1 AND how = 'replays' AND passed AND closed");
+    if (!original) return std::nullopt;
+    const Detail difference = difference_in_scores(metrics_of(*original), metrics_of(run_));
+    if (!difference) return std::nullopt;
+    return fmt::format("it replays run {}, and {}", brief_id(*original), *difference);
+  }
+
+  Detail rests_on() {
+    // A run is resumed because it failed, so that is no doubt. But each run in the chain of those
+    // that were resumed must be valid.
+    const Detail resumed = first(
+        "WITH RECURSIVE earlier (id) AS ("
+        "  SELECT basis FROM run_links WHERE run = ?1 AND how = 'resumes'"
+        "  UNION SELECT basis FROM run_links JOIN earlier ON run = id WHERE how = 'resumes')"
+        "SELECT min('it resumed run ' || substr(id, 1, 12) || ', which is ' || attribution)"
+        " FROM earlier JOIN run_states USING (id) WHERE attribution != 'valid'");
+    if (resumed) return resumed;
+    const Detail other = first(
+        "SELECT min(iif(how = 'reads', 'it read ' || path || ', which run ', 'run ') ||"
+        "  substr(basis, 1, 12) || iif(how = 'reads', ' wrote', ' ran inside it') ||"
+        "  ', and that run has the doubt ' || kind)"
+        " FROM run_links l JOIN run_doubts d ON d.run = basis"
+        " WHERE l.run = ?1 AND how IN ('reads', 'encloses') AND kind != 'vouched'");
+    return other ? other : observed("rests-on");
+  }
+
+  Detail vouched() {
+    if (const Detail reason = acceptance())
+      return fmt::format("a person accepted its unanswered calls ({})", *reason);
+    if (first("SELECT id FROM run_states WHERE id = ?1 AND on_a_word"))
+      return "it rests on answers that a person released";
+    return first(
+        "SELECT min('it rests on run ' || substr(basis, 1, 12) || ', for which a person vouched')"
+        " FROM run_links l JOIN run_doubts d ON d.run = basis"
+        " WHERE l.run = ?1 AND how IN ('reads', 'encloses', 'resumes') AND kind = 'vouched'");
+  }
+
+ private:
+  template <typename... More>
+  Detail first(std::string_view sql, const More&... more) {
+    Query row = c_.query(sql, run_, more...);
+    return row.next() ? row.text_or_null(0) : std::nullopt;
+  }
+
+  /// What the run's own processes saw, and recorded as an event.
+  Detail observed(const char* kind) {
+    return first("SELECT min(detail) FROM run_lapses WHERE run = ?1 AND kind = ?2", kind);
+  }
+
+  Detail acceptance() {
+    return first("SELECT min(reason) FROM vouch_log WHERE run = ?1 AND accepts_unanswered");
+  }
+
+  Metrics metrics_of(const std::string& run) {
+    Metrics metrics;
+    for (Query rows = c_.query("SELECT name, value FROM run_metrics WHERE run = ?", run);
+         rows.next();)
+      metrics[rows.text(0)] = rows.real(1);
+    return metrics;
+  }
+
+  Connection& c_;
+  const std::string& run_;
+};
+
+constexpr std::array<std::pair<std::string_view, Detail (Assessment::*)()>, 8> kinds_of_doubt{{
+    {"not-valid", &Assessment::not_valid},
+    {"failed", &Assessment::failed},
+    {"refused-call", &Assessment::refused_call},
+    {"unanswered-call", &Assessment::unanswered_call},
+    {"repeated-samples", &Assessment::repeated_samples},
+    {"not-reproduced", &Assessment::not_reproduced},
+    {"rests-on", &Assessment::rests_on},
+    {"vouched", &Assessment::vouched},
+}};
+
+/// Returns whether the run's doubts have changed.
+bool assess(Connection& c, const std::string& run) {
+  if (!c.run("SELECT 1 FROM run_states WHERE id = ?", run)) return false;
+  Assessment assessment(c, run);
+  std::vector<Doubt> doubts;
+  for (const auto& [kind, test] : kinds_of_doubt) {
+    if (Detail detail = (assessment.*test)())
+      doubts.push_back({std::string(kind), std::move(*detail)});
+  }
+  if (doubts == doubts_of(c, run)) return false;
+  c.run("DELETE FROM run_doubts WHERE run = ?", run);
+  for (std::size_t i = 0; i < doubts.size(); ++i)
+    c.run("INSERT INTO run_doubts VALUES (?, ?, ?, ?)", run, i, doubts[i].kind, doubts[i].detail);
+  return true;
+}
+
+}  // namespace
+
+void reassess(Connection& connection, const std::string& run) {
+  assess(connection, run);
+  // Its metrics may have changed although its doubts have not, so its dependents are always asked.
+  for (std::vector<std::string> changed{run}; !changed.empty();) {
+    const std::string basis = changed.back();
+    changed.pop_back();
+    Query dependents = connection.query(
+        "WITH RECURSIVE later (id, how) AS ("
+        "  SELECT run, how FROM run_links WHERE basis = ?"
+        "  UNION SELECT l.run, l.how FROM run_links l JOIN later ON basis = id"
+        "  WHERE later.how = 'resumes' AND l.how = 'resumes')"
+        "SELECT DISTINCT id FROM later",
+        basis);
+    for (const std::string& dependent : dependents.texts()) {
+      if (assess(connection, dependent)) changed.push_back(dependent);
+    }
+  }
+}
+
+std::vector<Doubt> doubts_of(Connection& connection, const std::string& run) {
+  std::vector<Doubt> doubts;
+  Query rows =
+      connection.query("SELECT kind, detail FROM run_doubts WHERE run = ? ORDER BY position", run);
+  while (rows.next()) doubts.push_back({rows.text(0), rows.text(1)});
+  return doubts;
+}
+
+}  // namespace runlock

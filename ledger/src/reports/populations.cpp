@@ -1,0 +1,208 @@
+// The cache as a whole: its statistics, export and pruning.
+#include "records/clock.hpp"
+#include "records/requests.hpp"
+#include "reports/queries.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/text.hpp"
+#include "runs/begun_run.hpp"
+#include "sqlite/room.hpp"
+
+namespace runlock {
+namespace {
+
+/// The entries that a filter selects, a page at a time, so that no transaction lasts long.
+class EntryPages {
+ public:
+  explicit EntryPages(const EntryFilter& filter)
+      : filter_(filter),
+        scope_(filter.scope ? digest_prefix(*filter.scope) : ""),
+        before_(filter.older_than ? parse_moment(*filter.older_than) : "~") {}
+
+  /// `columns` start with e.id. The caller passes each id that it has dealt with to seen().
+  Query next(Connection& c, std::string_view columns, int rows = 10000) const {
+    return c.query(
+        with_shared_rules("SELECT " + std::string(columns) +
+                          " FROM entries e CROSS JOIN run_states r ON r.id = e.run"
+                          " CROSS JOIN {lock_of_entry}"
+                          " WHERE e.id > ?1 AND e.time < ?2 AND instr(l.scope, ?3) = 1"
+                          "   AND coalesce(l.instrument = ?4, 1) AND coalesce(l.version = ?5, 1)"
+                          " ORDER BY e.id LIMIT ?6"),
+        after_, before_, scope_, filter_.instrument, filter_.version, rows);
+  }
+
+  void seen(std::int64_t id) { after_ = id; }
+  /// Whether the last page had anything.
+  bool advanced() { return std::exchange(page_start_, after_) != after_; }
+
+ private:
+  const EntryFilter& filter_;
+  std::string scope_;
+  std::string before_;
+  std::int64_t after_ = 0;
+  std::int64_t page_start_ = 0;
+};
+
+constexpr std::string_view export_columns =
+    "e.id, e.value, e.value_digest, e.key, e.payload,"
+    " {vouched_at} IS NULL AS quarantined,"
+    " l.instrument, l.version, l.scope, e.step, e.model, e.replicate, e.run, e.time, e.cost, "
+    "e.format";
+
+Json exported(const Query& row, bool damaged) {
+  Json::Object entry = row.row().object();
+  for (const char* column : {"id", "value", "payload"}) entry.erase(column);
+  entry["value_digest"] = row.digest(2).str();
+  entry["key"] = row.digest(3).str();
+  entry["payload_digest"] = row.digest(4).str();
+  entry["quarantined"] = damaged || row.flag(5);
+  entry["damaged"] = damaged;
+  const std::string_view value = row.bytes(1);
+  if (is_utf8(value)) {
+    entry["value"] = value;
+  } else {
+    entry["value_base64"] = to_base64(value);
+  }
+  return entry;
+}
+
+/// Deletes entries, and records which.
+void prune_entries(Connection& c, const std::vector<std::int64_t>& ids, const std::string& list,
+                   const EntryFilter& filter) {
+  delete_entries(c, ids);
+  Attachments attachments;
+  PruneEvent event{attachments.add(c, list), ids.size(),   filter.instrument,
+                   filter.version,           filter.scope, filter.older_than};
+  append_event(c, {}, std::move(event), attachments);
+}
+
+/// Gives free pages back to the file system, in steps that a nearly full disk has room for.
+void give_back_room(Database& database) {
+  for (bool more = true; more; database.shrink()) {
+    const int pages = is_short_of_room(database.path()) ? 200 : 8000;
+    database.write(Durability::power_loss, [&](Connection& c) {
+      const std::int64_t before = c.integer("PRAGMA freelist_count");
+      c.script(fmt::format("PRAGMA incremental_vacuum({})", pages));
+      const std::int64_t after = c.integer("PRAGMA freelist_count");
+      more = after > 0 && after < before;
+    });
+  }
+}
+
+}  // namespace
+
+std::map<std::string, Usage> usage_by_scope(Connection& connection,
+                                            const std::optional<std::string>& run) {
+  std::map<std::string, Usage> usage;
+  const auto add = [&](const std::string& scope, const Usage& more) {
+    Usage& sum = usage[scope];
+    sum = {sum.hits + more.hits, sum.misses + more.misses, sum.saved + more.saved};
+  };
+  Query closed =
+      run ? connection.query("SELECT scope, hits, misses, saved FROM run_usage WHERE run = ?", *run)
+          : connection.query("SELECT scope, hits, misses, saved FROM run_usage");
+  while (closed.next()) {
+    add(closed.text(0), {static_cast<std::uint64_t>(closed.integer(1)),
+                         static_cast<std::uint64_t>(closed.integer(2)), closed.real(3)});
+  }
+  Query open = connection.query(
+      "SELECT scope, run, position FROM run_states CROSS JOIN run_locks ON run = id"
+      " WHERE closed = 0 AND coalesce(id = ?, 1)",
+      run);
+  while (open.next())
+    add(open.text(0), live_usage(connection.path(), open.text(1), open.integer(2)));
+  return usage;
+}
+
+std::vector<PopulationStats> population_stats(Connection& connection) {
+  std::map<Digest, PopulationStats> by_scope;
+  Query entries = connection.query(
+      with_shared_rules("SELECT scope, {vouched_at} IS NULL, length(value) FROM entries e"));
+  while (entries.next()) {
+    PopulationStats& sum = by_scope[entries.digest(0)];
+    ++sum.entries;
+    sum.quarantined += entries.integer(1);
+    sum.bytes += entries.integer(2);
+  }
+  std::map<std::string, Usage> usage = usage_by_scope(connection, std::nullopt);
+  std::vector<PopulationStats> stats;
+  Query known = connection.query(
+      "SELECT scope, instrument, version FROM known_locks GROUP BY scope"
+      " ORDER BY max(tick) DESC, scope");
+  while (known.next()) {
+    const PopulationStats& stored = by_scope[Digest::parse(known.bytes(0)).value_or(Digest())];
+    const Usage& used = usage[known.text(0)];
+    if (stored.entries == 0 && used.hits + used.misses == 0) continue;
+    stats.push_back({known.text(0), known.text(1), known.text(2), stored.entries,
+                     stored.quarantined, stored.bytes, used.hits, used.misses, used.saved});
+  }
+  return stats;
+}
+
+std::vector<PopulationStats> Reports::cache_stats() const {
+  std::vector<PopulationStats> stats;
+  database_->read([&](Connection& c) { stats = population_stats(c); });
+  return stats;
+}
+
+void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
+                            const Sink& sink) const {
+  EntryPages pages(filter);
+  do {
+    Json::Array page;
+    database_->peek([&](Connection& c) {
+      std::size_t bytes = 0;
+      for (Query rows = pages.next(c, export_columns);
+           bytes < 8 * limits::mebibyte && rows.next();) {
+        pages.seen(rows.integer(0));
+        if (rows.flag(5) && !quarantined_too) continue;
+        const bool damaged = Digest::of(rows.bytes(1)) != rows.digest(2);
+        if (damaged && !quarantined_too) continue;
+        bytes += rows.bytes(1).size();
+        page.push_back(exported(rows, damaged));
+        Query request = c.query("SELECT bytes FROM requests WHERE digest = ?", rows.digest(4));
+        if (!request.next()) continue;
+        bytes += request.bytes(0).size();
+        const std::string_view text = text_of_request(request.bytes(0));
+        page.back().object()["request"] = as_utf8(text.substr(text.starts_with("raw:") ? 4 : 0));
+      }
+    });
+    for (const Json& entry : page) sink(entry);
+  } while (pages.advanced());
+}
+
+PruneReport Reports::prune(const EntryFilter& filter, bool confirmed) const {
+  if (!filter.instrument && !filter.version && !filter.scope && !filter.older_than) {
+    fail(ErrorCode::bad_input, "say what to prune: an instrument, a version, a scope or an age");
+  }
+  EntryPages pages(filter);
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;
+  if (confirmed) spend_reserve(database_->path());
+  const int page_rows = is_short_of_room(database_->path()) ? 200 : 10000;
+  std::map<std::string, bool> in_use;
+  const auto prune_page = [&](Connection& c) {
+    std::vector<std::int64_t> ids;
+    std::string list;
+    for (Query rows =
+             pages.next(c, "e.id, e.locator, e.hash, length(e.value), r.closed, r.id", page_rows);
+         rows.next();) {
+      pages.seen(rows.integer(0));
+      const auto [run, fresh] = in_use.try_emplace(rows.text(5));
+      if (fresh)
+        run->second = !rows.flag(4) && run_record(c, run->first).state == RunStage::running;
+      if (run->second) continue;
+      ids.push_back(rows.integer(0));
+      add_to_list(list, rows.integer(1), rows.bytes(2));
+      ++count;
+      bytes += rows.integer(3);
+    }
+    if (confirmed && !ids.empty()) prune_entries(c, ids, list, filter);
+  };
+  do {
+    confirmed ? database_->write(Durability::power_loss, prune_page) : database_->read(prune_page);
+  } while (pages.advanced());
+  if (confirmed) give_back_room(*database_);
+  return {count, bytes, confirmed};
+}
+
+}  // namespace runlock
