@@ -1,5 +1,6 @@
 runlock_layer(gateway)
-target_include_directories(runlock_gateway PRIVATE ${PROJECT_SOURCE_DIR}/remote/internal)
+target_include_directories(runlock_gateway PRIVATE ${PROJECT_SOURCE_DIR}/remote/internal
+  ${PROJECT_SOURCE_DIR}/ledger/internal)
 target_include_directories(runlock_gateway SYSTEM PRIVATE ${RUNLOCK_CURL_HEADERS})
 target_link_libraries(runlock_gateway
   PUBLIC runlock_ledger

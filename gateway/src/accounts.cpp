@@ -57,31 +57,20 @@ void Accounts::refuse(const Refusal& refusal) {
   record([this, refusal] { run_.record(refusal); });
 }
 
-void Accounts::note_arrival(const Digest& request) {
-  if (unanswered_.count() == 0) return;
-  unanswered_.note_arrival(request);
-  count([this](GatewayTally& tally) { tally.unanswered = unanswered_.count(); });
-}
-
-void Accounts::note_failure(const Digest& request, std::string_view why) {
-  unanswered_.add(request, why);
-  count([this](GatewayTally& tally) { tally.unanswered = unanswered_.count(); });
-}
-
 void Accounts::note_rejection(const Call& call, Blame blame) {
   count([](GatewayTally& tally) { ++tally.rejected; });
   if (blame == Blame::option) ++options_rejected_[call.measurement.model];
 }
 
-void Accounts::record_doubts() {
+void Accounts::record_doubts(const Unanswered& unanswered) {
   std::vector<Doubt> doubts;
   // This holds even if the ledger could not take the refusal itself.
   if (!refusals_.empty())
     doubts.push_back({"refused-call", "it had a call refused: " + *refusals_.begin()});
-  if (const std::uint64_t count = unanswered_.count(); count > 0) {
+  if (const std::uint64_t count = unanswered.count(); count > 0) {
     doubts.push_back(
         {"unanswered-call", fmt::format("{} failed, and no later try was answered; for one, {}",
-                                        count_of(count, "request"), unanswered_.example())});
+                                        count_of(count, "request"), unanswered.example())});
   }
   for (const auto& [model, count] : options_rejected_) {
     if (answered_.contains(model)) continue;
@@ -126,7 +115,7 @@ bool Accounts::accept_model(const Call& call, const std::string& answered) {
   for (auto [rule, end] = declared_.equal_range(asked); rule != end; ++rule) {
     if (rule->second.expected == answered) continue;
     is_as_declared = false;
-    if (!has_drifted(asked)) findings.emplace_back(rule->second).observed = answered;
+    if (!drifted_.contains(asked)) findings.emplace_back(rule->second).observed = answered;
   }
   if (!is_as_declared) drifted_.insert(asked);
   for (const Finding& finding : findings) {
@@ -139,7 +128,7 @@ bool Accounts::accept_model(const Call& call, const std::string& answered) {
 void Accounts::warn_of_unobserved_models() {
   const GatewayTally counts = tally();
   for (const auto& [asked, finding] : declared_) {
-    if (counts.models.contains(asked) || has_drifted(asked)) continue;
+    if (counts.models.contains(asked) || drifted_.contains(asked)) continue;
     warn(fmt::format("{} was not observed, because no answer came for the model {}",
                      printable(finding.dimension), printable(asked)));
   }

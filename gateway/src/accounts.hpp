@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "call.hpp"
+#include "decisions/unanswered.hpp"
 #include "http/server.hpp"
-#include "unanswered.hpp"
 
 namespace runlock::gateway {
 
@@ -30,15 +30,9 @@ class Accounts {
   [[nodiscard]] bool is_as_declared(const std::string& asked, const std::string& answered) const;
   [[nodiscard]] bool pins(const std::string& asked) const { return declared_.contains(asked); }
 
-  void note_arrival(const Digest& request);
-  void note_failure(const Digest& request, std::string_view why);
   void note_rejection(const Call& call, Blame blame);
   /// For the end of the run: records the doubts that its calls give.
-  void record_doubts();
-  /// Whether an answer for this model has come from another than the one declared.
-  [[nodiscard]] bool has_drifted(const std::string& asked) const {
-    return drifted_.contains(asked);
-  }
+  void record_doubts(const Unanswered& unanswered);
   /// For the end of the run: a dimension that no answer has shown must not pass in silence.
   void warn_of_unobserved_models();
 
@@ -47,7 +41,6 @@ class Accounts {
 
   Run run_;
   const Upstreams& upstreams_;
-  Unanswered unanswered_;
   /// By upstream and model: the first model that has answered under another name than that asked
   /// for.
   std::map<std::pair<std::string, std::string>, std::string> answering_;
@@ -59,6 +52,7 @@ class Accounts {
   std::function<void(std::string)> warn_;
   /// By the model that is asked for: the finding that another answering model would be.
   std::multimap<std::string, Finding> declared_;
+  /// The models for which another than the declared one has answered.
   std::set<std::string> drifted_;
   std::set<std::string> refusals_;
 

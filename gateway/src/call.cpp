@@ -37,8 +37,7 @@ bool only_authorises(std::string_view name) {
 /// A payload can be stored, so it has only the digest of a header or a query parameter, unless that
 /// is known to hold no secret.
 std::string value_in_payload(std::string_view name, std::string_view value) {
-  const bool is_harmless = name.starts_with("anthropic-") || name.starts_with("openai-") ||
-                           name == "api-version" || name == "alt" || name == "beta";
+  const bool is_harmless = is_listed(name, &Provider::harmless);
   return is_harmless && !is_credential(name) ? std::string(value) : Digest::of(value).str();
 }
 
@@ -50,44 +49,23 @@ bool may_hold_secret(const std::string& name, std::string_view json) {
 
 /// The headers that are known to have no say in an answer. Any other counts.
 bool is_noise(std::string_view name) {
-  static const std::set<std::string_view> names{"accept",
-                                                "accept-encoding",
-                                                "accept-language",
-                                                "anthropic-dangerous-direct-browser-access",
-                                                "b3",
-                                                "baggage",
-                                                "content-type",
-                                                "http-referer",
-                                                "idempotency-key",
-                                                "x-idempotency-key",
-                                                "openai-organization",
-                                                "openai-project",
-                                                "sentry-trace",
-                                                "traceparent",
-                                                "tracestate",
-                                                "user-agent",
-                                                "x-client-request-id",
-                                                "x-goog-api-client",
-                                                "x-goog-user-project",
-                                                "x-irid",
-                                                "x-ms-client-request-id",
-                                                "x-request-id",
-                                                "x-server-timeout",
-                                                "x-title"};
-  return name.starts_with("x-stainless-") || name.starts_with("x-runlock-") ||
-         name.starts_with("sec-fetch-") || name.starts_with("x-datadog-") || names.contains(name) ||
-         is_hop_by_hop(name);
-}
+  static const std::set<std::string_view> names{
+      "accept",       "accept-encoding", "accept-language",
 
-/// Gemini has the model in the path, and Azure a deployment that stands for one.
-std::string model_in(std::string_view path) {
-  for (const std::string_view before : {"/models/", "/deployments/"}) {
-    const auto at = path.find(before);
-    if (at == std::string_view::npos) continue;
-    path.remove_prefix(at + before.size());
-    return as_utf8(path.substr(0, path.find_first_of(":/")));
-  }
-  return "";
+      "b3",           "baggage",         "content-type",
+      "http-referer", "idempotency-key", "x-idempotency-key",
+
+      "sentry-trace", "traceparent",     "tracestate",
+      "user-agent",
+
+      "x-irid",
+
+      "x-request-id",
+
+      "x-title"};
+  return name.starts_with("x-runlock-") || name.starts_with("sec-fetch-") ||
+         name.starts_with("x-datadog-") || names.contains(name) || is_hop_by_hop(name) ||
+         is_listed(name, &Provider::noise);
 }
 
 void add_member(std::string& object, std::string_view name, std::string_view json) {
@@ -207,6 +185,10 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
   add_member(payload, "headers", "{");
   for (const auto& [name, value] : headers) add_text(payload, name, value);
   payload += '}';
+  if (!call.format->has_json_body) {
+    add_text(payload, "bytes", Digest::of(body).str());
+    return payload + '}';
+  }
   add_member(payload, "body", "{");
   auto members = members_in_order(body, "the request's body");
   std::ranges::stable_sort(
@@ -243,8 +225,8 @@ Call CallReader::read(HttpRequest request) const {
   }
   call.request.target = fmt::format("{}{}{}{}", upstream->second.url, route.path,
                                     route.query.empty() ? "" : "?", route.query);
-  if (call.request.method != "POST" || !header_in(headers, "content-encoding").empty()) return call;
-  call.format = format_at(route.path);
+  if (!header_in(headers, "content-encoding").empty()) return call;
+  call.format = format_at(call.request.method, route.path);
   if (call.format == nullptr) return call;
 
   Measurement& wanted = call.measurement;
@@ -253,11 +235,16 @@ Call CallReader::read(HttpRequest request) const {
   };
   wanted.step = chosen("x-runlock-step", "gateway");
   wanted.instrument = chosen("x-runlock-instrument", first_instrument_);
-  if (route.path.find(':') != std::string_view::npos) wanted.model = model_in(route.path);
-  wanted.request = raw_payload_text(rewrite_python_json(
-      call.request.body, [&](std::string_view body) { return payload_of(call, route, body); }));
+  const auto key_of = [&](std::string_view body) { return payload_of(call, route, body); };
+  try {
+    wanted.request = call.format->has_json_body ? rewrite_python_json(call.request.body, key_of)
+                                                : key_of(call.request.body);
+  } catch (const Error& error) {
+    throw UnreadableBody(error);
+  }
+  wanted.request = raw_payload_text(wanted.request);
   wanted.payload = Digest::of(wanted.request);
-  if (wanted.model.empty()) wanted.model = model_in(route.path);
+  wanted.model = call.format->model_of(route.path, wanted.model);
   const std::string_view digits = header_in(headers, "x-runlock-replicate");
   call.has_replicate = !digits.empty();
   if (call.has_replicate) {

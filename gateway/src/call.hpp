@@ -1,9 +1,10 @@
 #pragma once
 
+#include <runlock/core/error.hpp>
 #include <runlock/gateway/gateway.hpp>
 
-#include "formats/format.hpp"
 #include "http/message.hpp"
+#include "providers/provider.hpp"
 
 namespace runlock::gateway {
 
@@ -40,6 +41,11 @@ struct Call {
   [[nodiscard]] bool may_cost() const {
     return format != nullptr ? !format->is_free : request.method == "POST";
   }
+};
+
+/// The error for a body that is not a JSON object. Its message quotes a part of the body.
+struct UnreadableBody : Error {
+  explicit UnreadableBody(const Error& cause) : Error(cause) {}
 };
 
 /// Reads requests for one run.

@@ -1,75 +1,112 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
+#include <runlock/internal/gateway_cache.hpp>
 
 #include "accounts.hpp"
-#include "budget.hpp"
-#include "flight.hpp"
 #include "prices.hpp"
-#include "samples.hpp"
+#include "relay.hpp"
 
 namespace runlock::gateway {
 
-/// Decides what becomes of each call: served, paid for, passed through, held back or refused. It
-/// lives on the server's thread, and leaves whatever may wait for the ledger to the writer's.
+/// Tells the scheduler what happens on the sockets and in the ledger, and carries out its commands.
+/// It lives on the server's thread, and leaves whatever may wait for the ledger to the writer's.
 class Dispatcher {
  public:
   Dispatcher(const Run& run, const GatewayOptions& options, Loop& server, Loop& writer,
              Accounts& accounts);
-  Dispatcher(const Dispatcher&) = delete;
-  Dispatcher& operator=(const Dispatcher&) = delete;
-  ~Dispatcher();
 
   void serve(HttpRequest request, const std::shared_ptr<Client>& client);
   /// Lets no further call start.
   void close();
   /// Ends the calls that are still under way.
   void give_up();
+  [[nodiscard]] const Unanswered& unanswered() const { return scheduler_.unanswered(); }
   /// Any thread may ask.
   [[nodiscard]] std::size_t under_way() const { return under_way_; }
 
  private:
-  /// A request and a replicate.
-  using Sample = std::pair<Digest, std::int64_t>;
+  /// A client that is waiting for a reply. Its call and its attempt pass to the flight that it
+  /// opens.
+  struct Caller {
+    std::shared_ptr<Client> client;
+    Call call;
+    Ticket ticket;
+    Errand errand;
+    /// The right to store the answer. It is absent for a call that is passed through.
+    std::optional<Attempt> attempt;
+    bool rests_on_outside = false;
+    std::optional<FlightId> flight;
+  };
 
-  void admit(Call call, const std::shared_ptr<Client>& client);
-  void keep_rejection(const Flight& flight, const Landing& landing);
-  void answer(Call call, const Waiter& waiter);
-  void serve_stored(Call call, const Waiter& waiter, const Value& value);
-  void forward(Call call, const Waiter& waiter, bool may_store);
-  void refuse(const Call& call, const Waiter& waiter, const Refusal& refusal);
-  void guarded(const Call& call, const Waiter& waiter, const std::function<void()>& work);
-  [[nodiscard]] std::optional<Refusal> reason_to_refuse(const Flight& flight) const;
-  void start_those_that_may();
-  /// Returns the cost, if the answer says what it used.
-  std::optional<double> settle(const Flight& flight, const Landing& landing);
-  void on_landing(Flight& flight, const Landing& landing);
-  void retire(Flight& flight);
+  /// What a flight has of sockets and of the ledger. The scheduler has its phase.
+  struct Flight {
+    std::unique_ptr<Relay> relay;
+    Errand errand;
+    std::optional<Attempt> attempt;
+    bool rests_on_outside = false;
+    std::set<ClientId> clients;
+    Pending grace;
+    /// Set when it lands.
+    struct Settlement {
+      /// Absent if the answer does not say what it used.
+      std::optional<double> cost;
+      bool is_model_as_declared = true;
+    };
+    std::optional<Settlement> settlement;
+  };
 
-  Cache cache_;
+  /// A command may cause further events. Their commands wait for those that are due already.
+  void carry_out(const Commands& commands);
+  void on_leave(ClientId id);
+  /// For a client that has been given its answer, and may leave before that is written.
+  void watch_for_loss(Client& client, const Ticket& ticket);
+
+  // From a request to a hit or a miss, in lookups.cpp.
+  void carry_out(const command::LookUp& order);
+  void look_up_on_writer(ClientId id, const Measurement& wanted);
+  void after_lookup(ClientId id, const std::optional<Value>& value);
+  /// Returns false if the stored answer may not be served.
+  bool serve_stored(ClientId id, const Value& value);
+  void prepare_errand(ClientId id, bool may_store);
+  void refuse(ClientId id, const Refusal& refusal);
+
+  // From a miss to its answer, in flights.cpp.
+  void carry_out(const command::Open& order);
+  void carry_out(const command::Join& order);
+  void carry_out(const command::Start& order);
+  void carry_out(const command::BeginGrace& order);
+  void carry_out(const command::Abort& order);
+  void carry_out(const command::Store& order);
+  void carry_out(const command::Finish& order);
+  void on_progress(FlightId id, bool is_refused);
+  /// Counts what a flight has cost, and returns what to charge to the budget.
+  std::optional<double> settle(Flight& flight);
+  void keep_rejection(const Flight& flight);
+
+  GatewayCache cache_;
   CacheMode mode_;
   bool is_replay_;
-  /// By request: how often it has been rejected.
-  std::map<Digest, std::int64_t> rejections_;
-  /// By request: the calls that wait to learn whether a stream that was left keeps its sample.
-  std::multimap<Digest, std::pair<Call, std::shared_ptr<Client>>> deferred_;
   const GatewayOptions& options_;
   Loop& server_;
   Loop& writer_;
   Accounts& accounts_;
   CallReader reader_;
   Prices prices_;
-  Budget budget_;
-  Samples samples_;
-  Outbound outbound_;
-  std::set<std::shared_ptr<Flight>> flights_;
-  /// Those that have landed, while their exchanges may still be ending.
-  std::deque<std::weak_ptr<Flight>> retired_;
-  std::map<Sample, Flight*> by_sample_;
-  std::deque<std::shared_ptr<Flight>> held_back_;
+  Scheduler scheduler_;
+  std::deque<Command> due_;
+  bool is_carrying_out_ = false;
+  /// By request, how often the provider has rejected it.
+  std::map<Digest, std::int64_t> rejections_;
+  std::uint64_t arrivals_ = 0;
   std::atomic<std::size_t> under_way_ = 0;
-  bool is_closed_ = false;
+
+  /// It comes before the relays, because their exchanges must end before libcurl does.
+  Outbound outbound_;
+  std::map<ClientId, Caller> callers_;
+  std::map<FlightId, Flight> flights_;
+  /// The relays of finished flights whose exchanges are still ending.
+  std::map<FlightId, std::unique_ptr<Relay>> lingering_;
 };
 
 }  // namespace runlock::gateway

@@ -129,7 +129,7 @@ void Gateway::close(const std::function<bool()>& must_hurry) {
   State::on(state.server, [&] {
     state.warn_of_silence("in this run");
     state.accounts.warn_of_unobserved_models();
-    state.accounts.record_doubts();
+    state.accounts.record_doubts(state.dispatcher.unanswered());
   });
   state.server.stop();
   state.writer.stop();

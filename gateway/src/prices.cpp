@@ -88,7 +88,9 @@ Prices::Prices(const fs::path& path) {
 }
 
 const Price* Prices::find(const std::string& upstream, const std::string& model) const {
-  const std::string provider = upstream == "google" ? "gemini" : upstream;
+  const Provider* known = provider_named(upstream);
+  const std::string_view provider =
+      known == nullptr || known->price_prefix.empty() ? upstream : known->price_prefix;
   for (const std::string& name : {fmt::format("{}/{}", provider, model), model}) {
     if (const auto found = by_model_.find(name); found != by_model_.end()) return &found->second;
   }

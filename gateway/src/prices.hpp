@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <map>
 
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
 namespace runlock::gateway {
 

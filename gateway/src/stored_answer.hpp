@@ -2,7 +2,7 @@
 
 #include <runlock/ledger/cache.hpp>
 
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
 namespace runlock::gateway {
 

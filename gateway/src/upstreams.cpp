@@ -3,64 +3,22 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
 #include <runlock/internal/file.hpp>
 #include <runlock/internal/limits.hpp>
 #include <runlock/internal/text.hpp>
 #include <runlock/internal/url.hpp>
 
+#include "providers/provider.hpp"
+
 namespace runlock {
 namespace {
 
-/// A variable in which some client looks for a base URL.
-struct Alias {
-  const char* variable;
-  /// What that client wants after the base.
-  std::string_view suffix;
-  /// It names a host, which is reached by HTTPS. So it can only be cleared.
-  bool is_host = false;
-};
-
-struct Provider {
-  /// Empty for one that has no official host.
-  std::string_view official;
-  std::vector<Alias> aliases;
-  std::vector<const char*> keys;
-};
-
-const std::map<std::string, Provider>& providers() {
-  static const std::map<std::string, Provider> known{
-      {"openai",
-       {"https://api.openai.com/v1",
-        {{"OPENAI_BASE_URL"},
-         {"OPENAI_API_BASE"},
-         {"OPENAI_API_BASE_URL"},
-         {"OPENAI_API_HOST", "/v1", true}},
-        {"OPENAI_API_KEY"}}},
-      {"anthropic",
-       {"https://api.anthropic.com",
-        {{"ANTHROPIC_BASE_URL"}, {"ANTHROPIC_API_BASE"}},
-        {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}}},
-      {"google",
-       {"https://generativelanguage.googleapis.com",
-        {{"GOOGLE_GEMINI_BASE_URL"},
-         {"GOOGLE_BASE_URL"},
-         {"GOOGLE_API_BASE_URL"},
-         {"GEMINI_API_BASE", "/v1beta"},
-         {"GOOGLE_API_HOST", "", true}},
-        {"GOOGLE_API_KEY", "GEMINI_API_KEY"}}},
-      {"azure",
-       {"",
-        {{"AZURE_OPENAI_ENDPOINT"},
-         {"AZURE_API_BASE"},
-         {"AZURE_OPENAI_BASE_URL"},
-         {"AZUREAI_OPENAI_BASE_URL"},
-         {"AZURE_API_BASE_URL"},
-         {"AZURE_OPENAI_API_BASE_URL"}},
-        {"AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZUREAI_OPENAI_API_KEY",
-         "AZURE_OPENAI_AD_TOKEN"}}}};
-  return known;
-}
+using gateway::Alias;
+using gateway::Provider;
+using gateway::provider_named;
+using gateway::providers;
 
 std::string variable_value(const char* name) {
   const char* value = std::getenv(name);
@@ -139,10 +97,12 @@ bool is_private(const Url& url) {
 /// The hosts at which a model's name is the provider's own, and means the same for every account.
 bool is_known_provider(const Url& url) {
   static const RE2 hosts(
-      R"((?:\w+\.)?api\.openai\.com|api\.anthropic\.com|generativelanguage\.googleapis\.com)"
-      R"(|[\w-]+\.(?:openai|cognitiveservices|services\.ai)\.azure\.com|openrouter\.ai)"
+      R"(openrouter\.ai)"
       R"(|api\.(?:groq\.com|together\.(?:ai|xyz)|fireworks\.ai|mistral\.ai|deepseek\.com|x\.ai|cohere\.(?:ai|com)))");
-  return RE2::FullMatch(url.host, hosts);
+  return RE2::FullMatch(url.host, hosts) ||
+         std::ranges::any_of(providers(), [&](const Provider& provider) {
+           return !provider.hosts.empty() && RE2::FullMatch(url.host, RE2(provider.hosts));
+         });
 }
 
 void require_usable(const std::string& name, const Upstream& upstream) {
@@ -172,19 +132,18 @@ void require_usable(const std::string& name, const Upstream& upstream) {
 Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::path>& dotenv) {
   Upstreams chosen = options.upstreams;
   for (const auto& [name, upstream] : options.default_upstreams) chosen[name];
-  for (const auto& [name, provider] : providers()) chosen[name];
+  for (const Provider& provider : providers()) chosen[provider.name];
   for (auto& [name, upstream] : chosen) {
-    const auto provider = providers().find(name);
+    const Provider* provider = provider_named(name);
     const auto in_project = options.default_upstreams.find(name);
     const Upstream usual =
         in_project == options.default_upstreams.end() ? Upstream() : in_project->second;
     upstream.url = base_from(upstream.url);
     const bool is_url_given = !upstream.url.empty();
-    if (upstream.url.empty() && provider != providers().end()) {
-      upstream.url = url_in_variables(name, provider->second);
-      if (upstream.url.empty() && usual.url.empty()) upstream.url = provider->second.official;
-      if (!upstream.url.empty())
-        refuse_other_in_dotenv(name, provider->second, upstream.url, dotenv);
+    if (upstream.url.empty() && provider != nullptr && provider->follows_variables) {
+      upstream.url = url_in_variables(name, *provider);
+      if (upstream.url.empty() && usual.url.empty()) upstream.url = provider->official;
+      if (!upstream.url.empty()) refuse_other_in_dotenv(name, *provider, upstream.url, dotenv);
     }
     if (upstream.url.empty()) upstream.url = base_from(usual.url);
     // An id says what one URL serves. One that came without its URL must not follow the user's
@@ -221,23 +180,22 @@ std::map<std::string, std::string> gateway::variables_for(const std::string& url
   for (const auto& [name, upstream] : upstreams) {
     const std::string base = fmt::format("{}/{}", url, name);
     variables["RUNLOCK_UPSTREAMS"] += fmt::format("{}={} ", name, identity_of(upstream));
-    const auto provider = providers().find(name);
-    if (provider != providers().end()) {
-      for (const Alias& alias : provider->second.aliases) {
+    const Provider* provider = provider_named(name);
+    if (provider != nullptr) {
+      for (const Alias& alias : provider->aliases) {
         if (alias.is_host && variable_value(alias.variable).empty()) continue;
         variables[alias.variable] = alias.is_host ? "" : base + std::string(alias.suffix);
       }
-      if (must_not_spend) variables[provider->second.keys[0]] = dummy;
+      if (must_not_spend) variables[provider->keys[0]] = dummy;
       continue;
     }
     // Inspect and LiteLLM each have a rule for the variables of any other provider.
     std::string prefix = name;
     for (char& c : prefix) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
     variables[prefix + "_BASE_URL"] = variables[prefix + "_API_BASE"] = base;
-    if (name == "ollama") variables["OLLAMA_HOST"] = base;
     if (must_not_spend) variables[prefix + "_API_KEY"] = dummy;
   }
-  for (const auto& [name, provider] : providers()) {
+  for (const Provider& provider : providers()) {
     for (const char* key : provider.keys) {
       if (must_not_spend && !variable_value(key).empty()) variables[key] = dummy;
     }

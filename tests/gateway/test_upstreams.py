@@ -19,7 +19,7 @@ with urllib.request.urlopen(url, b'{"model": "m"}') as reply:
 
 @pytest.fixture
 def ask(frozen, provider):
-    """The stand-in is also the proxy, so a request for any host's name goes no further than that."""
+    """The stand-in is also the proxy, so a request for any host goes no further than that."""
 
     def run(url, *options, **more):
         env = {"OPENAI_BASE_URL": url, "http_proxy": provider.url}

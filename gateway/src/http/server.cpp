@@ -13,6 +13,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <optional>
+#include <runlock/internal/linux.hpp>
 #include <runlock/internal/process.hpp>
 #include <runlock/internal/text.hpp>
 #include <thread>
@@ -280,7 +281,7 @@ struct Loop::State {
   // Asio's own accept would leave the socket open in commands that the process starts.
   void accept() {
     int number = -1;
-    while ((number = ::accept4(acceptor.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0) {
+    while ((number = accept_socket(acceptor.native_handle())) >= 0) {
       Socket socket(context.get_executor(), asio::ip::tcp::v4(), number);
       std::make_shared<Connection>(std::move(socket), handlers, connections)->read_next();
     }
@@ -318,8 +319,7 @@ int Loop::listen(const std::string& address, Handlers handlers) {
   state_->handlers = std::move(handlers);
   auto& acceptor = state_->acceptor;
   try {
-    acceptor.assign(asio::ip::tcp::v4(),
-                    ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    acceptor.assign(asio::ip::tcp::v4(), new_tcp_socket());
     acceptor.bind({asio::ip::make_address_v4(address), 0});
     acceptor.listen();
     const int port = acceptor.local_endpoint().port();

@@ -2,10 +2,9 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
-namespace runlock::gateway {
-namespace openai {
+namespace runlock::gateway::openai {
 
 /// Some servers count reasoning only in the total, and some give nothing else.
 void take_usage(const Json& usage, const std::string& input, const char* output, Answer& answer) {
@@ -105,14 +104,23 @@ Json error(int status, const std::string& message) {
            {"message", message}, {"type", type}, {"param", nullptr}, {"code", "runlock"}}}};
 }
 
-}  // namespace openai
-
-std::vector<Format> openai_formats() {
-  using namespace openai;
-  const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
-  return {{{"/completions"}, read_chat, bound, rests_on_outside, error, blame},
-          {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error, blame},
-          {{"/responses"}, read_response, bound, rests_on_outside, error, blame}};
+Provider provider() {
+  return {
+      .name = "openai",
+      .official = "https://api.openai.com/v1",
+      .hosts = R"((?:\w+\.)?api\.openai\.com)",
+      .aliases = {{"OPENAI_BASE_URL"},
+                  {"OPENAI_API_BASE"},
+                  {"OPENAI_API_BASE_URL"},
+                  {"OPENAI_API_HOST", "/v1", true}},
+      .keys = {"OPENAI_API_KEY"},
+      .formats = {{{"/completions"}, read_chat, bound, rests_on_outside, error, blame},
+                  {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error, blame},
+                  {{"/responses"}, read_response, bound, rests_on_outside, error, blame}},
+      // A thread's messages are kept by OpenAI, and only look like a call to Anthropic.
+      .stateful_paths = {"/threads/"},
+      .noise = {"openai-organization", "openai-project", "x-client-request-id", "x-stainless-*"},
+      .harmless = {"openai-*"}};
 }
 
-}  // namespace runlock::gateway
+}  // namespace runlock::gateway::openai

@@ -1,10 +1,9 @@
 // Gemini, whose requests may spell each name in camel case or with underscores.
 #include <algorithm>
 
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
-namespace runlock::gateway {
-namespace gemini {
+namespace runlock::gateway::google {
 
 const Json& either(const Json& object, const char* name, const char* other_name) {
   return object[name].is_null() ? object[other_name] : object[name];
@@ -71,25 +70,34 @@ Json error(int status, const std::string& message) {
       {"error", Json::Object{{"code", status}, {"message", message}, {"status", name}}}};
 }
 
-}  // namespace gemini
-
-std::vector<Format> gemini_formats() {
-  using namespace gemini;
-  const auto writes_nothing = [](const Json&) { return OutputBound{0}; };
-  return {{{":generateContent", ":streamGenerateContent"},
-           read,
-           bound,
-           rests_on_outside,
-           error,
-           blame,
-           false},
-          {{":embedContent", ":batchEmbedContents"},
-           read,
-           writes_nothing,
-           rests_on_outside,
-           error,
-           blame},
-          {{":countTokens"}, read, writes_nothing, rests_on_outside, error, blame, false, true}};
+Provider provider() {
+  Format plain{{":generateContent"}, read, bound, rests_on_outside, error, blame};
+  plain.has_terminator = false;
+  Format streamed = plain;
+  streamed.endpoints = {":streamGenerateContent"};
+  streamed.framing = Framing::array;
+  const Format embedding{{":embedContent", ":batchEmbedContents"},
+                         read,
+                         writes_nothing,
+                         rests_on_outside,
+                         error,
+                         blame};
+  Format counting = embedding;
+  counting.endpoints = {":countTokens"};
+  counting.is_free = true;
+  return {.name = "google",
+          .official = "https://generativelanguage.googleapis.com",
+          .hosts = R"(generativelanguage\.googleapis\.com)",
+          .aliases = {{"GOOGLE_GEMINI_BASE_URL"},
+                      {"GOOGLE_BASE_URL"},
+                      {"GOOGLE_API_BASE_URL"},
+                      {"GEMINI_API_BASE", "/v1beta"},
+                      {"GOOGLE_API_HOST", "", true}},
+          .keys = {"GOOGLE_API_KEY", "GEMINI_API_KEY"},
+          .price_prefix = "gemini",
+          .formats = {plain, streamed, embedding, counting},
+          .noise = {"x-goog-api-client", "x-goog-user-project", "x-server-timeout"},
+          .harmless = {"alt"}};
 }
 
-}  // namespace runlock::gateway
+}  // namespace runlock::gateway::google

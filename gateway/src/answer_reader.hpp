@@ -1,14 +1,13 @@
 #pragma once
 
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
 namespace runlock::gateway {
 
 /// Reads the body of a successful reply as it arrives, to learn whether it is a whole answer.
 class AnswerReader {
  public:
-  /// `asks_for_stream` makes a body of plain JSON a stream too, as Gemini's array is.
-  AnswerReader(const Format& format, std::string_view content_type, bool asks_for_stream);
+  AnswerReader(const Format& format, std::string_view content_type);
 
   void feed(std::string_view piece);
   /// The body has ended, without a fault in its transfer.
@@ -25,7 +24,6 @@ class AnswerReader {
   [[nodiscard]] bool is_unreadable() const { return is_unreadable_; }
 
  private:
-  enum class Framing { whole, array, events, lines };
   void take_line(std::string_view line);
   bool take_json(std::string_view text);
 

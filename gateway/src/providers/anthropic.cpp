@@ -2,10 +2,9 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
-namespace runlock::gateway {
-namespace anthropic {
+namespace runlock::gateway::anthropic {
 
 /// A later event repeats or raises the counts of an earlier one, or leaves them out.
 void take_usage(const Json& usage, Answer& answer) {
@@ -77,19 +76,17 @@ Json error(int status, const std::string& message) {
                       {"error", Json::Object{{"type", type}, {"message", message}}}};
 }
 
-}  // namespace anthropic
-
-std::vector<Format> anthropic_formats() {
-  using namespace anthropic;
-  return {{{"/v1/messages"}, read, bound, rests_on_outside, error, blame},
-          {{"/v1/messages/count_tokens"},
-           read_count,
-           bound,
-           rests_on_outside,
-           error,
-           blame,
-           true,
-           true}};
+Provider provider() {
+  Format counting{{"/v1/messages/count_tokens"}, read_count, bound, rests_on_outside, error, blame};
+  counting.is_free = true;
+  return {.name = "anthropic",
+          .official = "https://api.anthropic.com",
+          .hosts = R"(api\.anthropic\.com)",
+          .aliases = {{"ANTHROPIC_BASE_URL"}, {"ANTHROPIC_API_BASE"}},
+          .keys = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
+          .formats = {{{"/v1/messages"}, read, bound, rests_on_outside, error, blame}, counting},
+          .noise = {"anthropic-dangerous-direct-browser-access"},
+          .harmless = {"anthropic-*", "beta"}};
 }
 
-}  // namespace runlock::gateway
+}  // namespace runlock::gateway::anthropic

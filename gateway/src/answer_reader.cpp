@@ -1,4 +1,4 @@
-#include "formats/answer_reader.hpp"
+#include "answer_reader.hpp"
 
 #include <runlock/internal/python_json.hpp>
 #include <runlock/internal/text.hpp>
@@ -6,9 +6,8 @@
 
 namespace runlock::gateway {
 
-AnswerReader::AnswerReader(const Format& format, std::string_view content_type,
-                           bool asks_for_stream)
-    : format_(format), framing_(asks_for_stream ? Framing::array : Framing::whole) {
+AnswerReader::AnswerReader(const Format& format, std::string_view content_type)
+    : format_(format), framing_(format.framing) {
   const std::string type = lower_case(content_type);
   if (type.starts_with("text/event-stream")) framing_ = Framing::events;
   if (type.starts_with("application/x-ndjson")) framing_ = Framing::lines;

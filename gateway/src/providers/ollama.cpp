@@ -1,8 +1,7 @@
 // Ollama's own endpoints. Those under /v1 are OpenAI's.
-#include "formats/format.hpp"
+#include "providers/provider.hpp"
 
-namespace runlock::gateway {
-namespace ollama {
+namespace runlock::gateway::ollama {
 
 void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   take_text(piece["model"], answer.model);
@@ -31,16 +30,18 @@ Blame blame(const Json& body) {
 
 Json error(int /*status*/, const std::string& message) { return Json::Object{{"error", message}}; }
 
-}  // namespace ollama
-
-std::vector<Format> ollama_formats() {
-  using namespace ollama;
-  return {{{"/api/chat", "/api/generate", "/api/embed", "/api/embeddings"},
-           read,
-           bound,
-           rests_on_outside,
-           error,
-           blame}};
+Provider provider() {
+  return {.name = "ollama",
+          .aliases = {{"OLLAMA_BASE_URL"}, {"OLLAMA_API_BASE"}, {"OLLAMA_HOST"}},
+          // Its variables are often set for the server's sake, so it is an upstream only if named.
+          .follows_variables = false,
+          .keys = {"OLLAMA_API_KEY"},
+          .formats = {{{"/api/chat", "/api/generate", "/api/embed", "/api/embeddings"},
+                       read,
+                       bound,
+                       rests_on_outside,
+                       error,
+                       blame}}};
 }
 
-}  // namespace runlock::gateway
+}  // namespace runlock::gateway::ollama

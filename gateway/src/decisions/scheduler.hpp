@@ -1,0 +1,220 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <runlock/ledger/run.hpp>
+#include <set>
+#include <variant>
+#include <vector>
+
+#include "decisions/budget.hpp"
+#include "decisions/samples.hpp"
+#include "decisions/unanswered.hpp"
+
+// The gateway's decisions: which sample a client gets, which call it joins, when a call may start,
+// and when one is given up. The scheduler is told of events and answers with commands. It has no
+// socket, thread, clock or ledger, so a test can give it events in any order.
+namespace runlock::gateway {
+
+enum class ClientId : std::uint64_t {};
+enum class FlightId : std::uint64_t {};
+
+/// What a client asks for.
+struct Question {
+  /// Names the request, whatever its sample. It is absent at an endpoint that has no samples.
+  std::optional<Digest> request;
+  /// The sample that the client has named, if it has.
+  std::optional<std::int64_t> chosen;
+  /// What it has in common with a later try. It is absent if its failure would not matter.
+  std::optional<Digest> retry;
+};
+
+/// A question with the sample that it has been given.
+struct Ticket {
+  Question question;
+  std::int64_t replicate = 0;
+};
+
+/// Why the answer to a call will not be stored.
+enum class PassReason { none, unknown_endpoint, outside_state };
+
+/// The call to a provider that a miss needs.
+struct Errand {
+  std::string model;
+  PassReason pass_reason = PassReason::none;
+  bool may_cost = true;
+  /// The most that it can cost. It is absent if the model has no price.
+  std::optional<double> bound;
+};
+
+/// How far a client had got when it left.
+enum class Leaving {
+  /// It had none of the answer.
+  early,
+  /// The stream was flowing, so it may have read all that it wanted. It has had its sample.
+  midway,
+  /// The stream had gone silent, so it timed out.
+  stalled,
+  /// The stream had told it of an error.
+  after_error,
+};
+
+/// How a call to a provider ended.
+struct Landing {
+  bool is_whole = false;
+  /// For a call that is not whole: why its requests count as unanswered. Empty if they do not.
+  std::string failure;
+  /// What it counts against the budget. It is absent if the provider has not billed it.
+  std::optional<double> charge;
+};
+
+namespace command {
+
+/// Seek this sample in the cache, and then call Scheduler::dismiss() or Scheduler::miss().
+struct LookUp {
+  ClientId client;
+  Ticket ticket;
+};
+/// Make a flight of this client's request. It waits for `Start`.
+struct Open {
+  FlightId flight;
+  ClientId client;
+};
+/// Send this client what the flight has had so far, and the rest as it comes.
+struct Join {
+  FlightId flight;
+  ClientId client;
+};
+struct Start {
+  FlightId flight;
+};
+/// Nobody is waiting for the flight's stream. Call Scheduler::grace_over() in a little while.
+struct BeginGrace {
+  FlightId flight;
+};
+/// End the flight now, and call Scheduler::land().
+struct Abort {
+  FlightId flight;
+  int status;
+  std::string why;
+  /// The cause of a refusal, such as "max-cost". It is empty for a flight that has merely failed.
+  std::string cause;
+};
+/// Store the flight's answer, and then call Scheduler::stored().
+struct Store {
+  FlightId flight;
+};
+/// Give the flight's clients the rest of what came, and forget the flight.
+struct Finish {
+  FlightId flight;
+  /// For a whole answer, the tickets of the clients that are still there.
+  std::map<ClientId, Ticket> delivered;
+  /// Whether any client gets the answer, or has had a part of it.
+  bool is_taken = false;
+};
+
+}  // namespace command
+
+using Command = std::variant<command::LookUp, command::Open, command::Join, command::Start,
+                             command::BeginGrace, command::Abort, command::Store, command::Finish>;
+/// They are to be carried out in order. An event about a client or a flight that the scheduler no
+/// longer knows gives none.
+using Commands = std::vector<Command>;
+
+class Scheduler {
+ public:
+  Scheduler(std::optional<std::uint64_t> max_calls, std::optional<double> max_cost)
+      : budget_(max_calls, max_cost), max_calls_(max_calls), max_cost_(max_cost) {}
+
+  /// For a sample that the run being resumed has delivered.
+  void count_as_delivered(const Digest& request, std::int64_t replicate);
+  /// Refuses each further call to a model.
+  void bar_model(const std::string& model) { barred_.insert(model); }
+
+  [[nodiscard]] Commands arrive(ClientId client, const Question& question);
+  /// The lookup has ended without a call. `keeps_sample` says that the client was served.
+  void dismiss(ClientId client, bool keeps_sample);
+  [[nodiscard]] Commands miss(ClientId client, const Errand& errand);
+  [[nodiscard]] Commands leave(ClientId client, Leaving how);
+  /// A client has left before the answer that it was given could be written to it.
+  void lose(const Ticket& ticket);
+
+  /// The provider has begun a reply that clients get as it comes.
+  [[nodiscard]] Commands stream_began(FlightId flight);
+  /// The provider has begun a reply that is no answer, so a later client must try afresh.
+  void error_began(FlightId flight);
+  [[nodiscard]] Commands grace_over(FlightId flight);
+  [[nodiscard]] Commands land(FlightId flight, const Landing& landing);
+  [[nodiscard]] Commands stored(FlightId flight);
+
+  /// Lets no further call start.
+  [[nodiscard]] Commands close();
+  /// Ends the calls that are still under way.
+  [[nodiscard]] Commands give_up();
+
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
+  [[nodiscard]] std::size_t flights() const { return flights_.size(); }
+  [[nodiscard]] const Unanswered& unanswered() const { return unanswered_; }
+
+ private:
+  enum class Phase {
+    /// It waits for room in the budget.
+    held_back,
+    /// The provider has it, and its clients have had nothing yet.
+    sent,
+    streaming,
+    /// It is getting an error, or has been told to abort. Nobody can join it.
+    failing,
+    /// Its whole answer is being written to the ledger.
+    storing,
+  };
+
+  struct Flight {
+    Ticket ticket;
+    Errand errand;
+    Phase phase = Phase::held_back;
+    bool has_reservation = false;
+    std::set<ClientId> clients;
+    /// The clients that left in mid-stream. They keep their samples only if the answer is whole.
+    std::vector<Ticket> left_midway;
+    /// How many clients left before any of the answer.
+    int left_early = 0;
+  };
+
+  struct Waiting {
+    /// It has no sample yet while it is deferred.
+    Ticket ticket;
+    bool is_deferred = false;
+    std::optional<FlightId> flight;
+  };
+
+  void admit(ClientId client, Commands& out);
+  /// Returns false if there is no flight that could bring the client's sample.
+  bool try_join(ClientId client, Commands& out);
+  void give_back(const Ticket& ticket, std::string_view failure);
+  [[nodiscard]] bool is_sample_undecided(const Digest& request) const;
+  [[nodiscard]] std::optional<Refusal> reason_to_refuse(const Errand& errand) const;
+  void start_those_that_may(Commands& out);
+  void abort(command::Abort order, Commands& out);
+  void finish(FlightId id, const Landing& landing, Commands& out);
+
+  Budget budget_;
+  std::optional<std::uint64_t> max_calls_;
+  std::optional<double> max_cost_;
+  Samples samples_;
+  Unanswered unanswered_;
+  std::set<std::string> barred_;
+  bool is_closed_ = false;
+  std::uint64_t flights_made_ = 0;
+
+  /// These two own all. The containers below them hold only ids, and may hold ones that have gone.
+  std::map<ClientId, Waiting> clients_;
+  std::map<FlightId, Flight> flights_;
+  /// By request and replicate, the latest flight whose answer is to be stored there.
+  std::map<std::pair<Digest, std::int64_t>, FlightId> by_sample_;
+  std::deque<FlightId> held_back_;
+  /// By request, the clients that wait to learn whether a stream that was left keeps its sample.
+  std::multimap<Digest, ClientId> deferred_;
+};
+
+}  // namespace runlock::gateway

@@ -1,0 +1,169 @@
+// The dispatcher's way from a miss to an answer that is stored and delivered.
+#include <cmath>
+#include <runlock/internal/text.hpp>
+
+#include "dispatcher.hpp"
+#include "stored_answer.hpp"
+
+namespace runlock::gateway {
+
+void Dispatcher::carry_out(const command::Open& order) {
+  Caller& caller = callers_.at(order.client);
+  const FlightId id = order.flight;
+  Relay::Observer observer{
+      [this, id] { carry_out(scheduler_.stream_began(id)); },
+      [this, id] { scheduler_.error_began(id); },
+      // A landing may start other calls, which must not happen inside a call from libcurl.
+      [this, id] { server_.post([this, id] { on_progress(id, false); }); }};
+  const bool is_to_be_stored = caller.attempt.has_value();
+  flights_[id] = {std::make_unique<Relay>(server_, std::move(caller.call), is_to_be_stored,
+                                          std::move(observer)),
+                  caller.errand, std::move(caller.attempt), caller.rests_on_outside};
+  carry_out(command::Join{id, order.client});
+}
+
+void Dispatcher::carry_out(const command::Join& order) {
+  Caller& caller = callers_.at(order.client);
+  Flight& flight = flights_.at(order.flight);
+  caller.flight = order.flight;
+  caller.call = {};
+  caller.attempt.reset();
+  flight.grace.reset();
+  flight.clients.insert(order.client);
+  flight.relay->attach(order.client, caller.client);
+}
+
+void Dispatcher::carry_out(const command::Start& order) {
+  flights_.at(order.flight).relay->start(outbound_);
+}
+
+void Dispatcher::carry_out(const command::BeginGrace& order) {
+  flights_.at(order.flight).grace = server_.after(
+      std::chrono::seconds(2), [this, id = order.flight] { carry_out(scheduler_.grace_over(id)); });
+}
+
+void Dispatcher::carry_out(const command::Abort& order) {
+  if (!order.cause.empty()) accounts_.refuse({order.cause, order.why});
+  flights_.at(order.flight).relay->abort(order.status, order.why);
+  on_progress(order.flight, !order.cause.empty());
+}
+
+void Dispatcher::on_progress(FlightId id, bool is_refused) {
+  if (const auto done = lingering_.find(id);
+      done != lingering_.end() && !done->second->has_exchange())
+    lingering_.erase(done);
+  const auto found = flights_.find(id);
+  if (found == flights_.end() || found->second.settlement) return;
+  Flight& flight = found->second;
+  const Relay& relay = *flight.relay;
+  const Landing landing{relay.ending() == Ending::whole, is_refused ? "" : relay.failure(),
+                        settle(flight)};
+  if (relay.blame() != Blame::other) keep_rejection(flight);
+  if (relay.ending() == Ending::unreadable && flight.attempt) {
+    accounts_.warn(
+        fmt::format("an answer of {} is not JSON, so it was not stored", relay.call().upstream));
+  }
+  carry_out(scheduler_.land(id, landing));
+}
+
+std::optional<double> Dispatcher::settle(Flight& flight) {
+  const Relay& relay = *flight.relay;
+  const Call& call = relay.call();
+  Flight::Settlement& settlement = flight.settlement.emplace(Flight::Settlement());
+  if (relay.billing() == Billing::not_sent) return std::nullopt;
+  const bool is_whole = relay.ending() == Ending::whole;
+  const Answer answer = relay.reader() == nullptr ? Answer() : relay.reader()->answer();
+  // A client may use the part of a stream that it had, so who wrote that counts too.
+  if ((is_whole || !answer.model.empty()) && !call.format->is_free) {
+    settlement.is_model_as_declared = accounts_.accept_model(call, answer.model);
+    if (!settlement.is_model_as_declared) scheduler_.bar_model(call.measurement.model);
+  }
+  const bool is_billed = call.may_cost() && relay.billing() == Billing::may_be_billed;
+  const std::optional<double> bound = flight.errand.bound;
+  // The counts of a stream that broke off are those of its start.
+  const std::optional<Tokens> tokens = answer.is_complete ? answer.tokens : std::nullopt;
+  std::optional<double>& cost = settlement.cost;
+  if (is_billed && bound && tokens)
+    cost = prices_.find(call.upstream, call.measurement.model)->cost_of(*tokens, answer.tier);
+  const double charge = cost.value_or(bound.value_or(0));
+  accounts_.count([&](GatewayTally& tally) {
+    if (!flight.attempt || !call.may_cost()) ++tally.passed;
+    if (!is_billed) return;
+    if (flight.attempt) ++tally.paid;
+    tally.input_tokens += static_cast<std::uint64_t>(tokens.value_or(Tokens()).input);
+    tally.output_tokens += static_cast<std::uint64_t>(tokens.value_or(Tokens()).output);
+    if (!bound || !std::isfinite(charge)) return static_cast<void>(++tally.unpriced);
+    tally.spent += charge;
+    if (!cost) tally.estimated += charge;
+    if (!cost || !is_whole || !flight.attempt || mode_ == CacheMode::off) tally.uncached += charge;
+  });
+  return is_billed ? std::optional(charge) : std::nullopt;
+}
+
+void Dispatcher::keep_rejection(const Flight& flight) {
+  const Relay& relay = *flight.relay;
+  const Call& call = relay.call();
+  accounts_.note_rejection(call, relay.blame());
+  if (!flight.attempt) return;
+  const StoredAnswer stored{.content_type = std::string(relay.content_type()),
+                            .body = relay.error(),
+                            .status = relay.status()};
+  const std::int64_t number = rejections_[Samples::identity_of(call.measurement)]++;
+  writer_.post([this, place = call.place_of_rejection(number),
+                value = Value{stored.bytes(call.credentials())}] {
+    try {
+      // If an earlier run has stored the same rejection, this run is listed as served by that one.
+      if (!cache_.put(place, value) && mode_ != CacheMode::off)
+        static_cast<void>(cache_.get(place));
+    } catch (const Error& error) {
+      accounts_.warn(fmt::format("a rejection was not stored: {}", error.what()));
+    }
+  });
+}
+
+void Dispatcher::carry_out(const command::Store& order) {
+  Flight& flight = flights_.at(order.flight);
+  const Call& call = flight.relay->call();
+  const AnswerReader& reader = *flight.relay->reader();
+  const Flight::Settlement settlement = flight.settlement.value_or(Flight::Settlement());
+  const StoredAnswer stored{std::string(flight.relay->content_type()), flight.rests_on_outside,
+                            reader.answer().model, reader.answer().tokens, reader.body()};
+  writer_.post([this, id = order.flight, wanted = call.measurement,
+                attempt = std::move(flight.attempt).value_or(Attempt()),
+                may_serve = settlement.is_model_as_declared,
+                value = Value{stored.bytes(call.credentials()), false, settlement.cost}]() mutable {
+    try {
+      if (attempt.state() == Attempt::State::compute) {
+        may_serve ? attempt.fulfil(std::move(value))
+                  : GatewayCache::hold(attempt, std::move(value));
+      } else if (may_serve) {
+        // A flight that was failing had the claim on this sample. The answer can still be put.
+        cache_.put(wanted, value);
+      }
+      accounts_.warn(attempt.warning());
+    } catch (const std::exception& error) {
+      accounts_.warn(fmt::format("an answer was not stored: {}", error.what()));
+    }
+    server_.post([this, id] { carry_out(scheduler_.stored(id)); });
+    accounts_.warn(cache_.advice_on_miss(wanted));
+  });
+}
+
+void Dispatcher::carry_out(const command::Finish& order) {
+  Flight flight = std::move(flights_.extract(order.flight).mapped());
+  if (order.is_taken && flight.errand.pass_reason == PassReason::none) {
+    try {
+      cache_.note_delivery(flight.relay->call().measurement);
+    } catch (const Error& error) {
+      accounts_.warn(fmt::format("a delivery was not listed: {}", error.what()));
+    }
+  }
+  for (const auto& [client, ticket] : order.delivered) {
+    if (!flight.relay->has_sent_some()) watch_for_loss(*callers_.at(client).client, ticket);
+  }
+  for (const ClientId client : flight.clients) callers_.erase(client);
+  flight.relay->finish();
+  if (flight.relay->has_exchange()) lingering_[order.flight] = std::move(flight.relay);
+}
+
+}  // namespace runlock::gateway
