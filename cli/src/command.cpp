@@ -1,12 +1,18 @@
 #include "command.hpp"
 
 #include <charconv>
+#include <runlock/formats/settings.hpp>
 
 namespace runlock::cli {
 
 Options operator+(Options a, const Options& b) {
   a.insert(a.end(), b.begin(), b.end());
   return a;
+}
+
+Options grouped(const std::string& group, Options options) {
+  for (Option& option : options) option.group = group;
+  return options;
 }
 
 std::vector<std::string> Arguments::all(std::string_view key) const {
@@ -32,20 +38,7 @@ std::optional<std::int64_t> Arguments::count(std::string_view key) const {
 }
 
 std::map<std::string, std::string> Arguments::pairs(std::string_view key) const {
-  std::map<std::string, std::string> found;
-  for (const std::string& pair : all(key)) {
-    const auto equals = pair.find('=');
-    if (equals == std::string::npos || equals == 0) {
-      fail(ErrorCode::bad_input, "{} needs NAME=VALUE, not '{}'", key, printable(pair));
-    }
-    const std::string value = pair.substr(equals + 1);
-    const auto known = found.emplace(pair.substr(0, equals), value).first;
-    if (known->second != value) {
-      fail(ErrorCode::bad_input, "{} gives '{}' two values; keep one", key,
-           printable(known->first));
-    }
-  }
-  return found;
+  return pairs_in(all(key), key);
 }
 
 std::vector<Command> all_commands() {

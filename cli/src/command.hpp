@@ -45,6 +45,10 @@ struct Option {
   std::string help;
   /// `bare` may be given with a value or without.
   enum Count { once, required, many, bare } count = once;
+  /// The heading that the help lists it under. Those without one come first.
+  std::string group;
+  /// It is --no-NAME for an option --NAME. The help gives all of these one line.
+  bool is_negation = false;
 
   [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
   /// The long name, by which Arguments knows it.
@@ -54,6 +58,7 @@ struct Option {
 using Options = std::vector<Option>;
 
 Options operator+(Options a, const Options& b);
+Options grouped(const std::string& group, Options options);
 
 /// What was typed for one command.
 struct Arguments {

@@ -1,5 +1,6 @@
 #include "help.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "output.hpp"
@@ -46,12 +47,25 @@ std::string label_of(const Option& option) {
 std::string help_of(const Command& command) {
   std::string text = fmt::format("usage: {}\n\n{}.\n", usage(command), command.summary);
   if (!command.details.empty()) text += command.details + '\n';
-  Table options;
+  std::vector<std::pair<std::string, Table>> groups{{"", {}}};
+  std::vector<std::string> negations;
   for (const Option& option : command.options) {
+    if (option.is_negation) {
+      negations.push_back(option.name);
+      continue;
+    }
+    auto group = std::ranges::find(groups, option.group, [](const auto& one) { return one.first; });
+    if (group == groups.end()) group = groups.insert(group, {option.group, {}});
     const bool repeats = option.count == Option::many && !option.is_positional();
-    options.push_back({label_of(option), option.help + (repeats ? " (repeatable)" : "")});
+    group->second.push_back({label_of(option), option.help + (repeats ? " (repeatable)" : "")});
   }
-  if (!options.empty()) text += '\n' + columns(options, "  ");
+  for (const auto& [heading, options] : groups) {
+    if (!heading.empty()) text += fmt::format("\n{}:", heading);
+    if (!options.empty()) text += '\n' + columns(options, "  ");
+  }
+  if (!negations.empty())
+    text += fmt::format("\nTo do without a setting of runlock.toml, put no- before it, as in {}.\n",
+                        negations[0]);
   text += "\nExamples:\n";
   for (const std::string_view line : split(command.examples, '\n'))
     text += fmt::format("  {}\n", line);

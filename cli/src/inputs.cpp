@@ -86,15 +86,19 @@ CheckOptions read_check(const Arguments& arguments) {
 }
 
 Options begin_options() {
-  return lock_options() + check_options() +
-         Options{
+  return Options{
              {"--label", "NAME=VALUE", "a label to find the run by", Option::many},
-             {"--strict", "", "fail on a file that was touched, even if its bytes are as frozen"},
-             {"--cache", "MODE", "use (default), refresh, off, or require: a miss is an error"},
-             {"--trial", "N", "an independent repeat, which shares no answer with other trials"},
-             {"--replay", "RUN",
-              "serve exactly the answers of that run or bundle; refuse other calls"}} +
-         ledger_option();
+             {"--trial", "N", "an independent repeat, which shares no answer with other trials"}} +
+         grouped("Answers",
+                 Options{{"--cache", "MODE",
+                          "use (default), refresh, off, or require: a miss is an error"},
+                         {"--replay", "RUN",
+                          "serve exactly the answers of that run or bundle; refuse other calls"}} +
+                     ledger_option()) +
+         grouped("Checks",
+                 lock_options() + check_options() +
+                     Options{{"--strict", "",
+                              "fail on a file that was touched, even if its bytes are as frozen"}});
 }
 
 RunRequest read_run_request(const Arguments& arguments) {
@@ -107,8 +111,7 @@ RunRequest read_run_request(const Arguments& arguments) {
            .cache = parse_cache_mode(arguments.get("--cache").value_or("use")),
            .custody = arguments.has("--custody"),
            .trial = arguments.count("--trial").value_or(0),
-           .replay = arguments.text("--replay"),
-           .resume = arguments.text("--resume")},
+           .replay = arguments.text("--replay")},
           ledger_path(arguments),
           run_in_environment(),
           !arguments.has("--cache")};

@@ -12,10 +12,10 @@ namespace runlock {
 namespace {
 
 /// One table of the project file. A wrong value is reported, and reads as absent.
-class Settings {
+class TomlTable {
  public:
-  Settings(const toml::node* node, std::string_view source, Problems& problems,
-           const std::vector<std::string>& keys)
+  TomlTable(const toml::node* node, std::string_view source, Problems& problems,
+            const std::vector<std::string>& keys)
       : source_(source), problems_(problems) {
     if (node == nullptr) return;
     if (!node->is_table()) complain(*node, "expected a table");
@@ -27,7 +27,7 @@ class Settings {
   }
 
   [[nodiscard]] const toml::table& table() const { return *table_; }
-  [[nodiscard]] Settings below(std::string_view key, const std::vector<std::string>& keys) const {
+  [[nodiscard]] TomlTable below(std::string_view key, const std::vector<std::string>& keys) const {
     return {table_->get(key), source_, problems_, keys};
   }
 
@@ -76,25 +76,46 @@ class Settings {
   Problems& problems_;
 };
 
-void read_run_table(const Settings& top, Project& project) {
-  const Settings run =
-      top.below("run", {"gateway", "prices", "max_cost", "max_calls", "ignore_fields",
-                        "cache_outside_state", "outputs", "metrics", "trace", "checkpoint_every"});
-  project.gateway = run.flag("gateway");
-  project.prices = run.text("prices");
-  project.max_cost = run.get<double>("max_cost", "a number from 0 up");
-  project.max_calls = run.get<std::uint64_t>("max_calls", "a whole number from 0 up");
-  project.ignore_fields = run.texts("ignore_fields");
-  project.cache_outside_state = run.flag("cache_outside_state");
-  project.outputs = run.texts("outputs");
-  project.metrics = run.text("metrics");
-  project.trace = run.flag("trace");
-  project.checkpoint_every = run.text("checkpoint_every");
+/// The keys of the run's settings that are at the top of the file, or else in its table [run].
+std::vector<std::string> setting_keys(bool at_top) {
+  std::vector<std::string> keys;
+  for (const Setting& setting : run_settings()) {
+    if (!setting.has(Setting::not_in_file) && setting.has(Setting::top_of_file) == at_top)
+      keys.emplace_back(setting.name);
+  }
+  return keys;
+}
+
+void read_settings(const TomlTable& table, bool at_top, Project& project) {
+  for (const std::string& key : setting_keys(at_top)) {
+    const auto set = [&](std::vector<std::string> texts) {
+      project.settings.set(key, std::move(texts), project.directory);
+    };
+    switch (setting_named(key).kind) {
+      case Setting::flag:
+        if (table.flag(key)) set({});
+        break;
+      case Setting::text:
+        set({table.text(key)});
+        break;
+      case Setting::number:
+        if (const auto value = table.get<double>(key, "a number from 0 up"))
+          set({fmt::format("{}", std::abs(*value))});
+        break;
+      case Setting::count:
+        if (const auto value = table.get<std::uint64_t>(key, "a whole number from 0 up"))
+          set({std::to_string(*value)});
+        break;
+      default:
+        if (std::vector<std::string> texts = table.texts(key); !texts.empty())
+          set(std::move(texts));
+    }
+  }
 }
 
 }  // namespace
 
-Project parse_project(std::string_view text, std::string_view source) {
+Project parse_project(std::string_view text, std::string_view source, const fs::path& directory) {
   refuse_utf16(text, source);
   refuse_long_dotted_keys({text, "", source});
   toml::table root;
@@ -105,8 +126,11 @@ Project parse_project(std::string_view text, std::string_view source) {
          printable(error.description()));
   }
   Problems problems;
-  const Settings top(&root, source, problems, {"store", "sync", "run", "upstreams"});
-  Project project{.sync = top.text("sync")};
+  std::vector<std::string> keys = setting_keys(true);
+  keys.insert(keys.end(), {"store", "run", "upstreams"});
+  const TomlTable top(&root, source, problems, keys);
+  Project project{directory};
+  read_settings(top, true, project);
   for (const std::string& kind : top.texts("store")) {
     project.stores_files = project.stores_files || kind == "files";
     project.stores_requests = project.stores_requests || kind == "requests";
@@ -114,10 +138,10 @@ Project parse_project(std::string_view text, std::string_view source) {
     top.complain(*root.get("store"),
                  fmt::format("cannot store '{}'{}", kind, suggestion(kind, {"files", "requests"})));
   }
-  read_run_table(top, project);
-  const Settings upstreams = top.below("upstreams", {});
+  read_settings(top.below("run", setting_keys(false)), false, project);
+  const TomlTable upstreams = top.below("upstreams", {});
   for (const auto& [name, value] : upstreams.table()) {
-    const Settings upstream = upstreams.below(name.str(), {"url", "id", "router"});
+    const TomlTable upstream = upstreams.below(name.str(), {"url", "id", "router"});
     if (upstream.flag("router")) project.routers.emplace(name.str());
     project.upstream_urls[std::string(name.str())] = upstream.text("url");
     project.upstream_ids[std::string(name.str())] = upstream.text("id");
@@ -130,9 +154,7 @@ Project load_project() {
   const std::optional<fs::path> directory = project_directory();
   if (!directory) return {};
   const fs::path path = *directory / project_file_name;
-  Project project = parse_project(read_file(path, limits::mebibyte), shown_path(path));
-  project.directory = *directory;
-  return project;
+  return parse_project(read_file(path, limits::mebibyte), shown_path(path), *directory);
 }
 
 }  // namespace runlock

@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from . import _native
@@ -28,6 +28,7 @@ from ._findings import findings_in, verdict_in
 from ._modules import own_modules, stale_modules
 from ._opens import listen, writers
 from ._run import Run, blocks, outer_run
+from ._settings import HELP, SettingValue, fill, require_known
 from ._tasks import checkers
 
 
@@ -122,10 +123,6 @@ class Block:
             blocks.change(self._run, entering=False)
 
 
-def texts(given: StrPath | Iterable[StrPath]) -> list[str]:
-    return [os.fspath(item) for item in lock_paths([given])] if given else []
-
-
 def run(
     *locks: Locks,
     labels: Mapping[str, object] | None = None,
@@ -139,44 +136,16 @@ def run(
     ledger: StrPath | None = None,
     trial: int = 0,
     replay: StrPath | None = None,
-    checkpoint_every: float | str | None = None,
-    outputs: StrPath | Iterable[StrPath] = (),
-    metrics: StrPath | None = None,
-    sync: StrPath | Literal[False] | None = None,
-    gateway: bool = False,
-    upstreams: Mapping[str, str] | None = None,
-    upstream_ids: Mapping[str, str] | None = None,
-    routers: str | Iterable[str] = (),
-    prices: StrPath | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    resume: str | None = None,
-    ignore_fields: str | Iterable[str] = (),
-    cache_outside_state: bool = False,
-    listen: str = "127.0.0.1",
+    **settings: SettingValue,
 ) -> Block:
     """Brackets a block with two checks of the locks, by default the one here, and records it.
 
     Entering raises Refused if the preflight fails. Leaving records the postflight and how the block
     ended, and raises Invalid if the run cannot be attributed. The options are those of `verify`
     and of `runlock run`; `checkpoint_every` may be a number of seconds. Inside another run, `cache`
-    is that run's mode by default, and always if that must not spend.
+    is that run's mode by default, and always if that must not spend. These are the `settings`:
     """
-
-    def set_services(services: _native.RunServices) -> None:
-        services.gateway, services.trace = gateway, False
-        services.checkpoint_every = str(checkpoint_every or "")
-        services.outputs, services.metrics = texts(outputs), os.fspath(metrics or "")
-        services.sync, services.without = sync or "", {"sync"} if sync is False else set()
-        served = services.gateway_options
-        urls, ids, routing = upstreams or {}, upstream_ids or {}, texts(routers)
-        served.upstreams = {
-            name: _native.Upstream(urls.get(name, ""), ids.get(name, ""), name in routing)
-            for name in {*urls, *ids, *routing}
-        }
-        served.prices, served.max_cost, served.max_calls = prices or "", max_cost, max_calls
-        served.ignored_fields = set(texts(ignore_fields))
-        served.caches_outside_state, served.address = cache_outside_state, listen
+    require_known(settings)
 
     def begin(outer: _native.Run | None) -> tuple[Run, _native.ManagedRun]:
         mode = None if cache is None else str(cache)
@@ -188,17 +157,20 @@ def run(
         options.labels = {name: str(value) for name, value in (labels or {}).items()}
         options.command = [os.fsencode(word) for word in sys.argv]
         options.stale_modules = stale_modules()
-        options.trial, options.replay, options.resume = trial, os.fspath(replay or ""), resume or ""
-        set_services(request.services)
+        options.trial, options.replay = trial, os.fspath(replay or "")
+        fill(request.settings, settings)
         with notices() as told:
             managed = _native.ManagedRun(request, told)
         native = managed.run()
         if native.refused:
             raise Refused(native.refusal().rstrip(), native.id, findings_in(native.preflight()))
         begun = Run(native, extractors, observe, outer)
-        if gateway:
+        if settings.get("gateway"):
             begun._gateway = managed.gateway_url()
             gateways[begun._gateway] = managed.upstreams()
         return begun, managed
 
     return Block(begin)
+
+
+run.__doc__ = (run.__doc__ or "") + "".join(f"\n    {name}: {text}" for name, text in HELP.items())

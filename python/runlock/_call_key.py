@@ -89,7 +89,7 @@ class CallKey:
         self.keyed_files |= describer.files
         self.ignored |= describer.ignore
         self.memos += describer.memos if reach.may_read_files else ()
-        # By their digests, since a request may be stored and a setting may be a secret.
+        # The key has only their digests, since it may be stored and a setting may be a secret.
         settings = [[name, digest(json.dumps(found[name]).encode())] for name in sorted(found)]
         return ["cached", function, given, settings]
 

@@ -159,7 +159,7 @@ class Computer:
         try:
             require_valid(value, question.validate)
             encoded = self.encode(question, value)
-        except KeyboardInterrupt:  # It has been paid for.
+        except KeyboardInterrupt:  # The answer has been paid for.
             require_valid(value, question.validate)
             self.store(question, attempt, value, self.encode(question, value))
             raise

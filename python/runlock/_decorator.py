@@ -22,13 +22,13 @@ MOST_RESTARTS = 2
 
 
 def is_async(function: Callable[..., Any]) -> bool:
-    """Also for an object with an async __call__."""
+    """Whether it is an async function, or an object with an async __call__."""
     forms = function, type(function).__call__
     return any(inspect.iscoroutinefunction(form) for form in forms)
 
 
 def is_called_straight(outside_run: str) -> bool:
-    """Also under `runlock init --trace`, which is there to find out what a run would lock."""
+    """Under `runlock init --trace` too, the function is simply called when there is no run."""
     return not is_in_a_run() and (outside_run == "call" or "RUNLOCK_INIT" in os.environ)
 
 

@@ -353,7 +353,7 @@ def is_attributes(state: object) -> bool:
 
 
 def closed_over(function: types.FunctionType) -> dict[str, object]:
-    """Without what it only adds to, such as a total or a log."""
+    """A variable that the function only adds to, such as a total or a log, is left out."""
     uses = uses_in(function.__code__, ("LOAD_DEREF",))
     cells = zip(function.__code__.co_freevars, function.__closure__ or ())
     held = {name: cell.cell_contents for name, cell in cells if is_filled(cell)}

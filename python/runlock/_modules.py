@@ -116,7 +116,7 @@ def has_other_constants(module: ModuleType, file: str) -> bool:
     for name, source, loaded in literals_in(tree.body, vars(module)):
         with contextlib.suppress(ValueError, TypeError):
             value = ast.literal_eval(source)
-            # An empty container is there to be filled.
+            # An empty container is meant to be filled later, so its value says nothing.
             is_fixed = changes[name] == 1 and (value or is_plain(value))
             if is_fixed and type(loaded) is type(value) and loaded != value:
                 return True
@@ -152,7 +152,7 @@ def is_stale(name: str, module: ModuleType, file: str, edited: float) -> bool:
 
 
 def stale_modules() -> dict[str, str]:
-    """Their names, by their files."""
+    """The names of the modules that were edited after their import, by their files."""
     stale = {}
     for name, module, file in own_modules():
         try:

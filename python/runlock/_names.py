@@ -36,7 +36,7 @@ def is_users_module(module: object) -> bool:
 
 
 def is_users(kind: type) -> bool:
-    """A class of a module that is not listed, as one loaded from its path may not be, is too."""
+    """A class counts as the user's if its module is missing from sys.modules, too."""
     return kind.__module__ not in sys.modules or is_users_module(sys.modules[kind.__module__])
 
 
@@ -150,7 +150,7 @@ class Names:
         return name if self.pins(function) else f"{name}:{digest_of_code(code)}"
 
     def is_defined_once(self, code: CodeType) -> bool:
-        """Never so for a lambda, nor for what was typed into an interpreter or a notebook."""
+        """A name is never enough for a lambda, or for code from an interpreter or a notebook."""
         file = code.co_filename
         if code.co_name == "<lambda>":
             return False

@@ -88,27 +88,11 @@ class Run:
     def cache(self) -> Cache: ...
     def checkpoint(self) -> str: ...
 
-class Upstream:
-    def __init__(self, url: str, id: str, is_router: bool) -> None: ...
+class Settings:
+    def set(self, name: str, texts: list[bytes]) -> None: ...
+    def turn_off(self, name: str) -> None: ...
 
-class GatewayOptions:
-    upstreams: dict[str, Upstream]
-    prices: _Path
-    max_cost: float | None
-    max_calls: int | None
-    ignored_fields: set[str]
-    caches_outside_state: bool
-    address: str
-
-class RunServices:
-    gateway: bool | None
-    gateway_options: GatewayOptions
-    checkpoint_every: str
-    outputs: list[str]
-    metrics: str
-    sync: _Path
-    trace: bool | None
-    without: set[str]
+def setting_help() -> dict[str, str]: ...
 
 class RunOptions:
     check: CheckOptions
@@ -117,11 +101,10 @@ class RunOptions:
     stale_modules: dict[str, str]
     trial: int
     replay: str
-    resume: str
 
 class RunRequest:
     options: RunOptions
-    services: RunServices
+    settings: Settings
     def __init__(
         self, locks: list[_Path], root: _Path, ledger: _Path, cache: str | None, outer: Run | None
     ) -> None: ...

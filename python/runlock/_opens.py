@@ -73,7 +73,6 @@ def follow_threads() -> None:
             vars(thread)["run"] = watched(thread.run)
         start(thread)
 
-    @functools.wraps(submit)
     def submit_watched(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **kwargs: Any) -> Any:
         return submit(pool, watched(work), *args, **kwargs)
 

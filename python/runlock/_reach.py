@@ -261,7 +261,7 @@ class Reach:
 
 
 def marshalled(value: Any) -> bytes:
-    """Empty unless it is plain data throughout. Unlike later versions, 2 is the same each time."""
+    """Empty unless it is plain data. Only version 2 of marshal gives the same bytes each time."""
     try:
         return marshal.dumps(value, 2)
     except ValueError:

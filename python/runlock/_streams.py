@@ -77,7 +77,7 @@ class Replayed:
         raise StopAsyncIteration
 
     def close(self) -> Done:
-        """An async stream's is awaited."""
+        """The close() of an async stream is awaited, so the result must allow that."""
         self._items = iter(())
         return Done()
 
@@ -165,7 +165,7 @@ class Recording:
             warn("a stream was not read to its end, so it is not stored")
 
     def __del__(self) -> None:
-        with contextlib.suppress(Exception):  # The interpreter may be going.
+        with contextlib.suppress(Exception):  # The interpreter may be shutting down.
             self._abandon()
 
     def close(self) -> Any:

@@ -123,7 +123,7 @@ halted: set[str] = set()
 
 
 def halt_file(job: str) -> Path:
-    """Tells the same to other processes on this machine."""
+    """A file that tells other processes on this machine that the job is halted."""
     return Path(tempfile.gettempdir(), f"runlock-halt-{job}")
 
 
@@ -157,7 +157,7 @@ def work(job: Job, payloads: list[Any], penalty: float, nonce: str) -> Delivery:
     bracket = job.check.first_check()
     delivery = Delivery(this_worker(), bracket.before())
     if not _native.passes(delivery.before):
-        time.sleep(penalty)  # Failing fast would win this worker every batch.
+        time.sleep(penalty)  # A worker that fails fast would get every batch.
         return delivery
     for payload in payloads:
         if is_halted(job):

@@ -21,32 +21,24 @@ Notify to_standard_error() {
 }
 
 void bind_request(py::module_& module) {
-  py::class_<Upstream>(module, "Upstream").def(py::init<std::string, std::string, bool>());
-  py::class_<GatewayOptions>(module, "GatewayOptions")
-      .def_readwrite("upstreams", &GatewayOptions::upstreams)
-      .def_readwrite("prices", &GatewayOptions::prices)
-      .def_readwrite("max_cost", &GatewayOptions::max_cost)
-      .def_readwrite("max_calls", &GatewayOptions::max_calls)
-      .def_readwrite("ignored_fields", &GatewayOptions::ignored_fields)
-      .def_readwrite("caches_outside_state", &GatewayOptions::caches_outside_state)
-      .def_readwrite("address", &GatewayOptions::address);
-  py::class_<RunServices>(module, "RunServices")
-      .def_readwrite("gateway", &RunServices::gateway)
-      .def_readwrite("gateway_options", &RunServices::gateway_options)
-      .def_readwrite("checkpoint_every", &RunServices::checkpoint_every)
-      .def_readwrite("outputs", &RunServices::outputs)
-      .def_readwrite("metrics", &RunServices::metrics)
-      .def_readwrite("sync", &RunServices::sync)
-      .def_readwrite("trace", &RunServices::trace)
-      .def_readwrite("without", &RunServices::without);
+  py::class_<Settings>(module, "Settings")
+      .def("set", [](Settings& all, std::string_view name,
+                     std::vector<std::string> texts) { all.set(name, std::move(texts)); })
+      .def("turn_off", &Settings::turn_off);
+  module.def("setting_help", [] {
+    std::map<std::string_view, std::string_view> help;
+    for (const Setting& setting : run_settings()) {
+      if (!setting.has(Setting::not_in_python)) help[setting.name] = setting.help;
+    }
+    return help;
+  });
   py::class_<RunOptions>(module, "RunOptions")
       .def_readwrite("check", &RunOptions::check)
       .def_readwrite("labels", &RunOptions::labels)
       .def_readwrite("command", &RunOptions::command)
       .def_readwrite("stale_modules", &RunOptions::stale_modules)
       .def_readwrite("trial", &RunOptions::trial)
-      .def_readwrite("replay", &RunOptions::replay)
-      .def_readwrite("resume", &RunOptions::resume);
+      .def_readwrite("replay", &RunOptions::replay);
   py::class_<RunRequest>(module, "RunRequest")
       .def(py::init([](std::vector<fs::path> locks, fs::path root, fs::path ledger,
                        const std::optional<std::string>& cache, std::optional<Run> outer) {
@@ -55,7 +47,7 @@ void bind_request(py::module_& module) {
             std::move(ledger), std::move(outer), !cache};
       }))
       .def_readwrite("options", &RunRequest::options)
-      .def_readwrite("services", &RunRequest::services);
+      .def_readwrite("settings", &RunRequest::settings);
 }
 
 /// Its threads may be waiting for the interpreter, so that is let go while they are ended.

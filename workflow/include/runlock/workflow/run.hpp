@@ -4,30 +4,15 @@
 #include <functional>
 #include <map>
 #include <runlock/gateway/gateway.hpp>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "runlock/formats/settings.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runlock/workflow/check.hpp"
 
 // Beginning a run, running a command inside one, and recovering those that were abandoned.
 namespace runlock {
-
-/// What goes on beside a run's work. What is left empty comes from the project file.
-struct RunServices {
-  std::optional<bool> gateway;
-  GatewayOptions gateway_options;
-  /// Such as "90s" or "5m", or "never".
-  std::string checkpoint_every;
-  /// Files, directories or globs.
-  std::vector<std::string> outputs;
-  std::string metrics;
-  std::filesystem::path sync;
-  std::optional<bool> trace;
-  /// Settings of the project file to do without, by their names there.
-  std::set<std::string> without;
-};
 
 struct RunRequest {
   /// As in CheckRequest.
@@ -40,7 +25,8 @@ struct RunRequest {
   std::optional<Run> outer;
   /// Takes any other cache mode from `outer` too.
   bool inherits_mode = false;
-  RunServices services;
+  /// What goes on beside the run's work. Whatever is not set here comes from runlock.toml.
+  Settings settings;
 };
 
 /// The run that this process's variables name, if it is still open.

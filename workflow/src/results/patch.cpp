@@ -1,5 +1,5 @@
 // What changed between versions, as text. The program `diff` does the comparing.
-#include "patch.hpp"
+#include "results/patch.hpp"
 
 #include <algorithm>
 

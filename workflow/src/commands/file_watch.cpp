@@ -1,9 +1,10 @@
-#include "file_watch.hpp"
+#include "commands/file_watch.hpp"
 
 #include <algorithm>
 
-#include "reads.hpp"
+#include "commands/reads.hpp"
 #include "runlock/internal/file_digest.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/internal/results_status.hpp"
 
@@ -50,7 +51,7 @@ void FileWatch::note_read(const fs::path& file) noexcept try {
 }
 
 void FileWatch::note_write(const fs::path& file) noexcept try {
-  if (file.native().starts_with("/dev/") || file.native().starts_with("/proc/")) return;
+  if (is_of_the_kernel(file)) return;
   const fs::path real = real_path(file);
   const std::lock_guard locked(mutex_);
   if (!written_.insert(real).second) return;

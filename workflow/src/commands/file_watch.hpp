@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "outputs.hpp"
+#include "commands/outputs.hpp"
 #include "runlock/internal/run_traffic.hpp"
 
 namespace runlock {

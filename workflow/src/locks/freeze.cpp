@@ -6,7 +6,8 @@
 #include <runlock/internal/ledger_internals.hpp>
 #include <runlock/ledger/reports.hpp>
 
-#include "litter.hpp"
+#include "locks/litter.hpp"
+#include "locks/stored_files.hpp"
 #include "runlock/formats/plan.hpp"
 #include "runlock/formats/spec.hpp"
 #include "runlock/internal/anchor.hpp"
@@ -14,7 +15,6 @@
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/anchor.hpp"
-#include "stored_files.hpp"
 
 namespace runlock {
 namespace {

@@ -1,5 +1,5 @@
 #include "embedded/report.hpp"
-#include "patch.hpp"
+#include "results/patch.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"

@@ -9,10 +9,10 @@
 #include <sstream>
 #include <thread>
 
+#include "commands/supervisor.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/text.hpp"
-#include "supervisor.hpp"
 
 namespace runlock {
 namespace {

@@ -1,4 +1,4 @@
-#include "managed_run.hpp"
+#include "runs/managed_run.hpp"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include <runlock/internal/text.hpp>
 #include <runlock/workflow/check.hpp>
 
-#include "reads.hpp"
+#include "commands/reads.hpp"
 
 namespace runlock {
 namespace {

@@ -1,4 +1,4 @@
-#include "stored_files.hpp"
+#include "locks/stored_files.hpp"
 
 #include <map>
 #include <set>

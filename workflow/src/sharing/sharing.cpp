@@ -1,4 +1,4 @@
-#include "sharing.hpp"
+#include "sharing/sharing.hpp"
 
 #include <span>
 
@@ -70,10 +70,10 @@ void Sharing::sync_last(const Notify& notify) {
 fs::path sync_directory(const fs::path& named) {
   if (!named.empty()) return named;
   const Project project = load_project();
-  if (project.sync.empty())
+  if (!project.settings.has("sync"))
     fail(ErrorCode::bad_input,
          "name the directory to sync with, here or as `sync` in runlock.toml");
-  return project.directory / project.sync;
+  return project.settings.path("sync");
 }
 
 SyncReport sync_with(const Ledger& ledger, const fs::path& directory, const Notify& notify) {
@@ -93,8 +93,8 @@ std::vector<std::string> revoke_and_share(const Ledger& ledger, std::string_view
                                           std::string_view reason, const Notify& notify) {
   const Project project = load_project();
   std::vector<std::string> reached = ledger.revoke(run, reason);
-  if (!project.sync.empty())
-    Sharing(ledger.path(), project.directory / project.sync).sync_last(notify);
+  if (project.settings.has("sync"))
+    Sharing(ledger.path(), project.settings.path("sync")).sync_last(notify);
   return reached;
 }
 
@@ -102,7 +102,8 @@ PurgeReport purge_everywhere(const Ledger& ledger, const PurgeTarget& target,
                              const fs::path& directory, bool confirmed) {
   const Project project = load_project();
   std::vector<fs::path> directories;
-  if (!directory.empty() || !project.sync.empty()) directories.push_back(sync_directory(directory));
+  if (!directory.empty() || project.settings.has("sync"))
+    directories.push_back(sync_directory(directory));
   if (fs::path home = LedgerInternals::home_of(ledger.path()); !home.empty())
     directories.push_back(std::move(home));
   PurgeTarget exact = target;

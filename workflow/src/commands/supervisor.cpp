@@ -1,4 +1,4 @@
-#include "supervisor.hpp"
+#include "commands/supervisor.hpp"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -72,11 +72,7 @@ void Supervisor::pass_on(const siginfo_t& received, pid_t command) {
   if (went_to_group) {
     // Some senders signal us and then the whole group. That is one request, so drop our second
     // copy.
-    sigset_t same;
-    ::sigemptyset(&same);
-    ::sigaddset(&same, signal);
-    const timespec at_once{};
-    ::sigtimedwait(&same, nullptr, &at_once);
+    discard_pending_signal(signal);
     // A fresh witness is needed to see this signal again. But while other signals wait for us, the
     // old one is kept, since it shows whether they went to the whole group too.
     sigset_t pending;

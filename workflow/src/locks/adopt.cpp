@@ -2,13 +2,13 @@
 #include <runlock/internal/ledger_internals.hpp>
 #include <runlock/workflow/run.hpp>
 
-#include "reads.hpp"
+#include "commands/reads.hpp"
+#include "commands/supervisor.hpp"
 #include "runlock/formats/extractors.hpp"
 #include "runlock/internal/adoption.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
 #include "runlock/workflow/freeze.hpp"
-#include "supervisor.hpp"
 
 namespace runlock {
 

@@ -3,7 +3,7 @@
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/workflow/results.hpp"
-#include "sharing.hpp"
+#include "sharing/sharing.hpp"
 
 namespace runlock {
 namespace {
@@ -11,8 +11,7 @@ namespace {
 /// Why the ledger may not have heard of a revocation; empty if it has heard all.
 std::string doubt_after_sync(const WhichRequest& request, const Notify& notify) {
   const Project project = load_project();
-  const fs::path team =
-      request.sync.value_or(project.sync.empty() ? "" : project.directory / project.sync);
+  const fs::path team = request.sync.value_or(project.settings.path("sync"));
   for (const fs::path& directory : {LedgerInternals::home_of(request.ledger), team}) {
     if (directory.empty()) continue;
     try {

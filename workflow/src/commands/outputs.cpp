@@ -1,4 +1,4 @@
-#include "outputs.hpp"
+#include "commands/outputs.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

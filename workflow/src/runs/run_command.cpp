@@ -6,9 +6,9 @@
 #include <runlock/internal/text.hpp>
 #include <runlock/workflow/check.hpp>
 
-#include "managed_run.hpp"
+#include "commands/supervisor.hpp"
 #include "runlock/ledger/reports.hpp"
-#include "supervisor.hpp"
+#include "runs/managed_run.hpp"
 
 namespace runlock {
 namespace {

@@ -6,7 +6,7 @@
 #include <runlock/ledger/reports.hpp>
 #include <runlock/workflow/check.hpp>
 
-#include "managed_run.hpp"
+#include "runs/managed_run.hpp"
 
 namespace runlock {
 namespace {

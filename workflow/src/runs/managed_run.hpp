@@ -6,8 +6,8 @@
 #include <runlock/internal/tracer.hpp>
 #include <runlock/workflow/run.hpp>
 
-#include "file_watch.hpp"
-#include "sharing.hpp"
+#include "commands/file_watch.hpp"
+#include "sharing/sharing.hpp"
 
 namespace runlock {
 

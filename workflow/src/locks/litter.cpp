@@ -1,4 +1,4 @@
-#include "litter.hpp"
+#include "locks/litter.hpp"
 
 #include <algorithm>
 #include <runlock/internal/git.hpp>

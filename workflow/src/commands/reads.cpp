@@ -1,5 +1,5 @@
 // What a run read, set against what its locks cover.
-#include "reads.hpp"
+#include "commands/reads.hpp"
 
 #include <algorithm>
 #include <array>

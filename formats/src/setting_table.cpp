@@ -1,0 +1,51 @@
+// The settings of a run. To add one, add a row here, and read it from the run's Settings.
+#include <runlock/formats/settings.hpp>
+
+namespace runlock {
+
+std::span<const Setting> run_settings() {
+  using enum Setting::Kind;
+  using enum Setting::Trait;
+  constexpr std::string_view first_day;
+  constexpr std::string_view providers = "Providers";
+  constexpr std::string_view answers = "Answers";
+  constexpr std::string_view results = "Results";
+  constexpr std::string_view checks = "Checks";
+  static const std::vector<Setting> table{
+      {"gateway", "gateway", flag, "", first_day, outermost,
+       "cache the command's calls to providers, through a server on loopback"},
+      {"max_cost", "max-cost", number, "NUMBER", first_day, needs_gateway,
+       "refuse calls once this much is spent"},
+      {"metrics", "metrics", text, "FILE", first_day, outermost,
+       "record the numbers in this JSON file; a glob will do"},
+      {"upstreams", "upstream", pairs, "NAME=URL", providers, not_in_file | needs_gateway,
+       "where openai, anthropic, google or any other provider is"},
+      {"upstream_ids", "upstream-id", pairs, "NAME=TEXT", providers, not_in_file | needs_gateway,
+       "what it serves; needed unless it is a known provider"},
+      {"routers", "router", list, "NAME", providers, not_in_file | needs_gateway,
+       "this upstream may have several models answer for one"},
+      {"prices", "prices", text, "FILE", providers, needs_gateway,
+       "prices by the token, in LiteLLM's format"},
+      {"max_calls", "max-calls", count, "N", providers, needs_gateway,
+       "refuse calls once this many are paid for"},
+      {"listen", "listen", text, "ADDRESS", providers, not_in_file,
+       "let other machines reach the gateway, unencrypted, at this address"},
+      {"resume", "resume", text, "RUN", answers, not_in_file | needs_gateway,
+       "for a harness that asks only for the samples that run did not deliver"},
+      {"ignore_fields", "ignore-field", list, "NAME", answers, adds | needs_gateway,
+       "leave this member of a body, or this header, out of keys"},
+      {"cache_outside_state", "cache-outside-state", flag, "", answers, needs_gateway,
+       "also cache requests with hosted tools, URLs or earlier turns"},
+      {"sync", "sync", text, "DIR", answers, top_of_file | outermost,
+       "exchange runs and answers with this directory, before, during and after"},
+      {"outputs", "output", list, "PATTERN", results, outermost,
+       "record the digest of each matching file that it writes"},
+      {"checkpoint_every", "checkpoint-every", text, "TIME", checks, 0,
+       "such as 5m, or never; default: 60s"},
+      {"trace", "trace", flag, "", checks, outermost | not_in_python,
+       "report the files that the command reads and that no lock covers"},
+  };
+  return table;
+}
+
+}  // namespace runlock

@@ -1,0 +1,131 @@
+// From the settings of a run to the services that it gets.
+#include <charconv>
+#include <cmath>
+#include <runlock/internal/text.hpp>
+
+#include "runlock/internal/file_digest.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/workflow/results.hpp"
+#include "runs/managed_run.hpp"
+
+namespace runlock {
+namespace {
+
+std::optional<std::chrono::milliseconds> parse_interval(std::string_view text) {
+  if (text == "never") return std::nullopt;
+  static const std::map<std::string_view, double> units{
+      {"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
+  double count = -1;
+  const auto unit =
+      units.find(trim({std::from_chars(text.begin(), text.end(), count).ptr, text.end()}));
+  if (unit == units.end() || !(count > 0 && count < 1e9)) {
+    fail(ErrorCode::bad_input, "'{}' is not a time between checkpoints; write 30s, 5m, 1h or never",
+         printable(text));
+  }
+  return std::chrono::milliseconds(std::lround(count * unit->second));
+}
+
+void warn_of_later_news(const fs::path& ledger, const std::string& run, const Notify& notify) {
+  try {
+    const RunReport known = Reports(Ledger::open(ledger)).show(run);
+    if (known.attribution != Attribution::invalid) return;
+    notify.warn("the ledger here has the bundle's run as invalid: " + printable(known.reason));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found) throw;
+  }
+}
+
+void refuse_gateway_settings(const Settings& given) {
+  for (const Setting& setting : run_settings()) {
+    if (setting.has(Setting::needs_gateway) && given.has(setting.name))
+      fail(ErrorCode::bad_input, "--{} is a setting of the gateway; add --gateway", setting.option);
+  }
+}
+
+GatewayOptions gateway_options_for(const Settings& settings, const Project& project,
+                                   const fs::path& root) {
+  const std::vector<std::string> ignored = settings.texts("ignore_fields");
+  GatewayOptions options{.prices = settings.path("prices"),
+                         .max_cost = settings.number("max_cost"),
+                         .max_calls = settings.count("max_calls"),
+                         .ignored_fields = {ignored.begin(), ignored.end()},
+                         .caches_outside_state = settings.has("cache_outside_state")};
+  if (settings.has("listen")) options.address = settings.text("listen");
+  for (const auto& [name, url] : settings.pairs("upstreams")) options.upstreams[name].url = url;
+  for (const auto& [name, id] : settings.pairs("upstream_ids")) options.upstreams[name].id = id;
+  for (const std::string& name : settings.texts("routers"))
+    options.upstreams[name].is_router = true;
+  for (const auto& [name, url] : project.upstream_urls)
+    options.default_upstreams[name] = {url, project.upstream_ids.at(name),
+                                       project.routers.contains(name)};
+  if (options.max_cost && options.prices.empty()) {
+    fail(ErrorCode::bad_input,
+         "--max-cost needs to know what calls cost; name a price file with --prices");
+  }
+  check_prices(options.prices);
+  check_ignored_fields(options.ignored_fields);
+  options.upstreams =
+      choose_upstreams(options, {".env", root / ".env", project.directory / ".env"});
+  return options;
+}
+
+}  // namespace
+
+RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const Notify& notify) {
+  if (request.settings.has("resume")) request.options.resume = request.settings.text("resume");
+  std::string& replay = request.options.replay;
+  if (replay.empty()) return request;
+  if (replay != "last" && (path_exists(replay) || lower_case(replay).find_first_not_of(
+                                                      "0123456789abcdef") != std::string::npos)) {
+    const std::string name =
+        fmt::format("replay-{}.db", digest_of_file(replay).hex().substr(0, 12));
+    const Ledger bundle = open_checked(replay);
+    const std::optional<BundleRecord> bundled = Results(bundle).bundled();
+    if (!bundled)
+      fail(ErrorCode::bad_input,
+           "{} is a ledger and not a bundle; name it with --ledger, and the run with --replay",
+           shown_path(replay));
+    warn_of_later_news(request.ledger, bundled->run, notify);
+    request.ledger = real_path(request.ledger).parent_path() / name;
+    if (!path_exists(request.ledger)) LedgerInternals::unpack_bundle(bundle, request.ledger);
+    notify.news("the replay is recorded in a copy of the bundle, " + shown_path(request.ledger));
+    replay = bundled->run;
+    request.settings.clear("sync");
+    request.settings.turn_off("sync");
+  }
+  Settings& settings = request.settings;
+  Sharing(request.ledger, settings.over(load_project().settings, true).path("sync")).sync({});
+  const Ledger ledger = Ledger::open(request.ledger);
+  const RunReport original = Reports(ledger).show(LedgerInternals::own_run(ledger, replay));
+  replay = original.id;
+  // Without a gateway, the calls would go straight to the provider.
+  if (original.gateway && !settings.is_off("gateway")) settings.set("gateway");
+  // Without the metrics, nothing would show whether the results came out the same.
+  if (original.metrics_file && !settings.has("metrics"))
+    settings.set("metrics", {*original.metrics_file}, root);
+  return request;
+}
+
+ServicePlan::ServicePlan(const RunRequest& request, const Project& project, const fs::path& root) {
+  const Settings settings = request.settings.over(project.settings, !request.outer);
+  if (settings.has("gateway")) {
+    gateway = gateway_options_for(settings, project, root);
+  } else {
+    refuse_gateway_settings(request.settings);
+  }
+  for (const std::string& text : settings.texts("outputs"))
+    outputs.push_back({settings.directory("outputs"), text});
+  if (const fs::path file = settings.text("metrics"); !file.empty()) {
+    metrics = file.is_absolute() && is_within(file, root)
+                  ? FilePattern{root, file.lexically_relative(root)}
+                  : FilePattern{settings.directory("metrics"), file};
+  }
+  sync = settings.path("sync");
+  trace = settings.has("trace");
+  wants_watching = !settings.is_off("trace") && !request.options.command.empty() &&
+                   (gateway || metrics || !outputs.empty());
+  checkpoint_every =
+      parse_interval(settings.has("checkpoint_every") ? settings.text("checkpoint_every") : "60s");
+}
+
+}  // namespace runlock
