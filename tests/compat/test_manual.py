@@ -1,4 +1,4 @@
-"""The examples in the last release's manual still work, except where CHANGELOG.md says otherwise."""
+"""The examples in the last release's manual still work, unless CHANGELOG.md says otherwise."""
 
 import shutil
 import subprocess

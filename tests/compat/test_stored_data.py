@@ -16,7 +16,7 @@ from lab import ROOT, STRESS, Lab, digest, mishap, uninstrumented
 RELEASED = sorted(path for path in (ROOT / "tests/released").iterdir() if path.is_dir())
 MIGRATIONS = {
     "0001_truth.sql": "54f1af74c769af638c22d2048a04d800ea4426afe2e8bbe64777af64d17b9f65",
-    "0002_requests_and_sync.sql": "338d52f8be84a254c14de8bdd298e2f9aa1b9c2a16c4ad73a6ab0361cabec2a7",
+    "0002_requests_and_sync.sql": "338d52f8be84a254c14de8bdd298e2f9aa1b9c2a16c4ad73a6ab0361cabec2a7",  # noqa: E501
 }
 FORMAT = len(list((ROOT / "migrations").iterdir()))
 each_release = pytest.mark.parametrize("released", RELEASED, ids=lambda path: path.name)

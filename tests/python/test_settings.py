@@ -43,7 +43,8 @@ ROUTES = [
     ("class XC:\n def __str__(self): return INPUT\nX = XC()", "f'{X}'"),
     ("@dataclasses.dataclass\nclass X:\n t: str = INPUT", "X().t"),
     (
-        "@dataclasses.dataclass\nclass X:\n t: str = dataclasses.field(default_factory=lambda: INPUT)",
+        "@dataclasses.dataclass\nclass X:\n"
+        " t: str = dataclasses.field(default_factory=lambda: INPUT)",
         "X().t",
     ),
     ("class XC(pydantic.BaseModel):\n t: str\nX = XC(t=INPUT)", "X.t"),
@@ -128,7 +129,8 @@ def script(frozen):
 def test_what_cannot_be_keyed_is_refused_with_both_ways_out(
     script, setup, expression, name, stand_in
 ):
-    text = f"{setup}\n@cached(%s)\ndef judge(n):\n print('paid')\n return {expression}\nprint(judge(1))"
+    text = f"{setup}\n@cached(%s)\ndef judge(n):\n"
+    text += f" print('paid')\n return {expression}\nprint(judge(1))"
     refused = script(text % "", status=1)
     assert refused.out == "" and all(w in refused.err for w in (name, "ignore=", "depends_on="))
     declared = text % f"depends_on={stand_in}"
