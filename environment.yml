@@ -16,6 +16,7 @@ dependencies:
   - libsqlite
   - libutf8proc
   - openssl
+  - pip
   - pybind11
   - python
   - re2

@@ -20,6 +20,7 @@ install(FILES ${PROJECT_BINARY_DIR}/cli/runlock.bash RENAME runlock
 install(FILES ${PROJECT_BINARY_DIR}/cli/_runlock DESTINATION ${data}/zsh/vendor-completions)
 install(DIRECTORY schema/ DESTINATION ${data}/runlock/schema FILES_MATCHING PATTERN *.json)
 install(FILES LICENSE README.md TYPE DOC)
+install(FILES ${PROJECT_BINARY_DIR}/prices/LICENSE.prices TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 
 # These two are loaded on first use, so no scan of the program finds them.

@@ -37,11 +37,12 @@ function(runlock_embed target name)
   set(texts "")
   foreach(path IN LISTS ARGN)
     file(READ ${path} text)
-    string(APPEND texts "std::string_view(R\"embedded(${text})embedded\"),\n")
+    string(APPEND texts "R\"embedded(${text})embedded\"sv,\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   endforeach()
   file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/generated/embedded/${name}.hpp @ONLY CONTENT
     "#pragma once\n#include <array>\n#include <string_view>\n\
-namespace runlock::embedded {\ninline constexpr std::array @name@{\n@texts@};\n}\n")
+namespace runlock::embedded {\nusing std::string_view_literals::operator\"\"sv;\n\
+inline constexpr std::array @name@{\n@texts@};\n}\n")
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()

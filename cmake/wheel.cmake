@@ -4,6 +4,7 @@ set_target_properties(runlock_python runlock_cli PROPERTIES INSTALL_RPATH_USE_LI
 install(TARGETS runlock_python LIBRARY DESTINATION runlock)
 install(TARGETS runlock_cli RUNTIME DESTINATION runlock/bin)
 install(FILES python/_runlock_command.py DESTINATION .)
+install(FILES ${PROJECT_BINARY_DIR}/prices/LICENSE.prices DESTINATION runlock OPTIONAL)
 
 # libcurl and libarchive are loaded on first use, so auditwheel would not see that they are needed.
 # In their place runlock loads an empty library that links each.

@@ -7,34 +7,54 @@
 
 namespace runlock::gateway {
 
-/// One model's entry in a price file.
+/// One model's entry among the prices, in LiteLLM's format. Amounts are in US dollars.
 class Price {
  public:
-  explicit Price(Json entry) : entry_(std::move(entry)) {}
+  explicit Price(Json entry, bool is_from_file = false)
+      : entry_(std::move(entry)), is_from_file_(is_from_file) {}
+  [[nodiscard]] bool is_from_file() const { return is_from_file_; }
 
-  [[nodiscard]] double cost_of(const Tokens& tokens, const std::string& tier) const;
-  /// What a call can cost at the highest of the model's rates; infinite if nothing bounds it.
-  /// `input_tokens` is absent when the request does not hold all of its input.
+  /// What an answer costs now, if it used these tokens.
+  [[nodiscard]] double cost_of(const Tokens& tokens, const Answer& answer) const;
+  /// What a call can cost at the highest of the rates that it can reach; infinite if nothing bounds
+  /// it. `input_tokens` is absent when the request does not hold all of its input.
   [[nodiscard]] double bound(std::optional<double> input_tokens, const OutputBound& output) const;
+  /// Whether the model may write tokens that its answer does not show.
+  [[nodiscard]] bool may_reason() const { return entry_["supports_reasoning"] == Json(true); }
+  /// Raises each of its rates and limits to the other's, where that is higher.
+  void raise_to(const Price& other);
 
  private:
   [[nodiscard]] std::optional<double> rate(const std::string& name, double input_tokens,
                                            const std::string& tier) const;
-  [[nodiscard]] double highest_rate(std::string_view start) const;
+  [[nodiscard]] double highest_rate(std::initializer_list<std::string_view> starts,
+                                    double input_tokens, bool in_any_tier) const;
+  [[nodiscard]] double multiplier(const std::string& surcharge) const;
 
   Json entry_;
+  bool is_from_file_;
 };
 
-/// A file in the format of LiteLLM's model_prices_and_context_window.json.
+/// The built-in prices, under those of a file in the format of LiteLLM's own.
 class Prices {
  public:
-  /// With an empty path, no model has a price.
+  /// The path may be empty.
   explicit Prices(const std::filesystem::path& path);
-  /// Null if the file has no price by the token for it, under its own name or its provider's.
-  [[nodiscard]] const Price* find(const std::string& upstream, const std::string& model) const;
+  /// Null if it has no price by the token, under its own name or its provider's.
+  [[nodiscard]] const Price* find(const std::string& upstream, const std::string& model);
+  /// A price that no model's exceeds, for a call that any model may answer.
+  [[nodiscard]] const Price& dearest();
+  /// Such as "built in, of 2026-01-31"; empty if there are no prices.
+  [[nodiscard]] const std::string& source() const { return source_; }
 
  private:
-  std::map<std::string, Price> by_model_;
+  [[nodiscard]] const Price* named(const std::string& name);
+
+  std::string source_;
+  std::map<std::string, Price> from_file_;
+  /// The names that have been sought among the built-in prices.
+  std::map<std::string, std::optional<Price>> built_in_;
+  std::optional<Price> dearest_;
 };
 
 }  // namespace runlock::gateway
