@@ -183,6 +183,16 @@ std::string to_base64(std::string_view bytes) {
   return out;
 }
 
+std::string from_base64(std::string_view text) {
+  std::string out(3 * (text.size() / 4 + 1), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(out.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
+  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+  out.resize(std::max(0, size - padding));
+  return out;
+}
+
 std::string to_hex(std::string_view bytes) {
   std::string hex(bytes.size() * 2, '\0');
   for (std::size_t i = 0; i < bytes.size(); ++i) {

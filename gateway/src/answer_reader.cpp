@@ -1,25 +1,67 @@
 #include "answer_reader.hpp"
 
+#include <re2/re2.h>
+
+#include <runlock/core/text.hpp>
 #include <runlock/internal/python_json.hpp>
 #include <runlock/internal/text.hpp>
 #include <utility>
 
 namespace runlock::gateway {
+namespace {
+
+/// The length of the texts in a piece of an answer, without those that only describe the piece.
+double bytes_of_text(const Json& value) {
+  static const std::set<std::string_view> labels{
+      "created_at", "error",      "event_id", "event_type",   "exception",          "finish_reason",
+      "id",         "item_id",    "model",    "modelVersion", "obfuscation",        "object",
+      "p",          "responseId", "role",     "service_tier", "system_fingerprint", "type"};
+  if (value.is_string()) return static_cast<double>(value.string().size());
+  double bytes = 0;
+  for (const Json& item : items_in(value)) bytes += bytes_of_text(item);
+  if (!value.is_object()) return bytes;
+  for (const auto& [name, member] : value.object())
+    bytes += labels.contains(name) ? 0 : bytes_of_text(member);
+  return bytes;
+}
+
+std::size_t big_endian(std::string_view bytes) {
+  std::size_t number = 0;
+  for (const unsigned char byte : bytes) number = number << 8 | byte;
+  return number;
+}
+
+/// A header of an Amazon event whose value is text; empty if the event has none of that name.
+std::string_view amazon_header(std::string_view headers, std::string_view name) {
+  constexpr char type_of_text = 7;
+  const std::string start =
+      fmt::format("{}{}{}", static_cast<char>(name.size()), name, type_of_text);
+  const auto at = headers.find(start);
+  if (at == std::string_view::npos || headers.size() < at + start.size() + 2) return {};
+  headers.remove_prefix(at + start.size());
+  return headers.substr(2, big_endian(headers.substr(0, 2)));
+}
+
+}  // namespace
 
 AnswerReader::AnswerReader(const Format& format, std::string_view content_type)
     : format_(format), framing_(format.framing) {
   const std::string type = lower_case(content_type);
   if (type.starts_with("text/event-stream")) framing_ = Framing::events;
-  if (type.starts_with("application/x-ndjson")) framing_ = Framing::lines;
+  if (type.starts_with("application/x-ndjson") || type.starts_with("application/stream+json"))
+    framing_ = Framing::lines;
+  if (type.starts_with("application/vnd.amazon.eventstream")) framing_ = Framing::amazon_events;
 }
 
-bool AnswerReader::take_json(std::string_view text) {
+bool AnswerReader::take_json(std::string_view text, std::string_view wrapper) {
   Json piece;
   try {
     piece = trim(text) == "[DONE]" ? Json("[DONE]") : parse_python_json(text, "the answer");
   } catch (const Error&) {
     return false;
   }
+  if (!wrapper.empty()) piece = Json::Object{{std::string(wrapper), piece}};
+  if (!piece.is_string()) text_bytes_ += bytes_of_text(piece);
   if (framing_ != Framing::array || !piece.is_array())
     format_.read(piece, is_streamed() && framing_ != Framing::array, answer_);
   if (framing_ != Framing::array) return true;
@@ -40,11 +82,37 @@ void AnswerReader::take_line(std::string_view line) {
   }
   if (!ends_event) return;
   if (!data_.empty() && !take_json(std::exchange(data_, {}))) is_unreadable_ = true;
-  if (answer_.is_complete && format_.has_terminator) is_terminated_ = true;
+  is_terminated_ = answer_.is_terminated;
+}
+
+// An event has its own length, that of its headers, a checksum, the headers, JSON and a checksum.
+void AnswerReader::take_amazon_events() {
+  while (!is_unreadable_ && body_.size() >= line_start_ + 16) {
+    const std::string_view rest = std::string_view(body_).substr(line_start_);
+    const std::size_t length = big_endian(rest.substr(0, 4));
+    const std::size_t of_headers = big_endian(rest.substr(4, 4));
+    is_unreadable_ = length < of_headers + 16;
+    if (is_unreadable_ || rest.size() < length) return;
+    line_start_ += length;
+    const std::string_view headers = rest.substr(12, of_headers);
+    const std::string_view json = rest.substr(12 + of_headers, length - of_headers - 16);
+    const std::string_view type = amazon_header(headers, ":event-type");
+    if (amazon_header(headers, ":message-type") != "event") {
+      answer_.has_failed = true;
+    } else if (type == "chunk") {
+      // The model's own event is inside, in base64.
+      static const RE2 member(R"re("bytes"\s*:\s*"([^"]*)")re", RE2::Latin1);
+      std::string inside;
+      is_unreadable_ = !RE2::PartialMatch(json, member, &inside) || !take_json(from_base64(inside));
+    } else {
+      is_unreadable_ = !take_json(json, as_utf8(type));
+    }
+  }
 }
 
 void AnswerReader::feed(std::string_view piece) {
   body_ += piece;
+  if (framing_ == Framing::amazon_events) return take_amazon_events();
   if (framing_ != Framing::events && framing_ != Framing::lines) return;
   for (std::size_t end = 0; (end = body_.find('\n', searched_)) != std::string::npos;) {
     take_line(without_bom(std::string_view(body_).substr(line_start_, end - line_start_)));
@@ -58,10 +126,16 @@ void AnswerReader::end() {
     is_unreadable_ = !take_json(body_);
     return;
   }
+  if (framing_ == Framing::amazon_events) {
+    answer_.is_complete = answer_.is_complete && line_start_ == body_.size();
+    return;
+  }
   // A stream that stops inside a line is cut short, which is more than unreadable.
   const bool was_unreadable = is_unreadable_;
-  take_line(std::string_view(body_).substr(line_start_));
-  const bool stops_short = !data_.empty() || is_unreadable_ != was_unreadable;
+  const std::string_view last = trim(std::string_view(body_).substr(line_start_));
+  take_line(last);
+  const bool stops_short = (!last.empty() && !last.ends_with('}') && !answer_.is_terminated) ||
+                           !data_.empty() || is_unreadable_ != was_unreadable;
   if (stops_short) answer_.is_complete = false;
   is_unreadable_ = was_unreadable;
 }

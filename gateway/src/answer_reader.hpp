@@ -20,12 +20,17 @@ class AnswerReader {
   [[nodiscard]] bool may_be_whole() const;
   /// Whether a stream's terminator has been read, to its last byte.
   [[nodiscard]] bool is_terminated() const { return is_terminated_; }
+  /// How much text the answer holds. No token is shorter than a byte, so it has shown no more
+  /// tokens.
+  [[nodiscard]] double text_bytes() const { return text_bytes_; }
   /// Whether some of it was not JSON, so that nothing can be said of it.
   [[nodiscard]] bool is_unreadable() const { return is_unreadable_; }
 
  private:
   void take_line(std::string_view line);
-  bool take_json(std::string_view text);
+  void take_amazon_events();
+  /// `wrapper` makes the JSON the only member of an object, under that name.
+  bool take_json(std::string_view text, std::string_view wrapper = {});
 
   const Format& format_;
   Framing framing_;
@@ -36,6 +41,7 @@ class AnswerReader {
   /// The data of the present event, while it is not yet JSON.
   std::string data_;
   Answer answer_;
+  double text_bytes_ = 0;
   bool is_terminated_ = false;
   bool is_unreadable_ = false;
 };

@@ -126,8 +126,8 @@ void try_request(const std::string& text) {
     require([&] { return !members_in_order("{\"a\":" + member.second + '}', "a member").empty(); });
   }
   const Json body = Json::parse(text);
-  for (const char* path :
-       {"/chat/completions", "/responses", "/v1/messages", "/m:generateContent", "/api/chat"}) {
+  for (const char* path : {"/chat/completions", "/responses", "/v1/messages", "/m:generateContent",
+                           "/api/chat", "/interactions", "/model/m/converse", "/v2/chat"}) {
     require([&] {
       const Format& format = *format_at("POST", path);
       format.rests_on_outside(body);

@@ -20,6 +20,7 @@ def answers():
 
     provider = Provider()
     paths = "/chat/completions /responses /v1/messages /m:streamGenerateContent /api/chat"
+    paths += " /model/m/converse-stream /model/m/invoke-with-response-stream /v2/chat /interactions"
     for path in paths.split():
         for body in (b'{"stream": true}', b'{"stream": false}'):
             call = Call(0, "POST", path, {}, body)

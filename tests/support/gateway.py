@@ -23,6 +23,29 @@ def question(text="hi", **more):
     return {"model": "m", "messages": [{"role": "user", "content": text}], **more}
 
 
+def replying(body, kind="application/json"):
+    """A `tamper` for the provider. A list is sent as a stream of events."""
+
+    def tamper(call):
+        given = body(call) if callable(body) else body
+        texts = [one if isinstance(one, str) else json.dumps(one) for one in given]
+        is_stream = isinstance(given, list)
+        pieces = [f"data: {text}\n\n" for text in texts] if is_stream else [json.dumps(given)]
+        call.pieces = [piece.encode() for piece in pieces]
+        call.reply_headers["content-type"] = "text/event-stream" if is_stream else kind
+
+    return tamper
+
+
+def chat_reply(model="m", ending="stop", usage=None, **more):
+    choice = {"index": 0, "finish_reason": ending, "message": {"content": "hello"}}
+    return {"model": model, "choices": [choice], "usage": usage, **more}
+
+
+def upstream_at(name, provider, below=""):
+    return ["--upstream", f"{name}={provider.url}{below}", "--upstream-id", f"{name}=test"]
+
+
 class Gateway:
     """The wrapped command prints the gateway's address, and waits for its input to end."""
 

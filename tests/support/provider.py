@@ -8,6 +8,8 @@ import threading
 import zlib
 from dataclasses import dataclass, field
 
+from more_providers import AMAZON, amazon_chunks, cohere, converse, interaction
+
 
 def event(data, name=None):
     return (f"event: {name}\n" if name else "") + f"data: {json.dumps(data)}\n\n"
@@ -161,14 +163,26 @@ class Provider:
         path = call.path.partition("?")[0]
         body = call.json if call.body.startswith(b"{") else {}
         model = self.serves or body.get("model") or path.split("/")[-1].partition(":")[0]
+        model = "claude" if "/invoke" in path else model
         text = self.text(call)
         kind = "text/event-stream"
         if path.endswith("completions"):
             reply = chat(body, text, model)
         elif path.endswith("/responses"):
             reply = responses(body, text, model)
-        elif path.endswith("/messages"):
+        elif path.endswith(("/messages", "awPredict", "/invoke")):
             reply = messages(body, text, model)
+        elif path.endswith("/invoke-with-response-stream"):
+            reply, kind = amazon_chunks(messages({"stream": True}, text, model)), AMAZON
+        elif "/converse" in path:
+            reply, kind = converse(path.endswith("stream"), text), AMAZON
+        elif path.endswith("/v2/chat"):
+            reply = cohere(body, text)
+            if body.get("stream") and "litellm" in call.headers.get("request-source", ""):
+                reply = [piece.partition("data: ")[2][:-1] for piece in reply[:-1]]
+                kind = "application/stream+json"
+        elif path.endswith("/interactions"):
+            reply = interaction(body, text, model)
         elif path.lower().endswith("generatecontent"):
             reply = gemini(call.path, text, model)
         elif path.endswith(("/api/chat", "/api/generate")):
@@ -182,7 +196,7 @@ class Provider:
         if isinstance(reply, dict) or isinstance(reply[0], dict):
             whole, kind = json.dumps(reply), "application/json"
             reply = [whole[:20], whole[20:]]
-        call.pieces = [piece.encode() for piece in reply]
+        call.pieces = [piece if isinstance(piece, bytes) else piece.encode() for piece in reply]
         call.reply_headers["content-type"] = kind
 
     async def reply(self, call, writer):

@@ -35,7 +35,9 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
     const std::string_view text = *variable;
     if (!added.contains(std::string(text.substr(0, text.find('='))))) variables.emplace_back(text);
   }
-  for (const auto& [name, value] : added) variables.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : added) {
+    if (value != std::string(1, '\0')) variables.push_back(fmt::format("{}={}", name, value));
+  }
   return variables;
 }
 

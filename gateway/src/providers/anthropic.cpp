@@ -6,32 +6,59 @@
 
 namespace runlock::gateway::anthropic {
 
-/// A later event repeats or raises the counts of an earlier one, or leaves them out.
+Tokens tokens_in(const Json& usage) {
+  Tokens tokens{
+      .cache_read = count_in(usage["cache_read_input_tokens"]),
+      .cache_written = count_in(usage["cache_creation_input_tokens"]),
+      .output = count_in(usage["output_tokens"]),
+      .written_for_an_hour = count_in(usage["cache_creation"]["ephemeral_1h_input_tokens"])};
+  tokens.input = count_in(usage["input_tokens"]);
+  return tokens;
+}
+
+/// A later event repeats or raises the counts of an earlier one, or leaves them out. Where a call
+/// took several iterations, such as a compaction, only the list of those has all that is billed.
 void take_usage(const Json& usage, Answer& answer) {
   if (!usage.is_object()) return;
-  Tokens& tokens = answer.tokens ? *answer.tokens : answer.tokens.emplace(Tokens());
-  const double uncached = std::max(tokens.input - tokens.cache_read - tokens.cache_written,
-                                   count_in(usage["input_tokens"]));
-  tokens.cache_read = std::max(tokens.cache_read, count_in(usage["cache_read_input_tokens"]));
-  tokens.cache_written =
-      std::max(tokens.cache_written, count_in(usage["cache_creation_input_tokens"]));
-  tokens.input = uncached + tokens.cache_read + tokens.cache_written;
-  tokens.output = std::max(tokens.output, count_in(usage["output_tokens"]));
+  Tokens all = answer.tokens.value_or(Tokens());
+  all.input -= all.cache_read + all.cache_written;
+  for (const auto count : {&Tokens::input, &Tokens::cache_read, &Tokens::cache_written,
+                           &Tokens::output, &Tokens::written_for_an_hour}) {
+    double sum = 0;
+    for (const Json& iteration : items_in(usage["iterations"])) sum += tokens_in(iteration).*count;
+    all.*count = std::max({all.*count, tokens_in(usage).*count, sum});
+  }
+  all.input += all.cache_read + all.cache_written;
+  answer.tokens = all;
+  answer.searches =
+      std::max(answer.searches, count_in(usage["server_tool_use"]["web_search_requests"]));
+  for (const char* name : {"speed", "inference_geo"}) {
+    if (usage[name].is_string()) answer.surcharges.insert(usage[name].string());
+  }
 }
 
 void read(const Json& piece, bool is_streamed, Answer& answer) {
   const Json& message = piece["message"].is_object() ? piece["message"] : piece;
   take_text(message["model"], answer.model);
   take_usage(message["usage"], answer);
+  if (message["usage"].is_object())
+    answer.lacks_output_count = piece["type"] == Json("message_start");
+  answer.take_ending((is_streamed ? piece["delta"] : piece)["stop_reason"],
+                     {"end_turn", "max_tokens", "stop_sequence", "tool_use", "pause_turn",
+                      "compaction", "refusal", "model_context_window_exceeded"},
+                     {"server_timeout", "schema_enforcement_failed"});
   if (piece["type"] == Json("error")) answer.has_failed = true;
-  if (piece["type"] == Json(is_streamed ? "message_stop" : "message")) answer.is_complete = true;
+  if (piece["type"] == Json(is_streamed ? "message_stop" : "message"))
+    answer.is_complete = answer.is_terminated = true;
 }
 
 void read_count(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   answer.is_complete = piece["input_tokens"].is_integer();
 }
 
-OutputBound bound(const Json& request) { return {greatest_of({&request["max_tokens"]})}; }
+OutputBound bound(const Json& request) {
+  return {greatest_of({&request["max_tokens"]}), 1, request["speed"].is_string()};
+}
 
 bool points_outside(const Json& part) {
   const Json& source = part["source"]["type"];
@@ -49,6 +76,7 @@ bool rests_on_outside(const Json& request) {
         [&](const char* start) { return type.starts_with(start); });
   };
   return !items_in(request["mcp_servers"]).empty() || !request["container"].is_null() ||
+         !request["thread"].is_null() ||
          std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
          std::ranges::any_of(items_in(request["messages"]), points_outside);
 }
@@ -76,6 +104,12 @@ Json error(int status, const std::string& message) {
                       {"error", Json::Object{{"type", type}, {"message", message}}}};
 }
 
+/// Vercel's AI SDK takes the base URL to end in /v1, and Anthropic's own SDK takes it not to.
+std::string usual_path(std::string_view url, std::string_view path) {
+  const bool lacks_version = path.starts_with("/messages") && !url.ends_with("/v1");
+  return (lacks_version ? "/v1" : "") + std::string(path);
+}
+
 Provider provider() {
   Format counting{{"/v1/messages/count_tokens"}, read_count, bound, rests_on_outside, error, blame};
   counting.is_free = true;
@@ -86,7 +120,8 @@ Provider provider() {
           .keys = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
           .formats = {{{"/v1/messages"}, read, bound, rests_on_outside, error, blame}, counting},
           .noise = {"anthropic-dangerous-direct-browser-access"},
-          .harmless = {"anthropic-*", "beta"}};
+          .harmless = {"anthropic-*", "beta"},
+          .usual_path = usual_path};
 }
 
 }  // namespace runlock::gateway::anthropic

@@ -14,6 +14,7 @@ Provider provider() {
                       {"AZURE_OPENAI_API_BASE_URL"}},
           .keys = {"AZURE_OPENAI_API_KEY", "AZURE_API_KEY", "AZUREAI_OPENAI_API_KEY",
                    "AZURE_OPENAI_AD_TOKEN"},
+          .pricing = Pricing::by_deployment,
           .noise = {"x-ms-client-request-id"},
           .harmless = {"api-version"}};
 }

@@ -1,5 +1,6 @@
 // Gemini, whose requests may spell each name in camel case or with underscores.
 #include <algorithm>
+#include <array>
 
 #include "providers/provider.hpp"
 
@@ -9,20 +10,56 @@ const Json& either(const Json& object, const char* name, const char* other_name)
   return object[name].is_null() ? object[other_name] : object[name];
 }
 
+/// The count for one modality, in a list of objects that each name one.
+double count_of_modality(const Json& list, std::string_view modality) {
+  double sum = 0;
+  for (const Json& part : items_in(list)) {
+    if (mentions(part["modality"], {modality}))
+      sum += count_in(either(part, "tokenCount", "tokens"));
+  }
+  return sum;
+}
+
+void take_modalities(const Json& input, const Json& cached, const Json& output, Tokens& tokens) {
+  const auto uncached = [&](const char* name) {
+    return std::max(0.0, count_of_modality(input, name) - count_of_modality(cached, name));
+  };
+  tokens.input_audio = uncached("audio");
+  tokens.input_image = uncached("image");
+  tokens.input_video = uncached("video");
+  tokens.cached_audio = count_of_modality(cached, "audio");
+  tokens.output_audio = count_of_modality(output, "audio");
+  tokens.output_image = count_of_modality(output, "image");
+}
+
 void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   take_text(piece["modelVersion"], answer.model);
   if (const Json& usage = piece["usageMetadata"]; usage["promptTokenCount"].is_integer()) {
-    answer.tokens = {
-        count_in(usage["promptTokenCount"]) + count_in(usage["toolUsePromptTokenCount"]),
-        count_in(usage["cachedContentTokenCount"]), 0,
-        count_in(usage["candidatesTokenCount"]) + count_in(usage["thoughtsTokenCount"])};
+    Tokens tokens{
+        .input = count_in(usage["promptTokenCount"]) + count_in(usage["toolUsePromptTokenCount"]),
+        .cache_read = count_in(usage["cachedContentTokenCount"]),
+        .output = count_in(usage["candidatesTokenCount"]) + count_in(usage["thoughtsTokenCount"]),
+        .reasoning = count_in(usage["thoughtsTokenCount"])};
+    take_modalities(usage["promptTokensDetails"], usage["cacheTokensDetails"],
+                    usage["candidatesTokensDetails"], tokens);
+    answer.tokens = tokens;
+    for (const char* tier : {"priority", "flex"}) {
+      if (mentions(either(usage, "serviceTier", "trafficType"), {tier})) answer.tier = tier;
+    }
   }
   if (!piece["error"].is_null()) answer.has_failed = true;
   // There is no terminator: the last candidates to be heard of must have finished.
   const Json::Array& candidates = items_in(piece["candidates"]);
-  if (!candidates.empty()) {
-    answer.is_complete = std::ranges::all_of(
-        candidates, [](const Json& candidate) { return candidate["finishReason"].is_string(); });
+  if (!candidates.empty()) answer.is_complete = true;
+  for (const Json& candidate : candidates) {
+    answer.is_complete &=
+        answer.take_ending(candidate["finishReason"],
+                           {"stop", "max_tokens", "safety", "recitation", "language", "blocklist",
+                            "prohibited_content", "spii", "malformed_function_call", "image_safety",
+                            "image_prohibited_content", "image_recitation", "no_image",
+                            "unexpected_tool_call", "too_many_tool_calls", "model_armor"},
+                           {});
+    if (candidate["groundingMetadata"]["webSearchQueries"].is_array()) answer.searches = 1;
   }
   if (piece["promptFeedback"]["blockReason"].is_string() || piece["embedding"].is_object() ||
       piece["embeddings"].is_array() || piece["totalTokens"].is_integer()) {
@@ -30,10 +67,52 @@ void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   }
 }
 
+void read_interaction(const Json& piece, bool is_streamed, Answer& answer) {
+  if (piece == Json("[DONE]")) answer.is_terminated = true;
+  const Json& interaction = is_streamed ? piece["interaction"] : piece;
+  take_text(interaction["model"], answer.model);
+  take_text(interaction["service_tier"], answer.tier);
+  if (const Json& usage = interaction["usage"]; usage["total_input_tokens"].is_integer()) {
+    Tokens tokens{
+        .input = count_in(usage["total_input_tokens"]) + count_in(usage["total_tool_use_tokens"]),
+        .cache_read = count_in(usage["total_cached_tokens"]),
+        .output = count_in(usage["total_output_tokens"]) + count_in(usage["total_thought_tokens"]),
+        .reasoning = count_in(usage["total_thought_tokens"])};
+    take_modalities(usage["input_tokens_by_modality"], usage["cached_tokens_by_modality"],
+                    usage["output_tokens_by_modality"], tokens);
+    answer.tokens = tokens;
+    for (const Json& tool : items_in(usage["grounding_tool_count"]))
+      answer.searches += count_in(tool["count"]);
+  }
+  if (!piece["error"].is_null()) answer.has_failed = true;
+  if (is_streamed && piece["event_type"] != Json("interaction.completed")) return;
+  answer.is_complete =
+      answer.take_ending(interaction["status"], {"completed", "requires_action", "incomplete"},
+                         {"failed", "cancelled"});
+}
+
 OutputBound bound(const Json& request) {
   const Json& config = either(request, "generationConfig", "generation_config");
   return {greatest_of({&either(config, "maxOutputTokens", "max_output_tokens")}),
-          greatest_of({&either(config, "candidateCount", "candidate_count")}).value_or(1)};
+          greatest_of({&either(config, "candidateCount", "candidate_count")}).value_or(1),
+          either(request, "serviceTier", "service_tier").is_string()};
+}
+
+bool has_uri(const Json& input) {
+  return input["uri"].is_string() || std::ranges::any_of(items_in(input), has_uri) ||
+         (!input["content"].is_null() && has_uri(input["content"])) ||
+         (!input["result"].is_null() && has_uri(input["result"]));
+}
+
+bool interaction_rests_on_outside(const Json& request) {
+  const auto is_given = [&](const char* name) {
+    return !request[name].is_null() && request[name] != Json(false);
+  };
+  const auto is_hosted = [](const Json& tool) { return tool["type"] != Json("function"); };
+  return std::ranges::any_of(std::array{"previous_interaction_id", "background", "agent",
+                                        "cached_content", "environment", "continuation_token"},
+                             is_given) ||
+         std::ranges::any_of(items_in(request["tools"]), is_hosted) || has_uri(request["input"]);
 }
 
 bool points_outside(const Json& content) {
@@ -70,9 +149,22 @@ Json error(int status, const std::string& message) {
       {"error", Json::Object{{"code", status}, {"message", message}, {"status", name}}}};
 }
 
+/// For Vertex AI, Google's SDK forgets its project and posts to the bare base URL, unless that URL
+/// ends like this.
+constexpr std::string_view marker = "/via.googleapis.com";
+
+std::string usual_path(std::string_view /*url*/, std::string_view path) {
+  if (path.starts_with(marker)) path.remove_prefix(marker.size());
+  return std::string(path);
+}
+
+/// The SDK reads Gemini's variable even where another variable has told it to use Vertex AI.
+std::string_view hands_over(std::string_view path) {
+  return path.find("/publishers/") == std::string_view::npos ? "" : "vertex";
+}
+
 Provider provider() {
-  Format plain{{":generateContent"}, read, bound, rests_on_outside, error, blame};
-  plain.has_terminator = false;
+  const Format plain{{":generateContent"}, read, bound, rests_on_outside, error, blame};
   Format streamed = plain;
   streamed.endpoints = {":streamGenerateContent"};
   streamed.framing = Framing::array;
@@ -88,16 +180,29 @@ Provider provider() {
   return {.name = "google",
           .official = "https://generativelanguage.googleapis.com",
           .hosts = R"(generativelanguage\.googleapis\.com)",
-          .aliases = {{"GOOGLE_GEMINI_BASE_URL"},
+          .aliases = {{"GOOGLE_GEMINI_BASE_URL", marker},
                       {"GOOGLE_BASE_URL"},
                       {"GOOGLE_API_BASE_URL"},
                       {"GEMINI_API_BASE", "/v1beta"},
-                      {"GOOGLE_API_HOST", "", true}},
-          .keys = {"GOOGLE_API_KEY", "GEMINI_API_KEY"},
+                      {"GOOGLE_API_HOST", "", "https://{}"}},
+          .keys = {"GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"},
           .price_prefix = "gemini",
-          .formats = {plain, streamed, embedding, counting},
+          .formats = {plain,
+                      streamed,
+                      embedding,
+                      counting,
+                      {{"/interactions"},
+                       read_interaction,
+                       bound,
+                       interaction_rests_on_outside,
+                       error,
+                       blame}},
           .noise = {"x-goog-api-client", "x-goog-user-project", "x-server-timeout"},
-          .harmless = {"alt"}};
+          .harmless = {"alt"},
+          .free_paths = {":cancel", ":computeTokens"},
+          .uncountable_paths = {":batchGenerateContent", ":asyncBatchEmbedContent", "/tunedModels"},
+          .usual_path = usual_path,
+          .hands_over = hands_over};
 }
 
 }  // namespace runlock::gateway::google

@@ -9,7 +9,8 @@ void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
   if (piece["done"] != Json(true) && !piece["embeddings"].is_array() &&
       !piece["embedding"].is_array())
     return;
-  answer.is_complete = true;
+  answer.is_complete = answer.is_terminated = true;
+  answer.take_ending(piece["done_reason"], {"stop", "length", "load", "unload"}, {});
   answer.tokens = {count_in(piece["prompt_eval_count"]), 0, 0, count_in(piece["eval_count"])};
 }
 

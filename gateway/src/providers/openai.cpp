@@ -3,33 +3,66 @@
 #include <array>
 
 #include "providers/provider.hpp"
+#include "runlock/internal/text.hpp"
 
 namespace runlock::gateway::openai {
 
 /// Some servers count reasoning only in the total, and some give nothing else.
-void take_usage(const Json& usage, const std::string& input, const char* output, Answer& answer) {
+void take_usage(const Json& usage, const std::string& input, const std::string& output,
+                Answer& answer) {
   const double total = count_in(usage["total_tokens"]);
-  Tokens tokens{count_in(usage[input]), count_in(usage[input + "_details"]["cached_tokens"]), 0,
-                count_in(usage[output])};
+  const Json& in = usage[input + "_details"];
+  const Json& out = usage[output + "_details"];
+  Tokens tokens{.input = count_in(usage[input]),
+                .cache_read = greatest_of({&in["cached_tokens"], &usage["prompt_cache_hit_tokens"],
+                                           &usage["cached_tokens"]})
+                                  .value_or(0),
+                .cache_written = count_in(in["cache_write_tokens"]),
+                .output = count_in(usage[output]),
+                .input_audio = count_in(in["audio_tokens"]),
+                .input_image = count_in(in["image_tokens"]),
+                .input_video = count_in(in["video_tokens"]),
+                .reasoning = count_in(out["reasoning_tokens"]),
+                .output_audio = count_in(out["audio_tokens"]),
+                .output_image = count_in(out["image_tokens"])};
   if (tokens.input == 0) tokens.input = std::max(0.0, total - tokens.output);
   tokens.output = std::max(tokens.output, total - tokens.input);
   if (tokens.input + tokens.output > 0) answer.tokens = tokens;
+  // OpenRouter says what it has charged. With the user's own key, the provider charges besides.
+  if (usage["cost"].is_double() || usage["cost"].is_integer()) {
+    const Json& upstream = usage["cost_details"]["upstream_inference_cost"];
+    answer.reported_cost =
+        count_in(usage["cost"]) + (usage["is_byok"] == Json(true) ? count_in(upstream) : 0);
+  }
+  // xAI does so in ticks, of which a dollar has 10^10.
+  if (usage["cost_in_usd_ticks"].is_integer())
+    answer.reported_cost = count_in(usage["cost_in_usd_ticks"]) / 1e10;
 }
 
 void read_chat(const Json& piece, bool is_streamed, Answer& answer) {
   take_text(piece["model"], answer.model);
   take_text(piece["service_tier"], answer.tier);
   const auto has_failed = [](const Json& part) {
-    return !part["error"].is_null() || part["finish_reason"] == Json("error") ||
-           part["object"] == Json("error");
+    return !part["error"].is_null() || part["object"] == Json("error");
   };
-  const Json::Array& choices = items_in(piece["choices"]);
-  if (has_failed(piece) || std::ranges::any_of(choices, has_failed)) answer.has_failed = true;
-  take_usage(piece["usage"], "prompt_tokens", "completion_tokens", answer);
-  if (is_streamed ? piece == Json("[DONE]")
-                  : !choices.empty() || !items_in(piece["data"]).empty()) {
-    answer.is_complete = true;
+  for (const Json* part : {&piece["x_groq"], &piece}) {
+    answer.has_failed = answer.has_failed || has_failed(*part);
+    take_usage((*part)["usage"], "prompt_tokens", "completion_tokens", answer);
   }
+  for (const Json& choice : items_in(piece["choices"])) {
+    answer.has_failed = answer.has_failed || has_failed(choice);
+    const bool has_ended = answer.take_ending(
+        choice["finish_reason"],
+        {"stop", "length", "tool_calls", "function_call", "content_filter", "eos", "eos_token",
+         "stop_sequence", "end_turn", "max_tokens", "model_length", "tool_use", "refusal"},
+        {"error", "abort", "insufficient_system_resource", "network_error"});
+    answer.choices[count_in(choice["index"])] |= has_ended;
+  }
+  const bool have_ended =
+      !answer.choices.empty() &&
+      std::ranges::all_of(answer.choices, [](const auto& one) { return one.second; });
+  answer.is_complete = have_ended || (!is_streamed && !items_in(piece["data"]).empty());
+  if (piece == Json("[DONE]")) answer.is_terminated = true;
 }
 
 void read_response(const Json& piece, bool is_streamed, Answer& answer) {
@@ -40,8 +73,13 @@ void read_response(const Json& piece, bool is_streamed, Answer& answer) {
   std::string state;
   take_text(piece[is_streamed ? "type" : "status"], state);
   if (state.starts_with("response.")) state.erase(0, state.find('.') + 1);
-  if (state == "completed" || state == "incomplete") answer.is_complete = true;
   if (state == "error" || state == "failed" || !piece["error"].is_null()) answer.has_failed = true;
+  if (state != "completed" && state != "incomplete") return;
+  answer.is_complete = answer.is_terminated = true;
+  answer.take_ending(response["incomplete_details"]["reason"],
+                     {"max_output_tokens", "max_messages", "content_filter"}, {});
+  for (const Json& item : items_in(response["output"]))
+    answer.searches += item["type"] == Json("web_search_call") ? 1 : 0;
 }
 
 OutputBound bound(const Json& request) {
@@ -50,32 +88,51 @@ OutputBound bound(const Json& request) {
   return {greatest_of({&request["max_tokens"], &request["max_completion_tokens"],
                        &request["max_output_tokens"]}),
           greatest_of({&request["n"], &request["best_of"]}).value_or(1) *
-              (has_several ? static_cast<double>(prompts.size()) : 1)};
+              (has_several ? static_cast<double>(prompts.size()) : 1),
+          request["service_tier"].is_string()};
+}
+
+/// A file's data may be bare base64, so only what has a scheme points elsewhere.
+bool is_url(const Json& data) {
+  return data.is_string() &&
+         (data.string().starts_with("http://") || data.string().starts_with("https://"));
+}
+
+bool is_hosted(const Json& tool) {
+  const auto is = [&](const char* type) { return tool["type"] == Json(type); };
+  if (is("namespace")) return std::ranges::any_of(items_in(tool["tools"]), is_hosted);
+  return std::ranges::none_of(std::array{"function", "custom", "apply_patch", "local_shell",
+                                         "computer", "computer_use_preview"},
+                              is);
 }
 
 bool points_outside(const Json& part) {
   return is_reference(part["image_url"]) || is_reference(part["image_url"]["url"]) ||
          is_reference(part["video_url"]["url"]) || is_reference(part["audio_url"]["url"]) ||
          part["file_id"].is_string() || part["file"]["file_id"].is_string() ||
-         is_reference(part["file_url"]) || part["type"] == Json("item_reference") ||
+         is_reference(part["file_url"]) || is_reference(part["document_url"]) ||
+         is_url(part["file_data"]) || is_url(part["file"]["file_data"]) ||
+         part["type"] == Json("item_reference") ||
          std::ranges::any_of(items_in(part["content"]), points_outside) ||
          std::ranges::any_of(items_in(part["output"]), points_outside);
 }
 
 bool rests_on_outside(const Json& request) {
-  const auto is_hosted = [](const Json& tool) {
-    return tool["type"] != Json("function") && tool["type"] != Json("custom");
-  };
   const auto is_given = [&](const char* name) {
     return !request[name].is_null() && request[name] != Json(false);
   };
   std::string model;
   take_text(request["model"], model);
-  return std::ranges::any_of(std::array{"previous_response_id", "conversation", "background",
-                                        "web_search_options", "data_sources"},
-                             is_given) ||
+  return std::ranges::any_of(
+             std::array{"previous_response_id", "conversation", "background", "web_search_options",
+                        "data_sources", "search_parameters", "search_settings"},
+             is_given) ||
          request["prompt"]["id"].is_string() || model.find("-search-") != std::string::npos ||
-         model.ends_with(":online") || std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
+         model.ends_with(":online") || model.starts_with("sonar") ||
+         model.starts_with("perplexity/") || model.starts_with("groq/compound") ||
+         std::ranges::any_of(items_in(request["plugins"]),
+                             [](const Json& plugin) { return plugin["id"] == Json("web"); }) ||
+         std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
          std::ranges::any_of(items_in(request["messages"]), points_outside) ||
          std::ranges::any_of(items_in(request["input"]), points_outside);
 }
@@ -104,6 +161,17 @@ Json error(int status, const std::string& message) {
            {"message", message}, {"type", type}, {"param", nullptr}, {"code", "runlock"}}}};
 }
 
+std::string surcharge_at(std::string_view url) {
+  for (const char* region : {"eu", "us"}) {
+    if (url.starts_with(fmt::format("https://{}.api.openai.com/", region)))
+      return fmt::format("regional_processing_uplift_multiplier_{}", region);
+  }
+  return "";
+}
+
+/// OpenAI's SDK refuses to choose between its own key and Azure's endpoint.
+bool needs_dummy_key() { return variable_value("AZURE_OPENAI_ENDPOINT").empty(); }
+
 Provider provider() {
   return {
       .name = "openai",
@@ -112,15 +180,20 @@ Provider provider() {
       .aliases = {{"OPENAI_BASE_URL"},
                   {"OPENAI_API_BASE"},
                   {"OPENAI_API_BASE_URL"},
-                  {"OPENAI_API_HOST", "/v1", true}},
+                  {"OPENAI_API_HOST", "", "https://{}/v1"}},
       .keys = {"OPENAI_API_KEY"},
+      .needs_dummy_key = needs_dummy_key,
       .formats = {{{"/completions"}, read_chat, bound, rests_on_outside, error, blame},
                   {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error, blame},
                   {{"/responses"}, read_response, bound, rests_on_outside, error, blame}},
       // A thread's messages are kept by OpenAI, and only look like a call to Anthropic.
       .stateful_paths = {"/threads/"},
       .noise = {"openai-organization", "openai-project", "x-client-request-id", "x-stainless-*"},
-      .harmless = {"openai-*"}};
+      .harmless = {"openai-*"},
+      .free_paths = {"/moderations", "/cancel", "/responses/input_tokens", "/files", "/tokenize",
+                     "/detokenize"},
+      .uncountable_paths = {"/batches", "/batch/jobs", "/fine_tuning/jobs", "/runs"},
+      .surcharge_at = surcharge_at};
 }
 
 }  // namespace runlock::gateway::openai

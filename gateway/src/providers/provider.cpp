@@ -1,5 +1,7 @@
 #include "providers/provider.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "runlock/internal/text.hpp"
@@ -17,12 +19,26 @@ const Provider* provider_named(std::string_view upstream) {
   return found == providers().end() ? nullptr : &*found;
 }
 
+bool is_host_of(const Provider& provider, const std::string& host) {
+  // The official host needs no pattern to be compiled.
+  return provider.official.starts_with("https://" + host + '/') ||
+         provider.official == "https://" + host ||
+         (!provider.hosts.empty() && RE2::FullMatch(host, RE2(provider.hosts)));
+}
+
 bool is_listed(std::string_view name, std::vector<std::string_view> Provider::*list) {
   const auto matches = [&](std::string_view one) {
     return one.ends_with('*') ? name.starts_with(one.substr(0, one.size() - 1)) : name == one;
   };
   return std::ranges::any_of(providers(), [&](const Provider& provider) {
     return std::ranges::any_of(provider.*list, matches);
+  });
+}
+
+bool is_path_listed(std::string_view path, std::vector<std::string_view> Provider::*list) {
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return std::ranges::any_of(providers(), [&](const Provider& provider) {
+    return std::ranges::any_of(provider.*list, [&](auto ending) { return path.ends_with(ending); });
   });
 }
 
@@ -60,6 +76,37 @@ std::string usual_model(std::string_view path, const std::string& in_body) {
     return (has_verb && !in_path.empty()) || in_body.empty() ? in_path : in_body;
   }
   return in_body;
+}
+
+bool Answer::take_ending(const Json& reason, std::initializer_list<std::string_view> good,
+                         std::initializer_list<std::string_view> failures) {
+  if (!reason.is_string() || reason.string().empty()) return false;
+  const std::string name = lower_case(reason.string());
+  if (std::ranges::count(failures, name) > 0) {
+    has_failed = true;
+  } else if (std::ranges::count(good, name) == 0) {
+    unknown_ending = reason.string().substr(0, 100);
+  }
+  return true;
+}
+
+Format format_of(const Provider& provider, std::string_view endpoint) {
+  return *std::ranges::find_if(provider.formats, [&](const Format& format) {
+    return std::ranges::count(format.endpoints, endpoint) > 0;
+  });
+}
+
+std::string without_repeated_base(std::string_view url, std::string_view path) {
+  for (auto end = path.rfind('/'); end > 0 && end != std::string_view::npos;
+       end = path.rfind('/', end - 1)) {
+    if (url.ends_with(path.substr(0, end))) return std::string(path.substr(end));
+  }
+  return std::string(path);
+}
+
+std::string variable_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : std::string(trim(value));
 }
 
 double count_in(const Json& value) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <runlock/core/json.hpp>
+#include <set>
 
 #include "http/message.hpp"
 
@@ -13,7 +15,18 @@
   PROVIDER(openai)                  \
   PROVIDER(anthropic)               \
   PROVIDER(google)                  \
-  PROVIDER(azure)
+  PROVIDER(azure)                   \
+  PROVIDER(vertex)                  \
+  PROVIDER(bedrock)                 \
+  PROVIDER(foundry)                 \
+  PROVIDER(cohere)                  \
+  PROVIDER(openrouter)              \
+  PROVIDER(groq)                    \
+  PROVIDER(together)                \
+  PROVIDER(fireworks)               \
+  PROVIDER(mistral)                 \
+  PROVIDER(deepseek)                \
+  PROVIDER(xai)
 
 namespace runlock::gateway {
 
@@ -22,25 +35,56 @@ struct Tokens {
   double input = 0;
   double cache_read = 0;
   double cache_written = 0;
-  /// Reasoning included.
+  /// All of the output, reasoning included.
   double output = 0;
+
+  /// Parts of those counts that may have rates of their own.
+  double written_for_an_hour = 0;
+  double input_audio = 0;
+  double input_image = 0;
+  double input_video = 0;
+  double cached_audio = 0;
+  double reasoning = 0;
+  double output_audio = 0;
+  double output_image = 0;
 };
 
 /// What has been read of an answer so far.
 struct Answer {
   std::string model;
   std::optional<Tokens> tokens;
+  /// Set while `tokens` has only the counts from the start of a stream.
+  bool lacks_output_count = false;
   /// Such as "priority", where that has prices of its own.
   std::string tier;
+  /// The names of what multiplies the price, such as "fast".
+  std::set<std::string> surcharges;
+  /// The searches that a hosted tool has made.
+  double searches = 0;
+  /// What the provider says that it has charged, in US dollars.
+  std::optional<double> reported_cost;
+
   bool is_complete = false;
   bool has_failed = false;
+  /// A reason for stopping that is known neither as good nor as a failure.
+  std::string unknown_ending;
+  /// Whether a stream has said that nothing follows.
+  bool is_terminated = false;
+  /// For a stream of several choices: those that have begun, and whether each has finished.
+  std::map<double, bool> choices;
+
+  /// Takes in a reason for stopping, if the value is one, and says whether it was.
+  bool take_ending(const Json& reason, std::initializer_list<std::string_view> good,
+                   std::initializer_list<std::string_view> failures);
 };
 
-/// The most that a request can make the model write.
+/// The most that a request can make the model write, and the rates that it can reach.
 struct OutputBound {
   /// For each answer; absent when the request leaves it to the model.
   std::optional<double> tokens;
   double answers = 1;
+  /// Whether it asks for a tier or a speed, which may be dearer than the usual one.
+  bool names_tier = false;
 };
 
 /// What a provider's error finds fault with.
@@ -54,7 +98,7 @@ enum class Blame {
 };
 
 /// How the body of a reply is divided into pieces of JSON.
-enum class Framing { whole, array, events, lines };
+enum class Framing { whole, array, events, lines, amazon_events };
 
 /// The usual rule for the model that a request asks for: the one in a path such as
 /// /models/NAME:verb, else the body's, else one in a path such as /deployments/NAME/.
@@ -75,14 +119,14 @@ struct Format {
   Blame (*blame)(const Json& body);
   /// It holds unless the reply's content type names another.
   Framing framing = Framing::whole;
-  /// Whether nothing can follow the event that completes a stream.
-  bool has_terminator = true;
   /// Whether providers charge nothing for it, as for counting tokens.
   bool is_free = false;
   std::string (*model_of)(std::string_view path, const std::string& in_body) = usual_model;
   std::string_view method = "POST";
   /// A body that is not JSON is keyed by its digest, and the functions above get null for it.
   bool has_json_body = true;
+  /// Whether the header `accept` may choose the framing of a stream, and so belongs in the key.
+  bool heeds_accept = false;
 };
 
 /// A variable in which some client looks for a base URL.
@@ -90,9 +134,19 @@ struct Alias {
   const char* variable;
   /// What that client wants after the base.
   std::string_view suffix;
-  /// It names a host, which clients reach by HTTPS. So it cannot point at the gateway, and is
-  /// cleared.
-  bool is_host = false;
+  /// For a variable that holds only a part of a URL, such as a host: the whole, with {} for that
+  /// part. Such a variable cannot point at the gateway, and is unset.
+  std::string_view whole_url;
+};
+
+/// Which name says what a call costs.
+enum class Pricing {
+  /// The answer's. Before the answer, the request's name stands in for it.
+  by_answer,
+  /// The answer's. The request names only a deployment, which any model may be behind.
+  by_deployment,
+  /// The request's, which says more than the answer's, such as a region.
+  by_request,
 };
 
 struct Provider {
@@ -107,8 +161,12 @@ struct Provider {
   bool follows_variables = true;
   /// The variables that hold its API keys.
   std::vector<const char*> keys;
+  /// Whether a run that must not spend gets a dummy for the first of those, even if the user has no
+  /// key. It may be null, for always.
+  bool (*needs_dummy_key)() = nullptr;
   /// What LiteLLM's prices put before the names of its models, if that is not `name`.
   std::string_view price_prefix;
+  Pricing pricing = Pricing::by_answer;
   /// They are recognised at any upstream, since servers copy each other's. The first gives the
   /// shape of an error at an endpoint that is not known.
   std::vector<Format> formats;
@@ -118,8 +176,20 @@ struct Provider {
   std::vector<std::string_view> noise;
   /// Its headers and query parameters that hold no secret, and are stored as they are.
   std::vector<std::string_view> harmless;
-  /// Changes a request just before it is sent, as to sign it for the real host. It may be null.
-  void (*sign)(HttpRequest& request) = nullptr;
+  /// The endings of paths at which a POST costs nothing, and at which one starts work whose calls
+  /// and cost the gateway never sees.
+  std::vector<std::string_view> free_paths;
+  std::vector<std::string_view> uncountable_paths;
+  /// Its clients disagree on where the base URL ends. This gives the path below the upstream's URL.
+  /// It may be null, and so may the next three.
+  std::string (*usual_path)(std::string_view url, std::string_view path) = nullptr;
+  /// The provider that a path really belongs to, if the upstream is the official one; else empty.
+  std::string_view (*hands_over)(std::string_view path) = nullptr;
+  /// The surcharge that a call to this URL has, by its name in LiteLLM's prices, or nothing.
+  std::string (*surcharge_at)(std::string_view url) = nullptr;
+  /// Changes a request before it is sent, as to choose a region's host or to sign it for that host.
+  /// Throws if the request cannot be sent.
+  void (*prepare)(HttpRequest& request) = nullptr;
 };
 
 #define RUNLOCK_DECLARE_PROVIDER(NAME) \
@@ -131,8 +201,11 @@ RUNLOCK_PROVIDERS(RUNLOCK_DECLARE_PROVIDER)
 const std::vector<Provider>& providers();
 /// Null for an upstream of the user's own.
 const Provider* provider_named(std::string_view upstream);
+bool is_host_of(const Provider& provider, const std::string& host);
 /// Whether any provider has this name in one of its lists, such as `&Provider::noise`.
 bool is_listed(std::string_view name, std::vector<std::string_view> Provider::*list);
+/// Whether a path has one of the endings in such a list.
+bool is_path_listed(std::string_view path, std::vector<std::string_view> Provider::*list);
 /// Null for an endpoint that no format knows.
 const Format* format_at(std::string_view method, std::string_view path);
 /// An error as a client of that upstream and path expects one.
@@ -140,6 +213,12 @@ std::string error_body(std::string_view upstream, std::string_view path, int sta
                        const std::string& message);
 
 // For the providers' files, which must take JSON of any shape.
+/// The format of an endpoint that another provider's file defines, such as "/v1/messages".
+Format format_of(const Provider& provider, std::string_view endpoint);
+/// For `usual_path`: drops the start of a path if the URL already ends in it.
+std::string without_repeated_base(std::string_view url, std::string_view path);
+/// The value of a variable of the environment, without the space around it.
+std::string variable_value(const char* name);
 inline OutputBound writes_nothing(const Json& /*request*/) { return {0}; }
 double count_in(const Json& value);
 /// The greatest of those that are positive numbers.

@@ -30,4 +30,7 @@ std::string count_of(std::size_t count, std::string_view noun);
 /// "; did you mean 'x'?" when a choice is near `word`, else the list of choices.
 std::string suggestion(std::string_view word, const std::vector<std::string>& choices);
 
+/// Empty for text that is not base64.
+std::string from_base64(std::string_view text);
+
 }  // namespace runlock

@@ -22,7 +22,7 @@ bool is_told_to_stop();
 
 struct Launch {
   std::vector<std::string> argv;
-  /// Added to this process's environment.
+  /// Added to this process's environment. A value that is a lone NUL removes its variable.
   std::map<std::string, std::string> environment;
   std::string directory;
   /// The child's descriptor to the one of ours that it becomes.

@@ -1,0 +1,15 @@
+// Mistral, which speaks OpenAI's formats.
+#include "providers/provider.hpp"
+
+namespace runlock::gateway::mistral {
+
+Provider provider() {
+  return {.name = "mistral",
+          .official = "https://api.mistral.ai/v1",
+          .hosts = R"(api\.mistral\.ai)",
+          .aliases = {{"MISTRAL_BASE_URL"}, {"MISTRAL_API_BASE"}},
+          .keys = {"MISTRAL_API_KEY"},
+          .usual_path = without_repeated_base};
+}
+
+}  // namespace runlock::gateway::mistral

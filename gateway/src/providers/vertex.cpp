@@ -1,0 +1,57 @@
+// Gemini's and Anthropic's models on Vertex AI, where each location has a host of its own.
+#include "providers/provider.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock::gateway::vertex {
+
+constexpr std::string_view official = "https://aiplatform.googleapis.com";
+/// Empty for the location "global", and for a URL that names none.
+std::string_view location_in(std::string_view url) {
+  constexpr std::string_view before = "/locations/";
+  if (url.find(before) == std::string_view::npos) return {};
+  url.remove_prefix(url.find(before) + before.size());
+  url = url.substr(0, url.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-"));
+  return url == "global" ? "" : url;
+}
+
+std::string surcharge_at(std::string_view url) {
+  return location_in(url).empty() ? "" : "regional_endpoint_uplift_multiplier";
+}
+
+void prepare(HttpRequest& request) {
+  if (request.target.find("/v1") == std::string::npos) {
+    fail(ErrorCode::bad_input,
+         "a client of Vertex AI does not know its project; set GOOGLE_CLOUD_PROJECT and "
+         "GOOGLE_CLOUD_LOCATION");
+  }
+  const std::string_view location = location_in(request.target);
+  if (location.empty() || !request.target.starts_with(fmt::format("{}/", official))) return;
+  const std::string base = location == "us" || location == "eu"
+                               ? fmt::format("https://aiplatform.{}.rep.googleapis.com", location)
+                               : fmt::format("https://{}-aiplatform.googleapis.com", location);
+  request.target.replace(0, official.size(), base);
+}
+
+Provider provider() {
+  const Provider like = google::provider();
+  Format counting = format_of(anthropic::provider(), "/v1/messages/count_tokens");
+  counting.endpoints = {"/count-tokens:rawPredict"};
+  Format messages = format_of(anthropic::provider(), "/v1/messages");
+  messages.endpoints = {":rawPredict", ":streamRawPredict"};
+  return {.name = "vertex",
+          .official = official,
+          .hosts = R"((?:[\w-]+-)?aiplatform(?:\.\w+\.rep)?\.googleapis\.com)",
+          .aliases = {{"GOOGLE_VERTEX_BASE_URL", like.aliases.at(0).suffix},
+                      {"ANTHROPIC_VERTEX_BASE_URL", "/v1"}},
+          // Its express mode takes the same keys as Gemini.
+          .keys = {"GOOGLE_API_KEY", "GEMINI_API_KEY"},
+          .price_prefix = "vertex_ai",
+          .pricing = Pricing::by_request,
+          .formats = {counting, messages},
+          .uncountable_paths = {"/batchPredictionJobs", "/tuningJobs"},
+          .usual_path = like.usual_path,
+          .surcharge_at = surcharge_at,
+          .prepare = prepare};
+}
+
+}  // namespace runlock::gateway::vertex
