@@ -133,6 +133,14 @@ CREATE TABLE run_settings (
   worktree   TEXT
 ) WITHOUT ROWID;
 
+-- The parts of a gateway's totals that its run's entries do not show.
+CREATE TABLE run_tallies (
+  run             TEXT PRIMARY KEY,
+  estimated       REAL NOT NULL,
+  unpriced        INTEGER NOT NULL,
+  saved_by_tokens REAL NOT NULL
+) WITHOUT ROWID;
+
 -- What a run spent: by its postflight on entries, and by each tally of its gateway besides.
 CREATE TABLE run_spending (
   run    TEXT NOT NULL,

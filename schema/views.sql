@@ -48,11 +48,13 @@ SELECT run, name, value FROM run_metrics;
 CREATE VIEW run_origins AS
 SELECT run, user, git_commit, git_dirty, trial FROM run_settings;
 
+-- `estimated` is a part of `spent`, and `unpriced_calls` counts the calls that `spent` leaves out.
 CREATE VIEW run_costs AS
 SELECT id AS run,
        (SELECT total(amount) FROM run_spending WHERE run = id) AS spent,
-       (SELECT total(saved) FROM run_usage WHERE run = id) AS saved
-FROM run_states;
+       (SELECT total(saved) FROM run_usage WHERE run = id) + coalesce(t.saved_by_tokens, 0) AS saved,
+       coalesce(t.estimated, 0) AS estimated, coalesce(t.unpriced, 0) AS unpriced_calls
+FROM run_states LEFT JOIN run_tallies t ON t.run = id;
 
 CREATE VIEW refusals AS
 SELECT run, cause, detail FROM run_refusals;

@@ -97,8 +97,8 @@ bool Accounts::accept_model(const Call& call, const std::string& answered) {
   });
   Findings findings;
   // A name that is empty, or that only repeats the request's, says nothing of who answered.
-  if (!answered.empty() && answered != asked && !upstreams_.at(call.upstream).is_router &&
-      !pins(asked)) {
+  if (!answered.empty() && answered != asked && !call.is_from_inner_run &&
+      !upstreams_.at(call.upstream).is_router && !pins(asked)) {
     const std::string& first =
         answering_.try_emplace({call.upstream, asked}, answered).first->second;
     if (first != answered && changed_.insert(asked).second) {

@@ -169,9 +169,11 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
   }
   std::map<std::string_view, std::string> headers;
   for (const auto& [name, value] : call.request.headers) {
-    if (!is_noise(name) && counts(name)) headers[name] += value_in_payload(name, value) + ';';
+    const bool matters = !is_noise(name) || (name == "accept" && call.format->heeds_accept);
+    if (matters && counts(name)) headers[name] += value_in_payload(name, value) + ';';
   }
-  const Upstream& upstream = options_.upstreams.at(call.upstream);
+  const Upstream upstream =
+      call.is_from_inner_run ? Upstream{call.url} : options_.upstreams.at(call.upstream);
   std::string payload = "{";
   payload.reserve(call.request.body.size() + 256);
   add_text(payload, upstream.id.empty() ? "url" : "id",
@@ -210,24 +212,49 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
 
 Call CallReader::read(HttpRequest request) const {
   const std::string target = std::move(request.target);
-  const Route route(target);
+  Route route(target);
   Call call{std::move(request), std::string(route.upstream), std::string(route.path)};
+  auto upstream = options_.upstreams.find(call.upstream);
+  if (const Provider* first = provider_named(call.upstream);
+      first != nullptr && first->hands_over != nullptr && upstream != options_.upstreams.end() &&
+      upstream->second.url == first->official && !first->hands_over(call.path).empty()) {
+    call.upstream = first->hands_over(call.path);
+    upstream = options_.upstreams.find(call.upstream);
+  }
+  call.url = header_in(call.request.headers, "x-runlock-upstream");
+  call.is_from_inner_run = !call.url.empty();
+  std::erase_if(call.request.headers,
+                [](const auto& header) { return header.first == "x-runlock-upstream"; });
   const Headers& headers = call.request.headers;
-  const auto upstream = options_.upstreams.find(call.upstream);
-  if (upstream == options_.upstreams.end()) {
+  if (upstream != options_.upstreams.end() &&
+      (call.url.empty() || call.url == shown_url(upstream->second.url)))
+    call.url = upstream->second.url;
+  if (call.url.empty()) {
     fail(ErrorCode::bad_input, "there is no upstream '{0}'; add it with --upstream {0}=URL",
          printable(route.upstream));
   }
+  const Provider* provider = provider_named(call.upstream);
+  if (provider != nullptr && provider->usual_path != nullptr)
+    call.path = provider->usual_path(call.url, call.path);
+  const std::string path = call.path;
+  route.path = path;
   if (!header_in(headers, "upgrade").empty() &&
       lower_case(header_in(headers, "upgrade")) != "h2c") {
     fail(ErrorCode::bad_input,
          "it does not carry WebSockets; give that client the provider's own URL");
   }
-  call.request.target = fmt::format("{}{}{}{}", upstream->second.url, route.path,
-                                    route.query.empty() ? "" : "?", route.query);
-  if (!header_in(headers, "content-encoding").empty()) return call;
-  call.format = format_at(call.request.method, route.path);
-  if (call.format == nullptr) return call;
+  call.request.target =
+      fmt::format("{}{}{}{}", call.url, route.path, route.query.empty() ? "" : "?", route.query);
+  if (provider != nullptr && provider->surcharge_at != nullptr)
+    call.surcharge = provider->surcharge_at(call.request.target);
+  if (header_in(headers, "content-encoding").empty())
+    call.format = format_at(call.request.method, route.path);
+  if (call.format == nullptr) {
+    call.is_free = is_path_listed(route.path, &Provider::free_paths);
+    call.is_uncountable =
+        call.request.method == "POST" && is_path_listed(route.path, &Provider::uncountable_paths);
+    return call;
+  }
 
   Measurement& wanted = call.measurement;
   const auto chosen = [&](const char* name, std::string_view usual) {

@@ -30,6 +30,15 @@ struct Call {
   /// For a known endpoint. Its replicate is still to be chosen, unless `has_replicate`.
   Measurement measurement;
   bool has_replicate = false;
+  /// The upstream's URL, with which the target begins.
+  std::string url;
+  /// What multiplies the price at that target; empty if nothing does.
+  std::string surcharge;
+  /// The gateway of a run inside this one has sent it, and sees to its sample and its storing.
+  bool is_from_inner_run = false;
+  /// For an endpoint that is passed through: see the lists of paths in Provider.
+  bool is_free = false;
+  bool is_uncountable = false;
 
   /// The values of the headers and query parameters that carry credentials.
   [[nodiscard]] std::vector<std::string> credentials() const;
@@ -39,7 +48,7 @@ struct Call {
   /// replay looks there.
   [[nodiscard]] Measurement place_of_rejection(std::int64_t number) const;
   [[nodiscard]] bool may_cost() const {
-    return format != nullptr ? !format->is_free : request.method == "POST";
+    return format != nullptr ? !format->is_free : request.method == "POST" && !is_free;
   }
 };
 

@@ -9,7 +9,7 @@
 namespace runlock::gateway {
 
 Dispatcher::Dispatcher(const Run& run, const GatewayOptions& options, Loop& server, Loop& writer,
-                       Accounts& accounts)
+                       Accounts& accounts, const ProviderKeys& keys)
     : cache_(run.cache()),
       mode_(run.cache_mode()),
       is_replay_(run.is_replay()),
@@ -18,9 +18,11 @@ Dispatcher::Dispatcher(const Run& run, const GatewayOptions& options, Loop& serv
       writer_(writer),
       accounts_(accounts),
       reader_(run, options),
-      prices_(options.prices),
+      cashier_(options),
+      keys_(keys),
       scheduler_(options.max_calls, options.max_cost),
       outbound_(server) {
+  accounts_.count([this](GatewayTally& tally) { tally.prices = cashier_.source(); });
   for (const Measurement& delivered : cache_.resumed_deliveries())
     scheduler_.count_as_delivered(Samples::identity_of(delivered), delivered.replicate);
 }
@@ -55,13 +57,16 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
   }
   Question question;
   if (call.may_cost()) question.retry = call.identity_for_retries();
-  if (call.format != nullptr) {
+  if (call.format != nullptr && !call.is_from_inner_run) {
     question.request = Samples::identity_of(call.measurement);
     if (call.has_replicate) question.chosen = call.measurement.replicate;
     call.measurement.accepts = [this, asked = call.measurement.model,
-                                is_free = call.format->is_free](std::string_view value) {
-      return is_free || !accounts_.pins(asked) ||
-             accounts_.is_as_declared(asked, StoredAnswer::from(value).model);
+                                format = call.format](std::string_view value) {
+      const bool is_pinned = !format->is_free && accounts_.pins(asked);
+      if (!is_pinned && StoredAnswer::is_marked_checked(value)) return true;
+      const StoredAnswer stored = StoredAnswer::from(value);
+      return (!is_pinned || accounts_.is_as_declared(asked, stored.model)) &&
+             !stored.tells_of_failure(*format);
     };
   }
   const ClientId id{++arrivals_};

@@ -4,8 +4,8 @@
 #include <runlock/internal/gateway_cache.hpp>
 
 #include "accounts.hpp"
-#include "prices.hpp"
-#include "relay.hpp"
+#include "billing.hpp"
+#include "provider_keys.hpp"
 
 namespace runlock::gateway {
 
@@ -14,7 +14,7 @@ namespace runlock::gateway {
 class Dispatcher {
  public:
   Dispatcher(const Run& run, const GatewayOptions& options, Loop& server, Loop& writer,
-             Accounts& accounts);
+             Accounts& accounts, const ProviderKeys& keys);
 
   void serve(HttpRequest request, const std::shared_ptr<Client>& client);
   /// Lets no further call start.
@@ -36,6 +36,7 @@ class Dispatcher {
     /// The right to store the answer. It is absent for a call that is passed through.
     std::optional<Attempt> attempt;
     bool rests_on_outside = false;
+    Extent extent;
     std::optional<FlightId> flight;
   };
 
@@ -45,11 +46,12 @@ class Dispatcher {
     Errand errand;
     std::optional<Attempt> attempt;
     bool rests_on_outside = false;
+    Extent extent;
     std::set<ClientId> clients;
     Pending grace;
     /// Set when it lands.
     struct Settlement {
-      /// Absent if the answer does not say what it used.
+      /// Absent if it is not known exactly.
       std::optional<double> cost;
       bool is_model_as_declared = true;
     };
@@ -69,6 +71,9 @@ class Dispatcher {
   /// Returns false if the stored answer may not be served.
   bool serve_stored(ClientId id, const Value& value);
   void prepare_errand(ClientId id, bool may_store);
+  /// Gives a call its real key, host and signature, or sends it by way of the gateway around this
+  /// one.
+  void address(Call& call);
   void refuse(ClientId id, const Refusal& refusal);
 
   // From a miss to its answer, in flights.cpp.
@@ -82,6 +87,8 @@ class Dispatcher {
   void on_progress(FlightId id, bool is_refused);
   /// Counts what a flight has cost, and returns what to charge to the budget.
   std::optional<double> settle(Flight& flight);
+  /// Says why an answer that its client gets is not stored.
+  void explain_ending(const Relay& relay);
   void keep_rejection(const Flight& flight);
 
   GatewayCache cache_;
@@ -92,7 +99,8 @@ class Dispatcher {
   Loop& writer_;
   Accounts& accounts_;
   CallReader reader_;
-  Prices prices_;
+  Cashier cashier_;
+  const ProviderKeys& keys_;
   Scheduler scheduler_;
   std::deque<Command> due_;
   bool is_carrying_out_ = false;

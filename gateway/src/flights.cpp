@@ -1,5 +1,4 @@
 // The dispatcher's way from a miss to an answer that is stored and delivered.
-#include <cmath>
 #include <runlock/internal/text.hpp>
 
 #include "dispatcher.hpp"
@@ -18,7 +17,7 @@ void Dispatcher::carry_out(const command::Open& order) {
   const bool is_to_be_stored = caller.attempt.has_value();
   flights_[id] = {std::make_unique<Relay>(server_, std::move(caller.call), is_to_be_stored,
                                           std::move(observer)),
-                  caller.errand, std::move(caller.attempt), caller.rests_on_outside};
+                  caller.errand, std::move(caller.attempt), caller.rests_on_outside, caller.extent};
   carry_out(command::Join{id, order.client});
 }
 
@@ -59,11 +58,22 @@ void Dispatcher::on_progress(FlightId id, bool is_refused) {
   const Landing landing{relay.ending() == Ending::whole, is_refused ? "" : relay.failure(),
                         settle(flight)};
   if (relay.blame() != Blame::other) keep_rejection(flight);
-  if (relay.ending() == Ending::unreadable && flight.attempt) {
-    accounts_.warn(
-        fmt::format("an answer of {} is not JSON, so it was not stored", relay.call().upstream));
-  }
+  if (relay.ending() == Ending::too_large) accounts_.refuse({"limit", relay.error()});
+  if (flight.attempt) explain_ending(relay);
   carry_out(scheduler_.land(id, landing));
+}
+
+void Dispatcher::explain_ending(const Relay& relay) {
+  std::string fault;
+  if (relay.ending() == Ending::unreadable) fault = "is not JSON";
+  if (relay.ending() == Ending::unknown_shape)
+    fault = "has a shape that runlock does not know, or gives no reason for stopping";
+  if (relay.ending() == Ending::unknown_ending)
+    fault = fmt::format("stopped with '{}', which runlock does not know as a good ending",
+                        as_utf8(relay.reader()->answer().unknown_ending));
+  if (!fault.empty())
+    accounts_.warn(
+        fmt::format("an answer of {} {}, so it was not stored", relay.call().upstream, fault));
 }
 
 std::optional<double> Dispatcher::settle(Flight& flight) {
@@ -78,26 +88,27 @@ std::optional<double> Dispatcher::settle(Flight& flight) {
     settlement.is_model_as_declared = accounts_.accept_model(call, answer.model);
     if (!settlement.is_model_as_declared) scheduler_.bar_model(call.measurement.model);
   }
-  const bool is_billed = call.may_cost() && relay.billing() == Billing::may_be_billed;
-  const std::optional<double> bound = flight.errand.bound;
-  // The counts of a stream that broke off are those of its start.
-  const std::optional<Tokens> tokens = answer.is_complete ? answer.tokens : std::nullopt;
-  std::optional<double>& cost = settlement.cost;
-  if (is_billed && bound && tokens)
-    cost = prices_.find(call.upstream, call.measurement.model)->cost_of(*tokens, answer.tier);
-  const double charge = cost.value_or(bound.value_or(0));
+  const std::optional<Bill> bill = cashier_.bill(relay, flight.extent, flight.errand.bound);
+  const bool is_kept = is_whole && flight.attempt && mode_ != CacheMode::off;
+  if (bill && !bill->is_estimate) settlement.cost = bill->cost;
   accounts_.count([&](GatewayTally& tally) {
     if (!flight.attempt || !call.may_cost()) ++tally.passed;
-    if (!is_billed) return;
+    if (!bill) return;
     if (flight.attempt) ++tally.paid;
-    tally.input_tokens += static_cast<std::uint64_t>(tokens.value_or(Tokens()).input);
-    tally.output_tokens += static_cast<std::uint64_t>(tokens.value_or(Tokens()).output);
-    if (!bound || !std::isfinite(charge)) return static_cast<void>(++tally.unpriced);
-    tally.spent += charge;
-    if (!cost) tally.estimated += charge;
-    if (!cost || !is_whole || !flight.attempt || mode_ == CacheMode::off) tally.uncached += charge;
+    tally.input_tokens += static_cast<std::uint64_t>(answer.tokens.value_or(Tokens()).input);
+    tally.output_tokens += static_cast<std::uint64_t>(answer.tokens.value_or(Tokens()).output);
+    ModelCost& of_model = tally.costs[bill->model];
+    const double cost = bill->cost.value_or(0);
+    const double estimated = bill->is_estimate ? cost : 0;
+    const int unpriced = bill->cost ? 0 : 1;
+    of_model = {of_model.calls + 1, of_model.spent + cost, of_model.estimated + estimated,
+                of_model.unpriced + unpriced, of_model.saved};
+    tally.spent += cost;
+    tally.estimated += estimated;
+    tally.unpriced += unpriced;
+    if (!is_kept || bill->is_estimate) tally.uncached += cost;
   });
-  return is_billed ? std::optional(charge) : std::nullopt;
+  return bill ? std::optional(bill->charge) : std::nullopt;
 }
 
 void Dispatcher::keep_rejection(const Flight& flight) {

@@ -13,7 +13,7 @@ namespace runlock {
 struct Gateway::State {
   pid_t owner = ::getpid();
   GatewayOptions options;
-  bool must_not_spend;
+  gateway::ProviderKeys keys;
   std::string secret = to_hex(random_bytes(16));
   gateway::Loop server{
       [this](const std::string& error) { accounts.warn("the gateway failed: " + error); }};
@@ -28,9 +28,9 @@ struct Gateway::State {
 
   State(const Run& run, GatewayOptions given, std::function<void(std::string)> warn)
       : options(std::move(given)),
-        must_not_spend(run.cache_mode() == CacheMode::require),
+        keys(options, run.cache_mode() == CacheMode::require),
         accounts(run, options.upstreams, writer, std::move(warn)),
-        dispatcher(run, options, server, writer, accounts) {}
+        dispatcher(run, options, server, writer, accounts, keys) {}
 
   // Digests are compared, so that the time taken says nothing of the secret.
   [[nodiscard]] bool is_ours(const gateway::Route& route) const {
@@ -104,7 +104,9 @@ std::string Gateway::url(std::string_view unit) const {
 const Upstreams& Gateway::upstreams() const { return state_->options.upstreams; }
 
 std::map<std::string, std::string> Gateway::environment(std::string_view unit) const {
-  return gateway::variables_for(url(unit), upstreams(), state_->must_not_spend);
+  auto variables = gateway::variables_for(url(unit), upstreams());
+  variables.insert(state_->keys.stand_ins().begin(), state_->keys.stand_ins().end());
+  return variables;
 }
 
 GatewayTally Gateway::tally() const { return state_->accounts.tally(); }

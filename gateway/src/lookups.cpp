@@ -6,20 +6,6 @@
 #include "stored_answer.hpp"
 
 namespace runlock::gateway {
-namespace {
-
-/// No token is shorter than a byte, and a provider adds some of its own, as to describe tools. An
-/// image is counted by its pixels, of which a few bytes can hold many.
-double most_input_tokens(const std::string& body) {
-  double images = 0;
-  for (const std::string_view mark : {"data:image", "\"image/"}) {
-    for (auto at = body.find(mark); at != std::string::npos; at = body.find(mark, at + 1)) ++images;
-  }
-  const double overhead = body.find("\"tools\"") == std::string::npos ? 0 : 1000;
-  return static_cast<double>(body.size()) + overhead + 50'000 * images;
-}
-
-}  // namespace
 
 void Dispatcher::carry_out(const command::LookUp& order) {
   Caller& caller = callers_.at(order.client);
@@ -58,12 +44,18 @@ void Dispatcher::after_lookup(ClientId id, const std::optional<Value>& value) {
   Caller& caller = callers_.at(id);
   try {
     if (value && serve_stored(id, *value)) return;
-    prepare_errand(id, !value && caller.call.format != nullptr);
+    prepare_errand(id, !value && caller.ticket.question.request.has_value());
     // Another process of the run may have stored the answer since the lookup.
     if (caller.attempt && caller.attempt->state() == Attempt::State::hit) {
       if (serve_stored(id, Value(caller.attempt->value()))) return;
       prepare_errand(id, false);
     }
+    if (caller.call.is_uncountable && (options_.max_cost || options_.max_calls)) {
+      return refuse(id, {"uncountable",
+                         "a batch or a job makes calls that the gateway cannot count, so it cannot "
+                         "start under a limit"});
+    }
+    address(caller.call);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::bad_input) return refuse(id, {"unreadable", error.what()});
     if (mode_ != CacheMode::require) return refuse(id, {"ledger", error.what()});
@@ -75,6 +67,18 @@ void Dispatcher::after_lookup(ClientId id, const std::optional<Value>& value) {
   carry_out(scheduler_.miss(id, caller.errand));
 }
 
+void Dispatcher::address(Call& call) {
+  accounts_.warn(keys_.put_back(call));
+  HttpRequest& request = call.request;
+  if (!options_.outer_gateway.empty()) {
+    request.headers.emplace_back("x-runlock-upstream", call.url);
+    request.target.replace(0, call.url.size(), options_.outer_gateway + '/' + call.upstream);
+    return;
+  }
+  const Provider* provider = provider_named(call.upstream);
+  if (provider != nullptr && provider->prepare != nullptr) provider->prepare(request);
+}
+
 void Dispatcher::refuse(ClientId id, const Refusal& refusal) {
   const Caller caller = std::move(callers_.extract(id).mapped());
   accounts_.refuse(refusal);
@@ -84,7 +88,13 @@ void Dispatcher::refuse(ClientId id, const Refusal& refusal) {
 
 bool Dispatcher::serve_stored(ClientId id, const Value& value) {
   const StoredAnswer stored = StoredAnswer::from(value.bytes);
-  if (stored.rests_on_outside && !options_.caches_outside_state) return false;
+  if (!options_.caches_outside_state) {
+    const Call& asked = callers_.at(id).call;
+    if (stored.rests_on_outside ||
+        (!stored.is_checked &&
+         asked.format->rests_on_outside(parse_python_json(asked.request.body, "a body"))))
+      return false;
+  }
   const auto node = callers_.extract(id);
   const Caller& caller = node.mapped();
   const Call& call = caller.call;
@@ -95,9 +105,16 @@ bool Dispatcher::serve_stored(ClientId id, const Value& value) {
   } else {
     if (!call.format->is_free && !accounts_.accept_model(call, stored.model))
       scheduler_.bar_model(call.measurement.model);
+    const double by_tokens = value.cost || !stored.tokens || call.format->is_free
+                                 ? 0
+                                 : cashier_.worth(call, stored.model, *stored.tokens);
     accounts_.count([&](GatewayTally& tally) {
       ++tally.served;
-      tally.saved += value.cost.value_or(0);
+      const double saved = value.cost.value_or(by_tokens);
+      tally.saved += saved;
+      tally.saved_by_tokens += by_tokens;
+      if (saved > 0)
+        tally.costs[stored.model.empty() ? call.measurement.model : stored.model].saved += saved;
     });
     if (!AnswerReader(*call.format, stored.content_type).is_streamed())
       watch_for_loss(*caller.client, caller.ticket);
@@ -126,17 +143,16 @@ void Dispatcher::prepare_errand(ClientId id, bool may_store) {
   } else if (call.format == nullptr) {
     errand.pass_reason = PassReason::unknown_endpoint;
     return;
+  } else if (call.is_from_inner_run) {
+    errand.pass_reason = PassReason::inner_run;
   } else {
     errand.pass_reason = PassReason::outside_state;
     accounts_.warn(
         "a request rests on outside state, such as a hosted tool or a URL, so it is paid "
         "for each time; --cache-outside-state stores such answers too");
   }
-  const Price* price = prices_.find(call.upstream, call.measurement.model);
-  if (price == nullptr) return;
-  errand.bound = price->bound(
-      caller.rests_on_outside ? std::nullopt : std::optional(most_input_tokens(call.request.body)),
-      call.format->bound(body));
+  caller.extent = Cashier::extent_of(call, body, caller.rests_on_outside);
+  errand.bound = cashier_.bound(call, caller.extent);
 }
 
 }  // namespace runlock::gateway

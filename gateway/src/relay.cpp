@@ -33,7 +33,7 @@ void Relay::attach(ClientId id, std::shared_ptr<Client> client) {
 Leaving Relay::detach(ClientId id) {
   clients_.erase(id);
   if (reader_ && reader_->answer().has_failed) return Leaving::after_error;
-  if (sent_ == 0) {
+  if (!has_sent_some()) {
     return !reader_ && has_begun_reply_ && status_ < 300 ? Leaving::midway : Leaving::early;
   }
   const bool is_silent = std::chrono::steady_clock::now() - last_piece_ > silence_of_a_stall;
@@ -45,8 +45,6 @@ void Relay::start(Outbound& outbound) {
   billing_ = Billing::may_be_billed;
   HttpRequest request{call_.request.method, call_.request.target, call_.request.headers,
                       std::move(call_.request.body)};
-  const Provider* provider = provider_named(call_.upstream);
-  if (provider != nullptr && provider->sign != nullptr) provider->sign(request);
   exchange_ = outbound.send(
       std::move(request),
       {[this](int status, Headers headers) { take_head(status, std::move(headers)); },
@@ -88,10 +86,19 @@ bool Relay::take_body(std::string_view piece) {
     return true;
   }
   if (reader_->body().size() + piece.size() > limits::value_bytes) {
-    fail_too_large("the answer", limits::value_bytes);
+    ending_ = Ending::too_large;
+    error_ = fmt::format("an answer is over the limit of {} MiB",
+                         limits::value_bytes / limits::mebibyte);
+    fail(ErrorCode::bad_input, "{}", error_);
   }
+  // Some providers keep a slow plain call alive with blank lines, which the client needs at once.
+  const bool is_blank =
+      sent_ == reader_->body().size() && !reader_->is_streamed() && trim(piece).empty();
   reader_->feed(piece);
-  if (reader_->is_terminated() && !reader_->answer().has_failed && !reader_->is_unreadable()) {
+  if (is_blank && !std::exchange(has_begun_reply_, true)) {
+    for (const auto& [id, client] : clients_) client->begin(status_, headers_);
+  }
+  if (reader_->is_terminated() && ending_of_answer() == Ending::whole) {
     // The client will not wait for the connection to end, so neither does the answer.
     linger_ = loop_.after(longest_linger, [this] {
       exchange_.reset();
@@ -99,7 +106,8 @@ bool Relay::take_body(std::string_view piece) {
     });
     ending_ = Ending::whole;
     observer_.on_progress();
-  } else if (!reader_->may_be_whole() || (has_begun_reply_ && reader_->answer().has_failed)) {
+  } else if (is_blank || !reader_->may_be_whole() ||
+             (has_begun_reply_ && reader_->answer().has_failed)) {
     const std::string_view unsent = std::string_view(reader_->body()).substr(sent_);
     sent_ += unsent.size();
     for (const auto& [id, client] : clients_) client->send(unsent);
@@ -128,10 +136,17 @@ Ending Relay::ending_of_reply() {
   if (status_ >= 400) return Ending::error;
   if (!reader_) return Ending::unread;
   reader_->end();
-  if (reader_->answer().has_failed) return Ending::failed;
-  if (reader_->is_unreadable()) return Ending::unreadable;
-  if (reader_->answer().is_complete) return Ending::whole;
-  return reader_->is_streamed() ? Ending::cut_short : Ending::unknown_shape;
+  return ending_of_answer();
+}
+
+Ending Relay::ending_of_answer() const {
+  const AnswerReader& read = *reader();
+  if (read.answer().has_failed) return Ending::failed;
+  if (read.is_unreadable()) return Ending::unreadable;
+  if (read.answer().is_complete)
+    return read.answer().unknown_ending.empty() ? Ending::whole : Ending::unknown_ending;
+  return read.is_streamed() && !read.answer().is_terminated ? Ending::cut_short
+                                                            : Ending::unknown_shape;
 }
 
 void Relay::abort(int status, std::string why) {
@@ -155,6 +170,10 @@ std::string Relay::failure() const {
     }
     case Ending::unread:
       return call_.format == nullptr || status_ < 300 ? "" : "it was redirected";
+    case Ending::unknown_shape:
+      return reader_ && reader_->is_streamed() && reader_->text_bytes() == 0
+                 ? "its stream was empty"
+                 : "";
     case Ending::failed:
       return "its answer was an error";
     case Ending::cut_short:
@@ -166,16 +185,20 @@ std::string Relay::failure() const {
 }
 
 void Relay::finish_with(Client& client) const {
-  if (ending_ == Ending::aborted) {
+  if (ending_ == Ending::aborted || ending_ == Ending::too_large) {
     if (has_begun_reply_) return client.cut();
-    return reply_with_error(client, call_.upstream, call_.path, status_, error_);
+    return reply_with_error(client, call_.upstream, call_.path,
+                            ending_ == Ending::too_large ? 400 : status_, error_);
   }
   if (ending_ == Ending::error) return client.reply(status_, headers_, error_);
   if (!reader_) return client.end();
   if (!has_begun_reply_) return client.reply(status_, headers_, reader_->body());
   client.send(std::string_view(reader_->body()).substr(sent_));
   // Clients take a stream that just stops for a whole answer, so one that is not whole is cut.
-  reader_->answer().is_complete || ending_ == Ending::failed ? client.end() : client.cut();
+  const bool stops_short =
+      ending_ == Ending::cut_short ||
+      (ending_ == Ending::unreadable && reader_->is_streamed() && !reader_->answer().is_terminated);
+  stops_short ? client.cut() : client.end();
 }
 
 void Relay::finish() {

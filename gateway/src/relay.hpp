@@ -28,6 +28,10 @@ enum class Ending {
   unreadable,
   /// It is a plain reply of a shape that is not known, such as a job that was queued.
   unknown_shape,
+  /// The reason that it gives for stopping is not known to be a good one.
+  unknown_ending,
+  /// It is larger than an answer that can be stored.
+  too_large,
 };
 
 enum class Billing { not_sent, not_billed, may_be_billed };
@@ -73,7 +77,9 @@ class Relay {
   /// For the ending `error`: its body, and what that finds fault with.
   [[nodiscard]] const std::string& error() const { return error_; }
   [[nodiscard]] Blame blame() const { return blame_; }
-  [[nodiscard]] bool has_sent_some() const { return sent_ > 0; }
+  [[nodiscard]] bool has_sent_some() const {
+    return sent_ > 0 && reader_ && reader_->is_streamed();
+  }
   [[nodiscard]] Billing billing() const { return billing_; }
   /// The exchange may outlast the answer, since ending it early would cost the connection.
   [[nodiscard]] bool has_exchange() const { return static_cast<bool>(exchange_); }
@@ -83,6 +89,7 @@ class Relay {
   bool take_body(std::string_view piece);
   void take_end(const std::string& failure, bool was_sent);
   [[nodiscard]] Ending ending_of_reply();
+  [[nodiscard]] Ending ending_of_answer() const;
   void finish_with(Client& client) const;
 
   Loop& loop_;

@@ -16,11 +16,20 @@ struct StoredAnswer {
   std::string_view body;
   /// Other than 200 for an error that the provider laid on the request itself.
   int status = 200;
+  /// False for one that a release stored before it knew which endings are good, and which requests
+  /// rest on outside state.
+  bool is_checked = true;
 
   /// Any of `credentials` that the provider has repeated is masked.
   [[nodiscard]] std::string bytes(const std::vector<std::string>& credentials) const;
   /// Its body is a view of `bytes`. Throws for a value that the gateway did not write.
   static StoredAnswer from(std::string_view bytes);
+  /// As `from(bytes).is_checked`, but quick enough for every hit.
+  static bool is_marked_checked(std::string_view bytes) {
+    return bytes.substr(0, bytes.find('\n')).find(R"("checked":true)") != std::string_view::npos;
+  }
+  /// Whether it is one that was stored unchecked, and on which the provider had given up.
+  [[nodiscard]] bool tells_of_failure(const Format& format) const;
 };
 
 }  // namespace runlock::gateway

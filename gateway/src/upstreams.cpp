@@ -4,51 +4,50 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <runlock/internal/file.hpp>
 #include <runlock/internal/limits.hpp>
 #include <runlock/internal/text.hpp>
 #include <runlock/internal/url.hpp>
 
+#include "dotenv.hpp"
 #include "providers/provider.hpp"
 
 namespace runlock {
 namespace {
 
 using gateway::Alias;
+using gateway::dotenv_in;
 using gateway::Provider;
 using gateway::provider_named;
 using gateway::providers;
-
-std::string variable_value(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : std::string(trim(value));
-}
+using gateway::variable_value;
 
 std::string base_from(std::string url, const Alias& alias = {}) {
   url.erase(url.find_last_not_of('/') + 1);
-  if (alias.is_host) return fmt::format("https://{}{}", url, alias.suffix);
+  if (!alias.whole_url.empty()) return fmt::format(fmt::runtime(alias.whole_url), url);
   for (const std::string_view suffix : {alias.suffix, std::string_view("/v1/messages")}) {
     if (url.ends_with(suffix)) url.resize(url.size() - suffix.size());
   }
   return url;
 }
 
-/// The variables that a .env file sets. A value that refers to another is left as it is written.
-std::map<std::string, std::string> dotenv_in(const fs::path& path) {
-  static const RE2 assignment(
-      R"re(\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s#]*)).*)re", RE2::Latin1);
-  std::map<std::string, std::string> values;
-  if (names_directory(path)) return values;  // A virtual environment is often called .env too.
-  const std::string bytes = read_file_if_present(path, limits::mebibyte).value_or("");
-  refuse_utf16(bytes, shown_path(path));
-  const std::string text = with_plain_line_ends(bytes);
-  for (const std::string_view line : split(text, '\n')) {
-    std::array<std::string, 4> parts;
-    auto& [name, a, b, c] = parts;
-    if (RE2::FullMatch(line, assignment, &name, &a, &b, &c)) values[name] = a.append(b).append(c);
-  }
-  return values;
+/// The upstream's URL, by the value of one of a provider's variables. Some clients want a bare host
+/// where others want the official path after it.
+std::string url_by(const std::string& value, const Alias& alias, const Provider& provider) {
+  const std::string url = base_from(value, alias);
+  const bool is_bare = provider.usual_path == gateway::without_repeated_base &&
+                       provider.official.starts_with(url + '/');
+  return is_bare ? std::string(provider.official) : url;
+}
+
+/// The upstreams of the gateway around this one, as variables_for() has written them.
+Upstreams outer_upstreams() {
+  Upstreams all;
+  const std::string text = variable_value("RUNLOCK_OUTER_UPSTREAMS");
+  const Json listed = text.empty() ? Json::Object() : Json::parse(text, "RUNLOCK_OUTER_UPSTREAMS");
+  for (const auto& [name, one] : listed.object())
+    all[name] = {one["url"].string(), one["id"].string(), one["router"] == Json(true)};
+  return all;
 }
 
 [[noreturn]] void fail_to_choose(const std::string& name, const std::string& conflict) {
@@ -64,10 +63,10 @@ std::string url_in_variables(const std::string& name, const Provider& provider) 
   for (const Alias& alias : provider.aliases) {
     const std::string value = variable_value(alias.variable);
     if (value.empty()) continue;
-    if (first != nullptr && base_from(value, alias) != url) {
+    if (first != nullptr && url_by(value, alias, provider) != url) {
       fail_to_choose(name, fmt::format("{} and {} name different URLs", first, alias.variable));
     }
-    url = base_from(value, alias);
+    url = url_by(value, alias, provider);
     first = alias.variable;
   }
   return url;
@@ -79,7 +78,7 @@ void refuse_other_in_dotenv(const std::string& name, const Provider& provider,
     std::map<std::string, std::string> values = dotenv_in(path);
     for (const Alias& alias : provider.aliases) {
       const std::string& value = values[alias.variable];
-      if (value.empty() || base_from(value, alias) == url) continue;
+      if (value.empty() || url_by(value, alias, provider) == url) continue;
       fail_to_choose(name,
                      fmt::format("{} sets {} to {}, and the gateway would use {}", shown_path(path),
                                  alias.variable, shown_url(value), shown_url(url)));
@@ -96,13 +95,9 @@ bool is_private(const Url& url) {
 
 /// The hosts at which a model's name is the provider's own, and means the same for every account.
 bool is_known_provider(const Url& url) {
-  static const RE2 hosts(
-      R"(openrouter\.ai)"
-      R"(|api\.(?:groq\.com|together\.(?:ai|xyz)|fireworks\.ai|mistral\.ai|deepseek\.com|x\.ai|cohere\.(?:ai|com)))");
-  return RE2::FullMatch(url.host, hosts) ||
-         std::ranges::any_of(providers(), [&](const Provider& provider) {
-           return !provider.hosts.empty() && RE2::FullMatch(url.host, RE2(provider.hosts));
-         });
+  return std::ranges::any_of(providers(), [&](const Provider& provider) {
+    return gateway::is_host_of(provider, url.host);
+  });
 }
 
 void require_usable(const std::string& name, const Upstream& upstream) {
@@ -117,6 +112,8 @@ void require_usable(const std::string& name, const Upstream& upstream) {
   if (upstream.url.find_first_of("?#") != std::string::npos) {
     fail(ErrorCode::bad_input, "the URL of the upstream {} must end before any ? or #", name);
   }
+  const Provider* own = provider_named(name);
+  if (own != nullptr && upstream.url == own->official) return;
   if (is_known_provider(Url(upstream.url)) || !upstream.id.empty()) return;
   const bool is_local = is_private(Url(upstream.url));
   const std::string url = printable(shown_url(upstream.url));
@@ -129,8 +126,17 @@ void require_usable(const std::string& name, const Upstream& upstream) {
 
 }  // namespace
 
-Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::path>& dotenv) {
+Upstreams choose_upstreams(const GatewayOptions& options) {
   Upstreams chosen = options.upstreams;
+  // Inside another run, the variables point at its gateway, so its own upstreams take their place.
+  if (!options.outer_gateway.empty()) {
+    for (const auto& [name, outer] : outer_upstreams()) {
+      Upstream& own = chosen[name];
+      if (own.url.empty())
+        own = {outer.url, own.id.empty() ? outer.id : own.id, own.is_router || outer.is_router};
+      if (own.id.empty() && own.url == outer.url) own.id = outer.id.empty() ? outer.url : outer.id;
+    }
+  }
   for (const auto& [name, upstream] : options.default_upstreams) chosen[name];
   for (const Provider& provider : providers()) chosen[provider.name];
   for (auto& [name, upstream] : chosen) {
@@ -143,7 +149,8 @@ Upstreams choose_upstreams(const GatewayOptions& options, const std::vector<fs::
     if (upstream.url.empty() && provider != nullptr && provider->follows_variables) {
       upstream.url = url_in_variables(name, *provider);
       if (upstream.url.empty() && usual.url.empty()) upstream.url = provider->official;
-      if (!upstream.url.empty()) refuse_other_in_dotenv(name, *provider, upstream.url, dotenv);
+      if (!upstream.url.empty())
+        refuse_other_in_dotenv(name, *provider, upstream.url, options.dotenv);
     }
     if (upstream.url.empty()) upstream.url = base_from(usual.url);
     // An id says what one URL serves. One that came without its URL must not follow the user's
@@ -172,34 +179,33 @@ std::string identity_of(const Upstream& upstream) {
       .hex();
 }
 
+std::string gateway::variable_prefix(std::string name) {
+  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return name;
+}
+
 std::map<std::string, std::string> gateway::variables_for(const std::string& url,
-                                                          const Upstreams& upstreams,
-                                                          bool must_not_spend) {
+                                                          const Upstreams& upstreams) {
   std::map<std::string, std::string> variables{{"RUNLOCK_GATEWAY", url}};
-  const std::string dummy = "runlock-must-not-spend";
+  Json::Object listed;
   for (const auto& [name, upstream] : upstreams) {
     const std::string base = fmt::format("{}/{}", url, name);
     variables["RUNLOCK_UPSTREAMS"] += fmt::format("{}={} ", name, identity_of(upstream));
+    listed[name] = Json::Object{{"url", as_utf8(shown_url(upstream.url))},
+                                {"id", as_utf8(upstream.id)},
+                                {"router", upstream.is_router}};
     const Provider* provider = provider_named(name);
-    if (provider != nullptr) {
-      for (const Alias& alias : provider->aliases) {
-        if (alias.is_host && variable_value(alias.variable).empty()) continue;
-        variables[alias.variable] = alias.is_host ? "" : base + std::string(alias.suffix);
-      }
-      if (must_not_spend) variables[provider->keys[0]] = dummy;
+    if (provider == nullptr) {
+      // Inspect and LiteLLM each have a rule for the variables of any other provider.
+      variables[variable_prefix(name) + "_BASE_URL"] =
+          variables[variable_prefix(name) + "_API_BASE"] = base;
       continue;
     }
-    // Inspect and LiteLLM each have a rule for the variables of any other provider.
-    std::string prefix = name;
-    for (char& c : prefix) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
-    variables[prefix + "_BASE_URL"] = variables[prefix + "_API_BASE"] = base;
-    if (must_not_spend) variables[prefix + "_API_KEY"] = dummy;
+    for (const Alias& alias : provider->aliases)
+      variables[alias.variable] =
+          alias.whole_url.empty() ? base + std::string(alias.suffix) : std::string(1, '\0');
   }
-  for (const Provider& provider : providers()) {
-    for (const char* key : provider.keys) {
-      if (must_not_spend && !variable_value(key).empty()) variables[key] = dummy;
-    }
-  }
+  variables["RUNLOCK_OUTER_UPSTREAMS"] = Json(std::move(listed)).dump();
   // Clients send even loopback through a proxy, and the lower-case name goes first where both are
   // set.
   std::string direct = variable_value("no_proxy");

@@ -4,9 +4,10 @@
 
 namespace runlock::gateway {
 
-/// The variables that send clients to the gateway at `url`. With `must_not_spend`, those of the
-/// providers' keys hold a dummy.
-std::map<std::string, std::string> variables_for(const std::string& url, const Upstreams& upstreams,
-                                                 bool must_not_spend);
+/// The variables that send clients to the gateway at `url`.
+std::map<std::string, std::string> variables_for(const std::string& url,
+                                                 const Upstreams& upstreams);
+/// How the variables of an upstream of the user's own begin, such as MY_SERVER for my-server.
+std::string variable_prefix(std::string name);
 
 }  // namespace runlock::gateway

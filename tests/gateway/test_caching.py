@@ -46,7 +46,7 @@ def test_each_format_is_passed_on_as_it_is_and_served_as_it_came(frozen, gateway
     tally = second.close()["gateway"]
     assert (tally["paid"], tally["served"], len(provider.calls)) == (0, len(CALLS), len(CALLS))
     assert second.err.endswith(
-        "0 calls paid, 13 served; spent 0.00, saved 0.26; no answer was fresh\n"
+        "0 calls paid, 13 served; spent $0.00, saved $0.26; no answer was fresh\n"
     )
 
 
@@ -327,7 +327,7 @@ def test_a_terminal_is_shown_the_calls_so_far(frozen, provider):
         words = ["runlock", "run", "--gateway", *upstreams(provider), "--", "sh", "-c", script]
         os.execvpe("runlock", words, os.environ | {"TERM": "xterm"})
     shown = b""
-    while b"1 call paid, 0 served\x1b[0m" not in shown:
+    while b"1 call paid, 0 served" not in shown:
         shown += os.read(terminal, 1000)
     os.write(terminal, b"\n")
     assert os.waitpid(child, 0)[1] == 0

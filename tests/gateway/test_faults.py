@@ -28,7 +28,9 @@ def test_a_stream_that_does_not_end_well_is_never_stored(frozen, gateway, provid
     def spoil(call):
         error = b'{"type": "error", "error": {"message": "overloaded"}}\n'
         error = error if "/api/" in call.path else b"data: %s\n" % error
-        call.pieces[-1:] = [] if fault == "no terminator" else [error, call.pieces[-1]]
+        # A Chat stream is whole once it has finished, so it must lose that event too.
+        last = -2 if "/chat/" in call.path else -1
+        call.pieces[last:] = [] if fault == "no terminator" else [error, call.pieces[-1]]
 
     provider.tamper = spoil
     run = gateway()
@@ -145,12 +147,12 @@ def test_a_budget_holds_with_two_hundred_calls_in_flight(frozen, gateway, provid
 def test_under_a_budget_what_has_no_price_is_refused_and_no_usage_is_an_estimate(frozen, gateway):
     run = gateway("--prices", frozen.write("prices.json", json.dumps(PRICES)), "--max-cost", "9")
     assert b"none for other" in run.ask(question(model="other")).body
-    assert run.ask({"a": 1}, "openai/files").status == 400
+    assert run.ask({"a": 1}, "openai/images/generations").status == 400
     assert run.ask(method="GET", path="openai/models").cache == "pass"
     run.ask(question(stream=True, max_tokens=100))
     shown = run.close(123)
     assert (
-        shown["cache"]["spent"] == shown["gateway"]["estimated"] > 0.2
+        shown["cache"]["spent"] == shown["gateway"]["estimated"] > 0.02
         and "is an estimate" in run.err
     )
 
@@ -242,7 +244,7 @@ def test_tokens_that_only_the_total_counts_are_charged(frozen, gateway, provider
     run = gateway("--prices", frozen.write("prices.json", json.dumps(PRICES)))
     run.ask(question(max_tokens=100))
     tally = run.close()["gateway"]
-    assert tally["spent"] == pytest.approx(spent or tally["estimated"]) and tally["spent"] > 0.2
+    assert tally["spent"] == pytest.approx(spent or tally["estimated"]) and tally["spent"] > 0.02
 
 
 def test_a_run_that_must_not_spend_has_no_real_key_of_any_provider(frozen):

@@ -116,3 +116,47 @@ def test_cache_key_prints_the_key_that_a_trial_stores(frozen):
     assert frozen("cache", "key", "--run", run, *at()).out.strip() == stored
     assert frozen("cache", "key", "--trial", "1", *at()).out.strip() == stored
     assert frozen("cache", "key", *at()).out.strip() != stored
+
+
+VERTEX = "/v1/projects/p/locations/%s/publishers/google/models/m:generateContent"
+
+
+@pytest.mark.parametrize(
+    "variable, path, host",
+    [
+        ("GOOGLE_VERTEX_BASE_URL", VERTEX % "us-east5", "us-east5-aiplatform.googleapis.com"),
+        ("GOOGLE_GEMINI_BASE_URL", VERTEX % "eu", "aiplatform.eu.rep.googleapis.com"),
+        ("GOOGLE_GEMINI_BASE_URL", VERTEX % "global", "aiplatform.googleapis.com"),
+        (
+            "GOOGLE_GEMINI_BASE_URL",
+            "/v1/models/m:generateContent",
+            "generativelanguage.googleapis.com",
+        ),
+        (
+            "ANTHROPIC_BEDROCK_BASE_URL",
+            "/model/m/invoke",
+            "bedrock-runtime.eu-west-1.amazonaws.com",
+        ),
+        ("ANTHROPIC_FOUNDRY_BASE_URL", "/v1/messages", "team.services.ai.azure.com"),
+        ("GROQ_BASE_URL", "/openai/v1/chat/completions", "api.groq.com"),
+    ],
+)
+def test_a_call_is_bound_for_the_host_of_its_region(frozen, provider, variable, path, host):
+    """The stand-in is the proxy, and opens no tunnel."""
+    provider.tamper = lambda call: vars(call).update(status=403)
+    env = {"AWS_REGION": "eu-west-1", "ANTHROPIC_FOUNDRY_RESOURCE": "team"}
+    env |= {name: provider.url for name in ("https_proxy", "HTTPS_PROXY")} | {
+        "no_proxy": "",
+        "NO_PROXY": "",
+    }
+    frozen(
+        "run",
+        "--gateway",
+        "--",
+        "sh",
+        "-c",
+        f"curl -s ${variable}{path} -d {{}}",
+        env=env,
+        status=123,
+    )
+    assert [(call.method, call.path) for call in provider.calls] == [("CONNECT", host + ":443")]

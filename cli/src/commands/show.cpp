@@ -63,6 +63,10 @@ void print_facts(const RunReport& run) {
     add("gateway", describe(*run.gateway));
     for (const auto& [asked, answered] : run.gateway->models)
       add("model", fmt::format("{} was answered by {}", asked, join(answered, ", ")));
+    for (const auto& [model, cost] : run.gateway->costs)
+      add("cost",
+          fmt::format("{}: {} paid; {}", model, count_of(cost.calls, "call"), describe(cost)));
+    add("prices", run.gateway->prices.empty() ? "none" : run.gateway->prices);
   }
   const auto add_some = [&](const char* name, const std::vector<std::string>& lines) {
     constexpr std::size_t most = 20;

@@ -110,9 +110,10 @@ std::optional<Refusal> Scheduler::reason_to_refuse(const Errand& errand) const {
   }
   if (max_cost_ && !errand.bound) {
     const bool is_unknown = errand.pass_reason == PassReason::unknown_endpoint;
-    return Refusal{"unpriced", fmt::format("--max-cost needs a price, and there is none for {}",
-                                           is_unknown ? "an endpoint that runlock does not know"
-                                                      : errand.model)};
+    return Refusal{
+        "unpriced",
+        fmt::format("--max-cost needs a price, and there is none for {}; give one with --prices",
+                    is_unknown ? "an endpoint that runlock does not know" : errand.model)};
   }
   switch (budget_.decide()) {
     case Budget::Decision::too_many_calls:

@@ -36,7 +36,7 @@ struct Ticket {
 };
 
 /// Why the answer to a call will not be stored.
-enum class PassReason { none, unknown_endpoint, outside_state };
+enum class PassReason { none, unknown_endpoint, outside_state, inner_run };
 
 /// The call to a provider that a miss needs.
 struct Errand {

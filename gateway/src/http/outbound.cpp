@@ -45,7 +45,8 @@ struct Outbound::Exchange {
       lines = curl().curl_slist_append(lines, line.c_str());
     };
     for (const auto& [name, value] : request.headers) {
-      if (is_hop_by_hop(name) || name == "accept-encoding" || name.starts_with("x-runlock-"))
+      if (is_hop_by_hop(name) || name == "accept-encoding" ||
+          (name.starts_with("x-runlock-") && name != "x-runlock-upstream"))
         continue;
       add(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
     }

@@ -96,6 +96,11 @@ void add_spending(Connection& c, const Event& event, double amount) {
 
 void derive_kind(Connection& c, const Event& event, const GatewayEvent& tally) {
   add_spending(c, event, tally.uncached);
+  c.run(
+      "INSERT INTO run_tallies VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run) DO UPDATE SET"
+      " estimated = max(estimated, ?2), unpriced = max(unpriced, ?3),"
+      " saved_by_tokens = max(saved_by_tokens, ?4)",
+      event.run, tally.estimated, tally.unpriced, tally.saved_by_tokens);
 }
 
 void derive_kind(Connection& c, const Event& event, const FindingEvent& found) {

@@ -112,10 +112,13 @@ Event read_event(const Query& row) {
 Event event_from(std::int64_t seq, std::string_view hash, std::string_view text) {
   Json stored = parse_event(seq, hash, text);
   Event event{{}, seq, std::string(hash), body_for(stored, seq)};
-  // A gateway's event in ledger format 2 lacks these counts.
+  // A gateway's event in ledger format 2 lacks these members.
   if (event.as<GatewayEvent>() != nullptr && stored["body"].is_object()) {
-    for (const char* count : {"rejected", "unanswered"})
-      stored.object()["body"].object().try_emplace(count, 0);
+    stored.object()["body"].object().merge(Json::Object{{"rejected", 0},
+                                                        {"unanswered", 0},
+                                                        {"saved_by_tokens", 0.0},
+                                                        {"costs", Json::Object()},
+                                                        {"prices", ""}});
   }
   try {
     decode<Envelope>(stored, event);

@@ -232,8 +232,10 @@ RUNLOCK_JSON(FindingEvent, (), findings)
 struct GatewayEvent : OfRun, GatewayTally {
   static constexpr std::string_view kind = "gateway";
 };
+RUNLOCK_JSON(ModelCost, (), calls, spent, estimated, unpriced, saved)
 RUNLOCK_JSON(GatewayTally, (), paid, served, passed, refused, models, input_tokens, output_tokens,
-             spent, saved, estimated, uncached, unpriced, rejected, unanswered)
+             spent, saved, estimated, uncached, unpriced, rejected, unanswered, saved_by_tokens,
+             costs, prices)
 RUNLOCK_JSON(GatewayEvent, (GatewayTally))
 
 struct VouchEvent : OfRun {

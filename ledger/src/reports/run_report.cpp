@@ -196,6 +196,7 @@ RunReport report_from_events(Connection& connection, const std::string& run) {
   count_cache_use(connection, run, report.cache);
   if (report.cache.spent == 0) report.cache.spent = cost_of_entries(connection, run);
   if (report.gateway) report.cache.spent += report.gateway->uncached;
+  if (report.gateway) report.cache.saved += report.gateway->saved_by_tokens;
   report.refusals = refusals_of(connection, run);
   return report;
 }

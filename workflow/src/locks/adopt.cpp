@@ -72,7 +72,6 @@ store = ["files"]                  # add "requests" to keep each prompt beside i
 
 [run]                              # defaults for `runlock run`
 # gateway = true
-# prices = "prices.json"
 # max_cost = 20
 # outputs = ["results/*.json"]
 # metrics = "results/summary.json"

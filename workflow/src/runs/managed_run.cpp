@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <runlock/internal/text.hpp>
 #include <runlock/workflow/check.hpp>
 
@@ -35,11 +36,24 @@ void warn_of_other_locks(const Ledger& ledger, const Run& replay, const Notify& 
   }
 }
 
-std::string amount(double cost) {
-  return cost == 0 || cost >= 0.1 ? fmt::format("{:.2f}", cost) : fmt::format("{:.3g}", cost);
+std::string dollars(double cost) {
+  if (cost == 0 || cost >= 0.1) return fmt::format("${:.2f}", cost);
+  return fmt::format("${:.{}f}", cost,
+                     std::min(9, 1 - static_cast<int>(std::floor(std::log10(cost)))));
 }
 
 }  // namespace
+
+std::string describe(const ModelCost& cost) {
+  const std::string unknown =
+      fmt::format("the cost of {} is unknown", count_of(cost.unpriced, "call"));
+  if (cost.spent == 0 && cost.saved == 0 && cost.unpriced > 0) return unknown;
+  const std::string estimate =
+      cost.estimated > 0 ? fmt::format(" (of which {} is an estimate)", dollars(cost.estimated))
+                         : "";
+  return fmt::format("spent {}{}, saved {}{}", dollars(cost.spent), estimate, dollars(cost.saved),
+                     cost.unpriced > 0 ? ", and " + unknown : "");
+}
 
 std::string describe(const GatewayTally& tally) {
   std::string text = fmt::format("{} paid, {} served", count_of(tally.paid, "call"), tally.served);
@@ -47,14 +61,9 @@ std::string describe(const GatewayTally& tally) {
   if (tally.rejected > 0) text += fmt::format(", {} rejected by the provider", tally.rejected);
   if (tally.unanswered > 0) text += fmt::format(", {} unanswered", tally.unanswered);
   if (tally.refused > 0) text += fmt::format(", {} refused", tally.refused);
-  if (tally.spent > 0 || tally.saved > 0) {
-    const std::string estimate =
-        tally.estimated > 0 ? fmt::format(" (of which {} is an estimate)", amount(tally.estimated))
-                            : "";
-    text +=
-        fmt::format("; spent {}{}, saved {}", amount(tally.spent), estimate, amount(tally.saved));
-    if (tally.unpriced > 0) text += fmt::format(", and {} had no price", tally.unpriced);
-  }
+  if (tally.spent > 0 || tally.saved > 0 || tally.unpriced > 0)
+    text += "; " + describe(ModelCost{tally.paid, tally.spent, tally.estimated, tally.unpriced,
+                                      tally.saved});
   return text;
 }
 

@@ -43,7 +43,7 @@ void refuse_gateway_settings(const Settings& given) {
 }
 
 GatewayOptions gateway_options_for(const Settings& settings, const Project& project,
-                                   const fs::path& root) {
+                                   const fs::path& root, bool is_inside) {
   const std::vector<std::string> ignored = settings.texts("ignore_fields");
   GatewayOptions options{.prices = settings.path("prices"),
                          .max_cost = settings.number("max_cost"),
@@ -58,14 +58,12 @@ GatewayOptions gateway_options_for(const Settings& settings, const Project& proj
   for (const auto& [name, url] : project.upstream_urls)
     options.default_upstreams[name] = {url, project.upstream_ids.at(name),
                                        project.routers.contains(name)};
-  if (options.max_cost && options.prices.empty()) {
-    fail(ErrorCode::bad_input,
-         "--max-cost needs to know what calls cost; name a price file with --prices");
-  }
-  check_prices(options.prices);
+  check_prices(options.prices, options.max_cost.has_value());
   check_ignored_fields(options.ignored_fields);
-  options.upstreams =
-      choose_upstreams(options, {".env", root / ".env", project.directory / ".env"});
+  options.dotenv = {".env", root / ".env", project.directory / ".env"};
+  const char* outer = std::getenv("RUNLOCK_GATEWAY");
+  if (is_inside && outer != nullptr) options.outer_gateway = outer;
+  options.upstreams = choose_upstreams(options);
   return options;
 }
 
@@ -109,7 +107,7 @@ RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const 
 ServicePlan::ServicePlan(const RunRequest& request, const Project& project, const fs::path& root) {
   const Settings settings = request.settings.over(project.settings, !request.outer);
   if (settings.has("gateway")) {
-    gateway = gateway_options_for(settings, project, root);
+    gateway = gateway_options_for(settings, project, root, request.outer.has_value());
   } else {
     refuse_gateway_settings(request.settings);
   }

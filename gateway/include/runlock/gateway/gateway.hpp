@@ -30,7 +30,7 @@ struct GatewayOptions {
   /// These go before the providers' variables, which go before `default_upstreams`.
   Upstreams upstreams;
   Upstreams default_upstreams;
-  /// A file in the format of LiteLLM's prices; empty for none.
+  /// A file in the format of LiteLLM's prices, which lies over the built-in ones; empty for none.
   std::filesystem::path prices;
   std::optional<double> max_cost;
   std::optional<std::uint64_t> max_calls;
@@ -40,12 +40,15 @@ struct GatewayOptions {
   bool caches_outside_state = false;
   /// Another of this machine's IPv4 addresses lets other machines call, without encryption.
   std::string address = "127.0.0.1";
+  /// The files in which a harness might find a base URL or a key.
+  std::vector<std::filesystem::path> dotenv;
+  /// The address of the gateway of a run around this one. Every call then goes through that, and
+  /// counts against its limits.
+  std::string outer_gateway;
 };
 
 /// The upstreams that a gateway would have. Throws where the user must choose, or give an id.
-/// `dotenv` names files in which a harness might find a base URL.
-Upstreams choose_upstreams(const GatewayOptions& options,
-                           const std::vector<std::filesystem::path>& dotenv);
+Upstreams choose_upstreams(const GatewayOptions& options);
 
 /// An HTTP server on loopback, in front of a run's cache. It serves from threads of its own.
 class Gateway {
@@ -60,7 +63,8 @@ class Gateway {
   /// `unit` that is not empty has samples of its own.
   [[nodiscard]] std::string url(std::string_view unit = {}) const;
   [[nodiscard]] const Upstreams& upstreams() const;
-  /// The variables that point a harness's clients here.
+  /// The variables that point a harness's clients here. Under a limit they also hold stand-ins for
+  /// the providers' keys. One whose value is a lone NUL must be unset.
   [[nodiscard]] std::map<std::string, std::string> environment(std::string_view unit = {}) const;
   [[nodiscard]] GatewayTally tally() const;
 
@@ -72,8 +76,9 @@ class Gateway {
   std::unique_ptr<State> state_;
 };
 
-/// Throws unless a price file can be read.
-void check_prices(const std::filesystem::path& path);
+/// Throws unless a price file can be read. With `are_needed`, it also throws if no file is named
+/// and this build has no prices.
+void check_prices(const std::filesystem::path& path, bool are_needed);
 /// Throws for a field that carries the prompt or names the model.
 void check_ignored_fields(const std::set<std::string>& fields);
 

@@ -127,6 +127,17 @@ struct Observations {
   std::map<std::string, std::vector<std::string>> written_with;
 };
 
+/// The money of one model's calls, in US dollars.
+struct ModelCost {
+  std::uint64_t calls = 0;
+  double spent = 0;
+  /// The part of `spent` that is an estimate.
+  double estimated = 0;
+  /// The calls that `spent` leaves out, for want of a price.
+  std::uint64_t unpriced = 0;
+  double saved = 0;
+};
+
 /// The calls that have come to a run's gateway so far.
 struct GatewayTally {
   std::uint64_t paid = 0;
@@ -148,6 +159,12 @@ struct GatewayTally {
   std::uint64_t rejected = 0;
   /// The requests that failed and have not been tried again.
   std::uint64_t unanswered = 0;
+  /// The part of `saved` that is worked out from tokens, because those entries have no cost.
+  double saved_by_tokens = 0;
+  /// By the model that answered.
+  std::map<std::string, ModelCost> costs;
+  /// Where the prices came from, such as "built in, of 2026-01-31". It is empty if there were none.
+  std::string prices;
 };
 
 /// A recorded check, and the run's attribution after it.

@@ -77,7 +77,9 @@ class ManagedRun {
   int owner_;
 };
 
-/// Such as "12 calls paid (0.31), 488 served (12.60 saved)".
+/// Such as "spent $0.31, saved $12.60".
+std::string describe(const ModelCost& cost);
+/// Such as "12 calls paid, 488 served; spent $0.31, saved $12.60".
 std::string describe(const GatewayTally& tally);
 
 struct CommandRequest {

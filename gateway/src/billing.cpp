@@ -1,0 +1,103 @@
+#include "billing.hpp"
+
+#include <cmath>
+
+namespace runlock::gateway {
+namespace {
+
+/// No token is shorter than a byte, and a provider adds some of its own, as to describe tools. An
+/// image is counted by its pixels, of which a few bytes can hold many.
+double most_input_tokens(const std::string& body) {
+  double images = 0;
+  for (const std::string_view mark : {"data:image", "\"image/"}) {
+    for (auto at = body.find(mark); at != std::string::npos; at = body.find(mark, at + 1)) ++images;
+  }
+  const double overhead = body.find("\"tools\"") == std::string::npos ? 0 : 1000;
+  return static_cast<double>(body.size()) + overhead + 50'000 * images;
+}
+
+Pricing pricing_at(const std::string& upstream) {
+  const Provider* provider = provider_named(upstream);
+  return provider == nullptr ? Pricing::by_answer : provider->pricing;
+}
+
+/// Ordinary text has about this many bytes for each token.
+constexpr double bytes_of_a_token = 4;
+
+}  // namespace
+
+Extent Cashier::extent_of(const Call& call, const Json& body, bool rests_on_outside) {
+  return {rests_on_outside ? std::nullopt : std::optional(most_input_tokens(call.request.body)),
+          call.format->bound(body), call.request.body.size()};
+}
+
+const Price* Cashier::price_of(const Call& call, const std::string& answered) {
+  const Price* as_asked = prices_.find(call.upstream, call.measurement.model);
+  const Price* as_answered = prices_.find(call.upstream, answered);
+  if (as_asked == nullptr || as_answered == nullptr)
+    return as_asked == nullptr ? as_answered : as_asked;
+  // The user's own price for a name holds for that name's snapshots too, such as NAME-2026-01-31.
+  const bool is_users = as_asked->is_from_file() && !as_answered->is_from_file() &&
+                        answered.starts_with(call.measurement.model + "-20");
+  return is_users || pricing_at(call.upstream) == Pricing::by_request ? as_asked : as_answered;
+}
+
+std::optional<double> Cashier::bound(const Call& call, const Extent& extent) {
+  const std::string& asked = call.measurement.model;
+  const std::set<std::string>& seen = answering_[{call.upstream, asked}];
+  const Price* price = price_of(call, seen.empty() ? "" : *seen.begin());
+  // Any model may answer a router, and a deployment until it has shown which one it is.
+  const auto upstream = options_.upstreams.find(call.upstream);
+  const bool is_router = (upstream != options_.upstreams.end() && upstream->second.is_router) ||
+                         asked.ends_with("router") || asked.ends_with("/auto") || seen.size() > 1;
+  const bool is_unseen =
+      pricing_at(call.upstream) == Pricing::by_deployment && (seen.empty() || price == nullptr);
+  if (options_.max_cost && (is_router || is_unseen)) price = &prices_.dearest();
+  return price == nullptr ? std::nullopt
+                          : std::optional(price->bound(extent.input_tokens, extent.output));
+}
+
+std::optional<Bill> Cashier::bill(const Relay& relay, const Extent& extent,
+                                  std::optional<double> reserved) {
+  const Call& call = relay.call();
+  if (!call.may_cost() || relay.billing() != Billing::may_be_billed) return std::nullopt;
+  const AnswerReader* reader = relay.reader();
+  Answer answer = reader == nullptr ? Answer() : reader->answer();
+  const double shown = reader == nullptr ? 0 : reader->text_bytes();
+  if (answer.has_failed && !answer.tokens && shown == 0) return std::nullopt;
+  Bill bill{answer.model.empty() ? call.measurement.model : answer.model};
+  if (bill.model.empty()) bill.model = "other endpoints";
+  if (!answer.model.empty() && answer.model != call.measurement.model)
+    answering_[{call.upstream, call.measurement.model}].insert(answer.model);
+  if (!call.surcharge.empty()) answer.surcharges.insert(call.surcharge);
+  const Price* price = call.format == nullptr ? nullptr : price_of(call, answer.model);
+  bill.charge = reserved.value_or(0);
+  if (answer.reported_cost) {
+    bill.cost = bill.charge = *answer.reported_cost;
+  } else if (price != nullptr && answer.is_complete && answer.tokens &&
+             !answer.lacks_output_count) {
+    bill.cost = bill.charge = price->cost_of(*answer.tokens, answer);
+    // What a search costs depends on more than an answer says.
+    bill.is_estimate = answer.searches > 0;
+  } else if (price != nullptr) {
+    Tokens tokens = answer.tokens.value_or(
+        Tokens{.input = std::ceil(static_cast<double>(extent.bytes) / bytes_of_a_token)});
+    tokens.output = std::max(tokens.output, std::ceil(shown / bytes_of_a_token));
+    bill.cost = price->cost_of(tokens, answer);
+    bill.is_estimate = true;
+    // A model may have reasoned unseen, or written on after the gateway stopped listening.
+    OutputBound most = extent.output;
+    if (answer.is_complete && !price->may_reason() &&
+        shown < most.tokens.value_or(INFINITY) * most.answers)
+      most = {shown, 1, most.names_tier};
+    bill.charge = price->bound(extent.input_tokens, most);
+  }
+  return bill;
+}
+
+double Cashier::worth(const Call& call, const std::string& answered, const Tokens& tokens) {
+  const Price* price = price_of(call, answered);
+  return price == nullptr ? 0 : price->cost_of(tokens, {});
+}
+
+}  // namespace runlock::gateway
