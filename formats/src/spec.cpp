@@ -67,7 +67,8 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   const Form top(*root, reporter, "the spec",
                  {"instrument", "version", "provisional", "files", "dimensions", "observe",
                   "follow_links", "reuse"});
-  Spec spec{top.required_text("instrument"), top.required_text("version"),
+  Spec spec{top.required_text("instrument"),
+            top.find("version") == nullptr ? "" : top.required_text("version"),
             std::string(trim(top.text("provisional")))};
   const yaml::Node* files = top.find("files");
   if (files == nullptr || (files->is_sequence() && files->items.empty())) {
@@ -111,7 +112,9 @@ std::optional<std::string> stale_lock_warning(const FrozenLock& frozen) {
                        one.provisional.empty() ? "" : " (provisional)");
   };
   try {
-    const std::string wanted = names(parse_spec(read_file(path, limits::extractor_bytes), "spec"));
+    Spec spec = parse_spec(read_file(path, limits::extractor_bytes), "spec");
+    if (spec.version.empty()) spec.version = frozen.lock->version;
+    const std::string wanted = names(spec);
     if (wanted == names(*frozen.lock)) return std::nullopt;
     return printable(fmt::format("{} says {}, but its lock is {}; run `runlock freeze`",
                                  shown_path(path), wanted, names(*frozen.lock)));

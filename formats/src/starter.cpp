@@ -1,23 +1,51 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <runlock/internal/lock_files.hpp>
 #include <set>
 
 #include "runlock/internal/adoption.hpp"
 #include "runlock/internal/file.hpp"
+#include "runlock/internal/git.hpp"
 #include "runlock/internal/text.hpp"
 #include "spec_writing.hpp"
 
 namespace runlock {
 namespace {
 
-/// What runs write, and what tools keep: locking these would refuse the second run.
-bool is_output_or_tooling(const std::string& name) {
-  static const std::set<std::string> names{
-      "__pycache__", "anchors",      "build", "dist",   "env",     "logs",
-      "mlruns",      "node_modules", "out",   "output", "outputs", "results",
-      "runs",        "target",       "tmp",   "venv",   "wandb",   "instrument"};
+/// Why `init` leaves a file or a directory out of the spec; empty if it locks it.
+std::string_view reason_to_leave_out(const fs::path& path) {
+  static const RE2 made(
+      "(?i)anchors|build|dist|logs?|mlruns|out|outputs?|results?|runs|target|tmp|wandb");
+  static const RE2 result(
+      R"((?i).*\.(?:log|eval|bundle|runlock)|(?:.*[-_.])?(?:results?|scores?|metrics|outputs?|report)(?:[-_.].*)?\.(?:jsonl?|[ct]sv|html))",
+      RE2::Latin1);
+  static const RE2 prose(
+      R"((?i)(?:readme|licen[cs]e|changelog|contributing|notice)(?:\.(?:md|rst|txt))?)");
+  const std::string name = path.filename();
+  std::error_code error;
+  if (fs::is_symlink(path, error)) return "a link";
+  if (names_directory(path)) {
+    if (path_exists(path / "pyvenv.cfg") || path_exists(path / "conda-meta") ||
+        name == "node_modules")
+      return "installed packages";
+    return RE2::FullMatch(name, made)  ? "runs write there"
+           : fs::is_empty(path, error) ? "it is empty"
+                                       : "";
+  }
+  if (!fs::is_regular_file(path, error)) return "not a file";
+  if (RE2::FullMatch(name, result)) return "a run may write it";
+  if (RE2::FullMatch(name, prose)) return "no run reads it";
+  return name.ends_with(".env") || name.ends_with(".pem") || name.ends_with(".key")
+             ? "it holds secrets"
+             : "";
+}
+
+/// Hidden files, litter and runlock's own files are left out without a word.
+bool is_beneath_notice(const std::string& name) {
   return name.starts_with('.') || name.ends_with(".lock.json") || name.ends_with(".sha256") ||
-         names.contains(lower_case(fs::path(name).stem().native())) || !is_utf8(name);
+         name == "instrument.yaml" || name == project_file_name ||
+         !litter_pattern_for(name).empty() || !is_utf8(name);
 }
 
 /// The role of a directory: the one its name suggests, else the commonest among its first files.
@@ -41,7 +69,7 @@ std::optional<Role> role_of_directory(const fs::path& directory) {
 std::string patterns_for(const fs::path& directory, bool sealed) {
   static const std::set<std::string> unwanted{".env",         ".venv",   "logs",    "mlruns",
                                               "node_modules", "outputs", "results", "wandb"};
-  std::set<std::string> found{".DS_Store", "*.swp", "*~"};
+  std::set<std::string> found{".DS_Store", "__pycache__", "*.swp", "*~"};
   int names = 0;
   std::error_code error;
   for (fs::recursive_directory_iterator item(directory, error), end;
@@ -66,12 +94,13 @@ std::string members_for(const fs::path& path, bool sealed) {
                      patterns_for(path, sealed));
 }
 
-std::string spec_with_rules(const fs::path& directory, const std::string& rules) {
+std::string spec_with_rules(const fs::path& directory, const std::string& rules,
+                            bool is_for_first_day) {
   const std::string name = as_utf8(real_path(directory).filename().native());
   return fmt::format(
-      R"(# The apparatus of an experiment. Review it, run `runlock freeze`, and commit all three files.
+      R"(# The apparatus of an experiment. Review it, and commit it together with its lock.
 instrument: {}
-version: v1                           # `runlock freeze --bump` sets a new one
+{}
 # provisional: rubric under review    # any text here blocks every run
 
 # A path is a file, a directory or a glob. Roles: harness-source, prompt-asset, dataset,
@@ -86,10 +115,14 @@ files:
 #   judge_model: {{env: JUDGE_MODEL}}
 
 # Lets a new version be served what an earlier one paid for through the gateway.
-# reuse:
-#   gateway: []
+{}
 )",
-      yaml_scalar(name.empty() ? "experiment" : name), rules);
+      yaml_scalar(name.empty() ? "experiment" : name),
+      is_for_first_day
+          ? "# version: v1                         # without a name, each version is named by its "
+            "content"
+          : "version: v1                           # `runlock freeze --bump` sets a new one",
+      rules, is_for_first_day ? "reuse:\n  gateway: []" : "# reuse:\n#   gateway: []");
 }
 
 }  // namespace
@@ -99,26 +132,29 @@ std::string starter_spec(const fs::path& directory) {
   std::error_code error;
   for (const auto& item : fs::directory_iterator(directory, error)) found.insert(item.path());
 
-  std::string rules;
-  std::string unsure;
+  std::vector<std::string> names;
   for (const fs::path& path : found) {
-    const std::string name = path.filename();
-    if (is_output_or_tooling(name)) continue;
+    if (!is_beneath_notice(path.filename())) names.push_back(path.filename());
+  }
+  const std::set<std::string> ignored = ignored_by_git(directory, names);
+  std::string rules;
+  std::string left_out;
+  for (const std::string& name : names) {
+    const fs::path path = directory / name;
+    const std::string_view reason =
+        ignored.contains(name) ? "git ignores it" : reason_to_leave_out(path);
     const bool is_directory = names_directory(path);
     const auto role = is_directory ? role_of_directory(path) : role_from_name(name);
     const bool sealed = is_directory && (role == Role::dataset || role == Role::prompt_asset);
     const std::string line =
         file_rule_line(role.value_or(Role::configuration), name, members_for(path, sealed));
-    if (role && !fs::is_symlink(path, error)) {
-      rules += line;
-    } else {
-      unsure += "  #" + line.substr(1);
-    }
+    if (reason.empty()) rules += line;
+    if (!reason.empty())
+      left_out += fmt::format("  #{}  # {}\n", line.substr(1, line.size() - 2), reason);
   }
   if (rules.empty()) rules = "  # - {role: harness-source, path: \"harness/**/*.py\"}\n";
-  if (!unsure.empty()) rules += "  # Also here; add those that can change a result:\n" + unsure;
-
-  return spec_with_rules(directory, rules);
+  if (!left_out.empty()) rules += "  # Left out; add any that can change a result:\n" + left_out;
+  return spec_with_rules(directory, rules, true);
 }
 
 std::string spec_for_files(const fs::path& directory, const std::vector<std::string>& files) {
@@ -126,7 +162,7 @@ std::string spec_for_files(const fs::path& directory, const std::vector<std::str
   for (const std::string& file : files) {
     rules += file_rule_line(role_from_name(file).value_or(Role::configuration), file);
   }
-  return spec_with_rules(directory, rules);
+  return spec_with_rules(directory, rules, false);
 }
 
 }  // namespace runlock

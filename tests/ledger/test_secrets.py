@@ -28,7 +28,7 @@ def test_a_file_with_a_secret_reaches_no_ledger_bundle_report_or_colleague(lab, 
     lab.sh("git", "init", "-q")
     lab.write("secrets.yaml", text).chmod(mode)
     lab.write("judge.py", "api_key = os.environ['KEY']\ntoken = tokens[0]\nf(api_key=args.api_key)")
-    for words in ("init", "init --project", "freeze", "run --sync shared -- true"):
+    for words in ("init", "freeze", "run --sync shared -- true"):
         lab(*words.split(), **env)
     lab("bundle", "last", "-o", "bundle")
     lab("report", "-o", "report.html")

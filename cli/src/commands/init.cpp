@@ -1,5 +1,6 @@
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/formats/project.hpp"
 #include "runlock/workflow/freeze.hpp"
 
 namespace runlock::cli {
@@ -24,9 +25,18 @@ int init(const Arguments& arguments) {
     say("runlock: the command read {}\n", count_of(files, "file"));
   } else {
     write_starter_spec(spec);
+    if (load_project().directory.empty()) {
+      const std::string project = write_project_file();
+      if (!arguments.has("--json")) print("wrote {}\n", project);
+    }
   }
   if (arguments.has("--json")) {
     print_json(Json::Object{{"spec", as_utf8(spec.native())}});
+  } else if (!arguments.has("SPEC") && !arguments.has("--trace")) {
+    print(
+        "wrote {}, which lists what is locked and what was left out\nReview it, then run `runlock "
+        "run --freeze -- YOUR COMMAND`.\n",
+        spec.native());
   } else {
     print("wrote {0}\nReview it, then run `runlock freeze{1}`.\n", printable(spec.native()),
           arguments.has("SPEC") ? ' ' + printable(spec.native()) : "");
@@ -45,7 +55,7 @@ Command init_command() {
       "--project",
       Options{{"SPEC", "", "the file to write; default: instrument.yaml"},
               {"--trace", "", "lock the files that the command reads"},
-              {"--project", "", "write runlock.toml, for the project's settings"}} +
+              {"--project", "", "write only runlock.toml, for the project's settings"}} +
           json_option(),
       init,
       true,

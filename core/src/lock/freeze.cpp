@@ -169,8 +169,8 @@ void learn_sizes(std::vector<Entry>& entries, const fs::path& root) {
 
 Draft draft_lock(const Spec& spec, const FreezeOptions& options) {
   Problems problems;
-  if (trim(spec.instrument).empty() || trim(spec.version).empty() || spec.files.empty()) {
-    problems.add("", "a spec needs an instrument, a version and at least one file");
+  if (trim(spec.instrument).empty() || spec.files.empty()) {
+    problems.add("", "a spec needs an instrument and at least one file");
   }
   return draft_lock(spec, options, problems);
 }
@@ -233,6 +233,8 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
   }
   problems.throw_if_any();
   for (const FileRule& rule : spec.files) warn_of_bytecode(rule, draft);
+  if (trim(lock.version).empty())
+    lock.version = Digest::of(lock_document(lock)).hex().substr(0, 12);
   return draft;
 }
 

@@ -67,11 +67,11 @@ fs::path write_project_file() {
   StagedFile(
       project_file_name,
       R"(# Commit this file. The ledger is kept beside it, and all git worktrees share that one.
-store = ["files"]                  # add "requests" to keep each prompt beside its answer
+store = ["files", "requests"]      # keep the text of each version, and each prompt
 # sync = "/shared/team/runlock"
 
 [run]                              # defaults for `runlock run`
-# gateway = true
+gateway = true                     # cache the calls to providers
 # max_cost = 20
 # outputs = ["results/*.json"]
 # metrics = "results/summary.json"

@@ -59,6 +59,11 @@ FreezeReport freeze_spec(const FreezeRequest& request, const Notify& notify) {
   FreezeOptions options = options_for(request);
   Draft draft = spec_draft(request, options, notify);
   const Lock& lock = draft.lock;
+  // Git still has both sides of a conflict, and neither describes the merged files.
+  const std::string before =
+      read_file_if_present(options.lock_path, limits::lock_bytes).value_or("");
+  if (before.starts_with("<<<<<<< ") || before.find("\n<<<<<<< ") != std::string::npos)
+    fs::remove(options.lock_path);
   if (load_project().stores_files)
     options.stored_files = files_to_store(lock, root_of(options), notify);
   const std::string summary = fmt::format(
@@ -74,6 +79,13 @@ FreezeReport bump_and_freeze(const FreezeRequest& request, const std::string& gi
   const std::string name = shown_path(request.spec);
   const std::string before = read_file(request.spec, limits::extractor_bytes);
   const Spec spec = parse_spec(before, name);
+  if (spec.version.empty() && given.empty()) return freeze_spec(request, notify);
+  if (spec.version.empty()) {
+    fail(ErrorCode::bad_input,
+         "{} has no version, so each is named by its content; to name this one, add the line "
+         "`version: {}`",
+         name, printable(given));
+  }
   std::string version = given.empty() ? next_version(spec.version) : given;
   // Another branch, or a colleague, may have taken the next number.
   const Ledger ledger = Ledger::create(request.ledger);
