@@ -44,7 +44,9 @@ const Price* Cashier::price_of(const Call& call, const std::string& answered) {
 
 std::optional<double> Cashier::bound(const Call& call, const Extent& extent) {
   const std::string& asked = call.measurement.model;
-  const std::set<std::string>& seen = answering_[{call.upstream, asked}];
+  std::set<std::string> seen = answering_[{call.upstream, asked}];
+  // A name that only repeats the request's says less than any other.
+  if (seen.size() > 1) seen.erase(asked);
   const Price* price = price_of(call, seen.empty() ? "" : *seen.begin());
   // Any model may answer a router, and a deployment until it has shown which one it is.
   const auto upstream = options_.upstreams.find(call.upstream);
@@ -67,7 +69,7 @@ std::optional<Bill> Cashier::bill(const Relay& relay, const Extent& extent,
   if (answer.has_failed && !answer.tokens && shown == 0) return std::nullopt;
   Bill bill{answer.model.empty() ? call.measurement.model : answer.model};
   if (bill.model.empty()) bill.model = "other endpoints";
-  if (!answer.model.empty() && answer.model != call.measurement.model)
+  if (!answer.model.empty())
     answering_[{call.upstream, call.measurement.model}].insert(answer.model);
   if (!call.surcharge.empty()) answer.surcharges.insert(call.surcharge);
   const Price* price = call.format == nullptr ? nullptr : price_of(call, answer.model);

@@ -5,7 +5,7 @@
 
 namespace runlock::gateway {
 
-/// The variables that a .env file sets. A value that refers to another is left as it is written.
+/// The variables that a .env file sets.
 std::map<std::string, std::string> dotenv_in(const fs::path& path);
 
 }  // namespace runlock::gateway

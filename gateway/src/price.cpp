@@ -90,7 +90,9 @@ double Price::cost_of(const Tokens& tokens, const Answer& answer) const {
     return rate(name, tokens.input, tier).value_or(otherwise);
   };
   const double input = of("input_cost_per_token", 0);
-  const double output = of("output_cost_per_token", 0);
+  // A model that draws has no rate for text, and whatever it writes counts as part of the image.
+  const double of_text = of("output_cost_per_token", 0);
+  const double output = of_text > 0 ? of_text : of("output_cost_per_image_token", 0);
   const double read =
       of("cache_read_input_token_cost", of("input_cost_per_token_cache_hit", input));
   const double written = of("cache_creation_input_token_cost", input);

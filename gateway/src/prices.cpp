@@ -69,7 +69,8 @@ const Price* Prices::find(const std::string& upstream, const std::string& model)
   const std::string_view provider =
       known == nullptr || known->price_prefix.empty() ? upstream : known->price_prefix;
   // A model that was fine-tuned is priced by what it was made from, as in ft:gpt-4o:team::id.
-  const std::string base = model.starts_with("ft:") ? model.substr(0, model.find(':', 3)) : model;
+  std::string base = model.starts_with("ft:") ? model.substr(0, model.find(':', 3)) : model;
+  if (known != nullptr && known->names_makers) base.erase(0, base.find('/') + 1);
   const std::array names{fmt::format("{}/{}", provider, model), model, base};
   for (const std::string& name : names) {
     if (const auto found = from_file_.find(name); found != from_file_.end()) return &found->second;

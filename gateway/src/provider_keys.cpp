@@ -24,6 +24,13 @@ ProviderKeys::ProviderKeys(const GatewayOptions& options, bool must_not_spend)
                             bool if_absent) {
     std::string real = variable_value(variable.c_str());
     if (real.empty()) real = in_files[variable];
+    if (!must_not_spend &&
+        (real.starts_with("encrypted:") || real.find("://") != std::string::npos)) {
+      fail(ErrorCode::bad_input,
+           "under a limit, runlock must hold the key in {}, which is encrypted or only refers to a "
+           "vault; start runlock through the tool that resolves it",
+           variable);
+    }
     // A run around this one has withheld it already, and its gateway puts it back.
     if (real.starts_with(start_of_stand_in) || (real.empty() && !if_absent)) return;
     stand_ins_[variable] = must_not_spend ? "runlock-must-not-spend"

@@ -145,8 +145,9 @@ Ending Relay::ending_of_answer() const {
   if (read.is_unreadable()) return Ending::unreadable;
   if (read.answer().is_complete)
     return read.answer().unknown_ending.empty() ? Ending::whole : Ending::unknown_ending;
-  return read.is_streamed() && !read.answer().is_terminated ? Ending::cut_short
-                                                            : Ending::unknown_shape;
+  return read.is_streamed() && !read.answer().is_terminated && !read.answer().has_unknown_piece
+             ? Ending::cut_short
+             : Ending::unknown_shape;
 }
 
 void Relay::abort(int status, std::string why) {

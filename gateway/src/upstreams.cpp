@@ -170,6 +170,9 @@ Upstreams choose_upstreams(const GatewayOptions& options) {
   for (auto& [name, upstream] : chosen) {
     require_usable(name, upstream);
     if (base_from(upstream.id) == upstream.url) upstream.id.clear();
+    const Provider* provider = provider_named(name);
+    if (provider != nullptr && upstream.url.ends_with(provider->stray_ending))
+      upstream.url.resize(upstream.url.size() - provider->stray_ending.size());
   }
   return chosen;
 }

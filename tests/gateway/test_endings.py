@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway import CHAT, chat_reply, question, replying, upstream_at
-from more_providers import amazon_event
+from more_providers import amazon_chunks, amazon_event
 
 MESSAGES = "anthropic/v1/messages"
 
@@ -131,3 +131,21 @@ def test_an_answer_that_an_earlier_release_should_not_have_stored_is_a_miss(
     for expected in (cache, "hit"):
         run = gateway()
         assert run.ask().cache == expected and run.close()
+
+
+def test_a_whole_stream_of_an_unknown_shape_is_not_cut(gateway, provider):
+    provider.tamper = lambda call: vars(call).update(
+        pieces=amazon_chunks(['data: {"generation": "a"}'])
+    )
+    run = gateway(*upstream_at("bedrock", provider))
+    assert run.ask(question(), "bedrock/model/meta.llama/invoke-with-response-stream").is_whole
+    assert run.close()["cache"]["written"] == 0 and "does not know" in run.err
+
+
+def test_anthropics_base_url_may_end_in_its_version(frozen, provider):
+    script = "curl -s $ANTHROPIC_BASE_URL/messages -d {}"
+    for _ in range(2):
+        frozen(
+            "run", "--gateway", *upstream_at("anthropic", provider, "/v1"), "--", "sh", "-c", script
+        )
+    assert [call.path for call in provider.calls] == ["/v1/messages"]

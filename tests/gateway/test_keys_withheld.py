@@ -25,7 +25,7 @@ KEYS = {
 @pytest.mark.parametrize("limit", ["--max-cost", "--max-calls"])
 @pytest.mark.parametrize("limit_is", ["alone", "outside", "inside"])
 def test_a_key_reaches_its_own_provider_and_nobody_else(frozen, provider, limit, limit_is):
-    frozen.write(".env", "ANTHROPIC_API_KEY='real-of-anthropic'\n")
+    frozen.write(".env", "MINE='of-anthropic'\nANTHROPIC_API_KEY=real-${MINE}\n")
     limited, other = [limit, "5"], ["--", "runlock", "run", "--gateway"]
     options = {"alone": limited, "outside": limited + other, "inside": other + limited}[limit_is]
     done = frozen(

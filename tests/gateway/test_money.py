@@ -1,4 +1,4 @@
-"""What calls cost, and budgets that hold. Rates come from the built-in prices unless a file has them."""
+"""What calls cost, and budgets that hold."""
 
 import json
 import random
@@ -261,3 +261,21 @@ def test_the_providers_own_bill_passes_the_budget_by_one_call_at_most(
     assert (
         (tally["spent"] == pytest.approx(sum(bills))) == (tally["estimated"] == 0) == bool(seed % 2)
     )
+
+
+def test_reasoning_that_a_requests_limit_does_not_cover_is_reserved(gateway, provider):
+    usage = {"prompt_tokens": 1, "completion_tokens": 16, "total_tokens": 2017}
+    provider.tamper = replying(chat_reply("grok-4.3", usage=usage))
+    run = gateway("--max-cost", "0.01", *upstream_at("xai", provider))
+    with ThreadPoolExecutor(30) as pool:
+        asked = [question(n, model="grok-4.3", max_tokens=16) for n in range(30)]
+        list(pool.map(lambda body: run.ask(body, "xai/chat/completions"), asked))
+    tally = run.close(123)["gateway"]
+    assert tally["spent"] - tally["spent"] / tally["paid"] < 0.01
+
+
+def test_a_dropped_call_to_openrouter_leaves_the_rest_of_the_budget(gateway, provider):
+    provider.tamper = lambda call: vars(call).update(cut_at=0 if call.number == 0 else None)
+    run = gateway("--max-cost", "1", *upstream_at("openrouter", provider))
+    asked = question(model="openai/gpt-4o-mini"), "openrouter/chat/completions"
+    assert [run.ask(*asked).status for _ in range(2)] == [502, 200] and run.close()

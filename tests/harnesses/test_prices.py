@@ -33,5 +33,4 @@ def test_every_model_and_kind_of_rate_costs_what_litellm_says(harness, provider)
         for n, case in enumerate(cases)
         if ours[n] != pytest.approx(case["cost"], rel=1e-3)
     }
-    print(len(cases), len(differing), *differing.items(), sep="\n")
-    assert len(cases) > 15_000 and len(differing) == 0
+    assert len(cases) > 15_000 and differing == {}

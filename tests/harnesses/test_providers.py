@@ -6,8 +6,29 @@ import pytest
 
 from recipes import IDS
 
-LITELLM = "groq/openai/gpt-oss-20b together_ai/openai/gpt-oss-120b mistral/codestral-latest deepseek/deepseek-chat xai/grok-4.3 openrouter/openai/gpt-4o fireworks_ai/accounts/fireworks/models/deepseek-v3 cohere_chat/command-a-03-2025".split()
-SDKS = "vertex_gemini vertex_anthropic interactions bedrock_anthropic bedrock_converse foundry groq together fireworks cohere agents".split()
+LITELLM = [
+    "groq/openai/gpt-oss-20b",
+    "together_ai/openai/gpt-oss-120b",
+    "mistral/codestral-latest",
+    "deepseek/deepseek-chat",
+    "xai/grok-4.3",
+    "openrouter/openai/gpt-4o",
+    "fireworks_ai/accounts/fireworks/models/deepseek-v3",
+    "cohere_chat/command-a-03-2025",
+]
+SDKS = [
+    "vertex_gemini",
+    "vertex_anthropic",
+    "interactions",
+    "bedrock_anthropic",
+    "bedrock_converse",
+    "foundry",
+    "groq",
+    "together",
+    "fireworks",
+    "cohere",
+    "agents",
+]
 COMMANDS = [f"python with_sdks.py {name}" for name in SDKS + [f"litellm {m}" for m in LITELLM]]
 #: Each upstream, with the path of its official URL and the variable of its key.
 UPSTREAMS = {

@@ -105,8 +105,8 @@ Json error(int status, const std::string& message) {
 }
 
 /// Vercel's AI SDK takes the base URL to end in /v1, and Anthropic's own SDK takes it not to.
-std::string usual_path(std::string_view url, std::string_view path) {
-  const bool lacks_version = path.starts_with("/messages") && !url.ends_with("/v1");
+std::string usual_path(std::string_view /*url*/, std::string_view path) {
+  const bool lacks_version = path.starts_with("/messages");
   return (lacks_version ? "/v1" : "") + std::string(path);
 }
 
@@ -115,6 +115,7 @@ Provider provider() {
   counting.is_free = true;
   return {.name = "anthropic",
           .official = "https://api.anthropic.com",
+          .stray_ending = "/v1",
           .hosts = R"(api\.anthropic\.com)",
           .aliases = {{"ANTHROPIC_BASE_URL"}, {"ANTHROPIC_API_BASE"}},
           .keys = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},

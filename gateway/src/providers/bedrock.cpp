@@ -1,5 +1,6 @@
 // Amazon Bedrock's Converse and InvokeModel, where each region has a host of its own.
 #include <algorithm>
+#include <array>
 
 #include "providers/provider.hpp"
 #include "providers/signature_v4.hpp"
@@ -38,7 +39,14 @@ void read_invoked(const Json& piece, bool is_streamed, Answer& answer) {
   if (piece["type"].is_string()) return messages.read(piece, is_streamed, answer);
   if (piece["choices"].is_array()) return chat.read(piece, is_streamed, answer);
   read_converse(piece, is_streamed, answer);
-  if (!piece["embedding"].is_array()) return;
+  if (!piece["embedding"].is_array()) {
+    const auto has = [&](const char* name) { return !piece[name].is_null(); };
+    answer.has_unknown_piece |=
+        std::ranges::none_of(std::array{"messageStart", "contentBlockStart", "contentBlockDelta",
+                                        "contentBlockStop", "messageStop", "metadata", "output"},
+                             has);
+    return;
+  }
   answer.tokens = {.input = count_in(piece["inputTextTokenCount"])};
   answer.is_complete = true;
 }

@@ -85,8 +85,12 @@ void read_response(const Json& piece, bool is_streamed, Answer& answer) {
 OutputBound bound(const Json& request) {
   const Json::Array& prompts = items_in(request["prompt"]);
   const bool has_several = !prompts.empty() && !prompts[0].is_integer();
-  return {greatest_of({&request["max_tokens"], &request["max_completion_tokens"],
-                       &request["max_output_tokens"]}),
+  // Grok's reasoning does not count against the request's limit, wherever the model is served.
+  const bool is_unlimited =
+      mentions(request["model"], {"grok"}) && !mentions(request["model"], {"non-reasoning"});
+  return {is_unlimited ? std::nullopt
+                       : greatest_of({&request["max_tokens"], &request["max_completion_tokens"],
+                                      &request["max_output_tokens"]}),
           greatest_of({&request["n"], &request["best_of"]}).value_or(1) *
               (has_several ? static_cast<double>(prompts.size()) : 1),
           request["service_tier"].is_string()};

@@ -9,6 +9,7 @@ Provider provider() {
           .hosts = R"(openrouter\.ai)",
           .aliases = {{"OPENROUTER_BASE_URL"}, {"OPENROUTER_API_BASE"}},
           .keys = {"OPENROUTER_API_KEY"},
+          .names_makers = true,
           .pricing = Pricing::by_deployment,
           .usual_path = without_repeated_base};
 }

@@ -68,6 +68,9 @@ struct Answer {
   bool has_failed = false;
   /// A reason for stopping that is known neither as good nor as a failure.
   std::string unknown_ending;
+  /// Set at an endpoint that serves many makers' formats, for a piece that is of none that is
+  /// known.
+  bool has_unknown_piece = false;
   /// Whether a stream has said that nothing follows.
   bool is_terminated = false;
   /// For a stream of several choices: those that have begun, and whether each has finished.
@@ -154,6 +157,8 @@ struct Provider {
   std::string name;
   /// Its base URL. It is empty for one that has no official host.
   std::string_view official;
+  /// An ending that some clients' base URLs have, and that belongs to each path instead.
+  std::string_view stray_ending;
   /// A regular expression for the hosts at which a model's name means the same for every account.
   std::string_view hosts;
   std::vector<Alias> aliases;
@@ -166,6 +171,8 @@ struct Provider {
   bool (*needs_dummy_key)() = nullptr;
   /// What LiteLLM's prices put before the names of its models, if that is not `name`.
   std::string_view price_prefix;
+  /// Whether its models are named MAKER/MODEL, and cost about what their makers charge.
+  bool names_makers = false;
   Pricing pricing = Pricing::by_answer;
   /// They are recognised at any upstream, since servers copy each other's. The first gives the
   /// shape of an error at an endpoint that is not known.

@@ -32,12 +32,22 @@ void prepare(HttpRequest& request) {
   request.target.replace(0, official.size(), base);
 }
 
+/// Anthropic's models answer in its own format, and those of most other makers in OpenAI's.
+void read_raw(const Json& piece, bool is_streamed, Answer& answer) {
+  static const Format messages = format_of(anthropic::provider(), "/v1/messages");
+  static const Format chat = format_of(openai::provider(), "/completions");
+  if (piece["type"].is_string()) return messages.read(piece, is_streamed, answer);
+  answer.has_unknown_piece |= piece.is_object() && !piece["choices"].is_array();
+  chat.read(piece, is_streamed, answer);
+}
+
 Provider provider() {
   const Provider like = google::provider();
   Format counting = format_of(anthropic::provider(), "/v1/messages/count_tokens");
   counting.endpoints = {"/count-tokens:rawPredict"};
   Format messages = format_of(anthropic::provider(), "/v1/messages");
   messages.endpoints = {":rawPredict", ":streamRawPredict"};
+  messages.read = read_raw;
   return {.name = "vertex",
           .official = official,
           .hosts = R"((?:[\w-]+-)?aiplatform(?:\.\w+\.rep)?\.googleapis\.com)",

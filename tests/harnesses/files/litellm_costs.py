@@ -1,4 +1,4 @@
-"""Prints seeded answers for every model that LiteLLM prices by the token, with its cost for each."""
+"""Prints seeded answers for every model that LiteLLM prices by the token, with their costs."""
 
 import json
 import random
