@@ -12,6 +12,8 @@ std::span<const Setting> run_settings() {
   constexpr std::string_view results = "Results";
   constexpr std::string_view checks = "Checks";
   static const std::vector<Setting> table{
+      {"freeze", "freeze", flag, "", first_day, not_in_file,
+       "freeze the files as they are now, instead of refusing a change"},
       {"gateway", "gateway", flag, "", first_day, outermost,
        "cache the command's calls to providers, through a server on loopback"},
       {"max_cost", "max-cost", number, "NUMBER", first_day, needs_gateway,
@@ -34,6 +36,8 @@ std::span<const Setting> run_settings() {
        "for a harness that asks only for the samples that run did not deliver"},
       {"ignore_fields", "ignore-field", list, "NAME", answers, adds | needs_gateway,
        "leave this member of a body, or this header, out of keys"},
+      {"volatile", "volatile", list, "PATTERN", answers, adds | needs_gateway,
+       "text in requests that varies and means nothing: uuid, or a regular expression"},
       {"cache_outside_state", "cache-outside-state", flag, "", answers, needs_gateway,
        "also cache requests with hosted tools, URLs or earlier turns"},
       {"sync", "sync", text, "DIR", answers, top_of_file | outermost,

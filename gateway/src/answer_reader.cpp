@@ -11,17 +11,19 @@ namespace runlock::gateway {
 namespace {
 
 /// The length of the texts in a piece of an answer, without those that only describe the piece.
-double bytes_of_text(const Json& value) {
+/// They are also added to `gathered`, if that is there.
+double bytes_of_text(const Json& value, std::optional<std::string>& gathered) {
   static const std::set<std::string_view> labels{
       "created_at", "error",      "event_id", "event_type",   "exception",          "finish_reason",
       "id",         "item_id",    "model",    "modelVersion", "obfuscation",        "object",
       "p",          "responseId", "role",     "service_tier", "system_fingerprint", "type"};
+  if (value.is_string() && gathered) *gathered += value.string();
   if (value.is_string()) return static_cast<double>(value.string().size());
   double bytes = 0;
-  for (const Json& item : items_in(value)) bytes += bytes_of_text(item);
+  for (const Json& item : items_in(value)) bytes += bytes_of_text(item, gathered);
   if (!value.is_object()) return bytes;
   for (const auto& [name, member] : value.object())
-    bytes += labels.contains(name) ? 0 : bytes_of_text(member);
+    bytes += labels.contains(name) ? 0 : bytes_of_text(member, gathered);
   return bytes;
 }
 
@@ -61,7 +63,7 @@ bool AnswerReader::take_json(std::string_view text, std::string_view wrapper) {
     return false;
   }
   if (!wrapper.empty()) piece = Json::Object{{std::string(wrapper), piece}};
-  if (!piece.is_string()) text_bytes_ += bytes_of_text(piece);
+  if (!piece.is_string()) text_bytes_ += bytes_of_text(piece, text_);
   if (framing_ != Framing::array || !piece.is_array())
     format_.read(piece, is_streamed() && framing_ != Framing::array, answer_);
   if (framing_ != Framing::array) return true;

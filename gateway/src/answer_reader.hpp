@@ -23,6 +23,9 @@ class AnswerReader {
   /// How much text the answer holds. No token is shorter than a byte, so it has shown no more
   /// tokens.
   [[nodiscard]] double text_bytes() const { return text_bytes_; }
+  /// From now on, text() has those texts in a row, which joins up the pieces of a stream.
+  void gather_text() { text_.emplace(); }
+  [[nodiscard]] std::string text() const { return text_.value_or(""); }
   /// Whether some of it was not JSON, so that nothing can be said of it.
   [[nodiscard]] bool is_unreadable() const { return is_unreadable_; }
 
@@ -42,6 +45,7 @@ class AnswerReader {
   std::string data_;
   Answer answer_;
   double text_bytes_ = 0;
+  std::optional<std::string> text_;
   bool is_terminated_ = false;
   bool is_unreadable_ = false;
 };

@@ -132,7 +132,9 @@ Measurement Call::place_of_rejection(std::int64_t number) const {
 }
 
 CallReader::CallReader(const Run& run, const GatewayOptions& options)
-    : options_(options), first_instrument_(run.locks().front().instrument()) {
+    : options_(options),
+      volatile_(options.volatile_patterns),
+      first_instrument_(run.locks().front().instrument()) {
   for (const std::string& name : options.ignored_fields)
     ignored_in_any_case_.insert(lower_case(name));
   for (const FrozenLock& frozen : std::span(run.locks()).subspan(1)) {
@@ -191,7 +193,7 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
     add_text(payload, "bytes", Digest::of(body).str());
     return payload + '}';
   }
-  add_member(payload, "body", "{");
+  std::string asked = "{";
   auto members = members_in_order(body, "the request's body");
   std::ranges::stable_sort(
       members, {}, [](const auto& member) -> auto& { return member.first; });
@@ -201,11 +203,12 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
     if (options_.ignored_fields.contains(name)) {
       ignored.insert(name);
     } else {
-      may_hold_secret(name, json) ? add_text(payload, name, Digest::of(json).str())
-                                  : add_member(payload, name, json);
+      may_hold_secret(name, json) ? add_text(asked, name, Digest::of(json).str())
+                                  : add_member(asked, name, json);
     }
   }
-  payload += '}';
+  call.volatile_values = volatile_.take_from(asked += '}');
+  add_member(payload, "body", asked);
   add_text(payload, "ignored", join({ignored.begin(), ignored.end()}, ","));
   return payload + '}';
 }

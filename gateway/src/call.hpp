@@ -5,6 +5,7 @@
 
 #include "http/message.hpp"
 #include "providers/provider.hpp"
+#include "volatile_values.hpp"
 
 namespace runlock::gateway {
 
@@ -30,6 +31,8 @@ struct Call {
   /// For a known endpoint. Its replicate is still to be chosen, unless `has_replicate`.
   Measurement measurement;
   bool has_replicate = false;
+  /// What its key has marks in place of, in their order.
+  std::vector<std::string> volatile_values;
   /// The upstream's URL, with which the target begins.
   std::string url;
   /// What multiplies the price at that target; empty if nothing does.
@@ -77,6 +80,7 @@ class CallReader {
   [[nodiscard]] std::string payload_of(Call& call, const Route& route, std::string_view body) const;
 
   const GatewayOptions& options_;
+  VolatileValues volatile_;
   std::string first_instrument_;
   std::vector<OtherLock> other_locks_;
   /// For headers and query parameters, in lower case.

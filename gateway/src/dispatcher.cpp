@@ -59,14 +59,17 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
   if (call.may_cost()) question.retry = call.identity_for_retries();
   if (call.format != nullptr && !call.is_from_inner_run) {
     question.request = Samples::identity_of(call.measurement);
+    question.variant = join(call.volatile_values, "\n");
     if (call.has_replicate) question.chosen = call.measurement.replicate;
-    call.measurement.accepts = [this, asked = call.measurement.model,
-                                format = call.format](std::string_view value) {
+    call.measurement.accepts = [this, asked = call.measurement.model, format = call.format,
+                                values = is_replay_
+                                             ? std::vector<std::string>()
+                                             : call.volatile_values](std::string_view value) {
       const bool is_pinned = !format->is_free && accounts_.pins(asked);
-      if (!is_pinned && StoredAnswer::is_marked_checked(value)) return true;
+      if (!is_pinned && values.empty() && StoredAnswer::is_marked_checked(value)) return true;
       const StoredAnswer stored = StoredAnswer::from(value);
       return (!is_pinned || accounts_.is_as_declared(asked, stored.model)) &&
-             !stored.tells_of_failure(*format);
+             !stored.tells_of_failure(*format) && stored.fits(values);
     };
   }
   const ClientId id{++arrivals_};

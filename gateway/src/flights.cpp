@@ -137,8 +137,9 @@ void Dispatcher::carry_out(const command::Store& order) {
   const Call& call = flight.relay->call();
   const AnswerReader& reader = *flight.relay->reader();
   const Flight::Settlement settlement = flight.settlement.value_or(Flight::Settlement());
-  const StoredAnswer stored{std::string(flight.relay->content_type()), flight.rests_on_outside,
-                            reader.answer().model, reader.answer().tokens, reader.body()};
+  StoredAnswer stored{std::string(flight.relay->content_type()), flight.rests_on_outside,
+                      reader.answer().model, reader.answer().tokens, reader.body()};
+  stored.note_repeats(*call.format, call.volatile_values);
   writer_.post([this, id = order.flight, wanted = call.measurement,
                 attempt = std::move(flight.attempt).value_or(Attempt()),
                 may_serve = settlement.is_model_as_declared,

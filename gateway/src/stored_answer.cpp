@@ -8,6 +8,7 @@ namespace runlock::gateway {
 
 std::string StoredAnswer::bytes(const std::vector<std::string>& credentials) const {
   Json::Object head{{"content_type", as_utf8(content_type)}, {"model", model}, {"checked", true}};
+  if (!repeated.empty()) head["repeated"] = repeated;
   if (status != 200) head["status"] = status;
   if (rests_on_outside) head["outside"] = true;
   if (tokens) {
@@ -19,7 +20,7 @@ std::string StoredAnswer::bytes(const std::vector<std::string>& credentials) con
   std::string text = Json(std::move(head)).dump().append("\n").append(body);
   for (const std::string& secret : credentials) {
     // What is given to a server that wants no key, such as "EMPTY", may be a word of the answer.
-    if (secret.size() < 16) continue;
+    if (secret.size() < 16 || secret == "sk-no-key-required") continue;
     for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + 3)) {
       text.replace(at, secret.size(), "***");
     }
@@ -40,7 +41,8 @@ StoredAnswer StoredAnswer::from(std::string_view bytes) {
           tokens,
           bytes.substr(end + 1),
           head["status"].is_integer() ? static_cast<int>(head["status"].integer()) : 200,
-          !head["checked"].is_null()};
+          !head["checked"].is_null(),
+          items_in(head["repeated"])};
 }
 
 bool StoredAnswer::tells_of_failure(const Format& format) const {
@@ -50,6 +52,25 @@ bool StoredAnswer::tells_of_failure(const Format& format) const {
   reader.end();
   return reader.answer().has_failed ||
          (reader.is_streamed() && reader.text_bytes() == 0 && !reader.answer().is_complete);
+}
+
+void StoredAnswer::note_repeats(const Format& format, const std::vector<std::string>& values) {
+  if (values.empty()) return;
+  AnswerReader reader(format, content_type);
+  reader.gather_text();
+  reader.feed(body);
+  reader.end();
+  const std::string text = lower_case(reader.text()) + '\n' + lower_case(body);
+  for (const std::string& value : values)
+    repeated.push_back(
+        text.find(lower_case(value)) == std::string::npos ? Json() : Json(Digest::of(value).str()));
+}
+
+bool StoredAnswer::fits(const std::vector<std::string>& values) const {
+  for (std::size_t i = 0; i < repeated.size() && i < values.size(); ++i) {
+    if (!repeated[i].is_null() && repeated[i] != Json(Digest::of(values[i]).str())) return false;
+  }
+  return true;
 }
 
 }  // namespace runlock::gateway

@@ -19,6 +19,8 @@ struct StoredAnswer {
   /// False for one that a release stored before it knew which endings are good, and which requests
   /// rest on outside state.
   bool is_checked = true;
+  /// For each volatile value of its request: its digest if the answer repeats it, and else null.
+  Json::Array repeated;
 
   /// Any of `credentials` that the provider has repeated is masked.
   [[nodiscard]] std::string bytes(const std::vector<std::string>& credentials) const;
@@ -28,6 +30,11 @@ struct StoredAnswer {
   static bool is_marked_checked(std::string_view bytes) {
     return bytes.substr(0, bytes.find('\n')).find(R"("checked":true)") != std::string_view::npos;
   }
+  /// Fills `repeated`.
+  void note_repeats(const Format& format, const std::vector<std::string>& values);
+  /// Whether a request with these volatile values has the same ones wherever the answer repeats
+  /// one.
+  [[nodiscard]] bool fits(const std::vector<std::string>& values) const;
   /// Whether it is one that was stored unchecked, and on which the provider had given up.
   [[nodiscard]] bool tells_of_failure(const Format& format) const;
 };

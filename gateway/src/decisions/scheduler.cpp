@@ -60,7 +60,9 @@ bool Scheduler::try_join(ClientId client, Commands& out) {
   if (listed == by_sample_.end()) return false;
   const FlightId id = listed->second;
   Flight& flight = flights_.at(id);
-  if (flight.phase == Phase::failing) return false;
+  if (flight.phase == Phase::failing ||
+      flight.ticket.question.variant != waiting.ticket.question.variant)
+    return false;
   // A client and then its retry have both waited for this call in vain, so it seems to hang.
   if (flight.left_early >= 2 && flight.clients.empty() && flight.phase != Phase::storing) {
     abort({id, client_left, "its clients left"}, out);

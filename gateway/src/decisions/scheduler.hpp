@@ -27,6 +27,9 @@ struct Question {
   std::optional<std::int64_t> chosen;
   /// What it has in common with a later try. It is absent if its failure would not matter.
   std::optional<Digest> retry;
+  /// Its volatile values. An answer may repeat those, so clients share a flight only if they are
+  /// equal.
+  std::string variant;
 };
 
 /// A question with the sample that it has been given.

@@ -49,6 +49,7 @@ GatewayOptions gateway_options_for(const Settings& settings, const Project& proj
                          .max_cost = settings.number("max_cost"),
                          .max_calls = settings.count("max_calls"),
                          .ignored_fields = {ignored.begin(), ignored.end()},
+                         .volatile_patterns = settings.texts("volatile"),
                          .caches_outside_state = settings.has("cache_outside_state")};
   if (settings.has("listen")) options.address = settings.text("listen");
   for (const auto& [name, url] : settings.pairs("upstreams")) options.upstreams[name].url = url;
@@ -59,6 +60,7 @@ GatewayOptions gateway_options_for(const Settings& settings, const Project& proj
     options.default_upstreams[name] = {url, project.upstream_ids.at(name),
                                        project.routers.contains(name)};
   check_prices(options.prices, options.max_cost.has_value());
+  check_volatile_patterns(options.volatile_patterns);
   check_ignored_fields(options.ignored_fields);
   options.dotenv = {".env", root / ".env", project.directory / ".env"};
   const char* outer = std::getenv("RUNLOCK_GATEWAY");

@@ -36,6 +36,8 @@ struct GatewayOptions {
   std::optional<std::uint64_t> max_calls;
   /// Top-level members of a body, headers and query parameters that are left out of keys.
   std::set<std::string> ignored_fields;
+  /// Text in a body that is left out of keys: "uuid", or a regular expression and its group.
+  std::vector<std::string> volatile_patterns;
   /// Also caches requests that rest on outside state, such as a web search.
   bool caches_outside_state = false;
   /// Another of this machine's IPv4 addresses lets other machines call, without encryption.
@@ -81,5 +83,8 @@ class Gateway {
 void check_prices(const std::filesystem::path& path, bool are_needed);
 /// Throws for a field that carries the prompt or names the model.
 void check_ignored_fields(const std::set<std::string>& fields);
+
+/// Throws for a pattern that is not valid, or that would take ordinary words for a volatile value.
+void check_volatile_patterns(const std::vector<std::string>& patterns);
 
 }  // namespace runlock

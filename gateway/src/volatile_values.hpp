@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace re2 {
+class RE2;
+}
+
+namespace runlock::gateway {
+
+/// Finds the text in a request that varies and means nothing, such as a session's id.
+class VolatileValues {
+ public:
+  /// Each is "uuid", or a regular expression whose group, or else whose match, is the value. Throws
+  /// for one that is not valid, or that would take ordinary words for a value.
+  explicit VolatileValues(const std::vector<std::string>& patterns);
+
+  /// Puts a mark in place of each value in canonical JSON, wherever it stands, and returns the
+  /// values. The marks are numbered by first appearance, and no JSON can hold one by itself.
+  std::vector<std::string> take_from(std::string& json) const;
+
+ private:
+  std::vector<std::shared_ptr<const re2::RE2>> patterns_;
+};
+
+}  // namespace runlock::gateway
