@@ -82,7 +82,7 @@ std::string overview_of(const std::vector<Command>& commands, const std::string&
   }
   return fmt::format(
       "usage: runlock COMMAND [OPTIONS]\n\n{}\n{}\n"
-      "Start with:  runlock init && runlock freeze && runlock run --gateway -- ./your-harness\n"
+      "Start with:  runlock init && runlock run --freeze -- ./your-harness\n"
       "`runlock COMMAND --help` gives its options and examples.\n\nExit status: {}\n",
       about, listed, exit_statuses);
 }

@@ -109,3 +109,20 @@ def test_inspect_samples_a_real_model_once(harness, monkeypatch):
     )
     assert first[0] == second[0] and len(set(first[0][1])) > 3
     assert (first[1]["paid"], second[1]["paid"], second[1]["served"]) == (9, 0, 9)
+
+
+@pytest.mark.parametrize("name", ["Inspect", "lm-eval", "promptfoo", "DSPy"])
+def test_two_commands_wrap_it_and_only_an_edited_judge_is_paid_again(harness, provider, name):
+    def paid(*more):
+        before = len(posts(provider))
+        command = RECIPES[name].replace("task.py", "graded.py")
+        done = harness("run", "--freeze", *IDS, *more, "--", "sh", "-c", command)
+        return len(posts(provider)) - before, scores(harness, name, done)
+
+    provider.text = lambda call: json.dumps({"answer": f"answer {call.number} GRADE: C"})
+    harness("init")
+    count, first = paid()
+    assert count > 0 and paid() == paid("--replay", "last") == (0, first)
+    if name == "Inspect":
+        harness.write("rubric.txt", "Be strict, and end with GRADE: C or GRADE: I.")
+        assert (count, paid()[0]) == (18, 9)

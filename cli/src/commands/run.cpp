@@ -85,7 +85,7 @@ Command run_command() {
       "RUNLOCK_ROOT. In COMMAND, {gateway} stands for the gateway's address. The status is the\n"
       "command's, except 121 refused, 122 invalid or unproven, 125 runlock failed, and 123 if a\n"
       "call was refused or unanswered, samples were repeated, or a replay differs.",
-      "runlock run -- python3 harness.py\n"
+      "runlock run --freeze -- python3 harness.py\n"
       "runlock run --gateway --max-cost 20 -- inspect eval task.py\n"
       "runlock run --lock generator.lock.json --lock judge.lock.json --label arm=a -- ./evaluate\n"
       "runlock run --lock run-004 --each-unit -- ./run-unit.sh",

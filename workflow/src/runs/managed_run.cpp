@@ -8,6 +8,7 @@
 #include <runlock/workflow/check.hpp>
 
 #include "commands/reads.hpp"
+#include "locks/refreeze.hpp"
 
 namespace runlock {
 namespace {
@@ -34,6 +35,11 @@ void warn_of_other_locks(const Ledger& ledger, const Run& replay, const Notify& 
         lock.instrument, lock.version, brief_id(lock.digest.value_or("")),
         names_of(replay.locks()))));
   }
+}
+
+std::vector<FrozenLock> locks_of(const RunRequest& request, const Notify& notify) {
+  freeze_if_asked(request, notify);
+  return load_apparatus({request.locks, request.root}, notify).locks;
 }
 
 std::string dollars(double cost) {
@@ -209,8 +215,7 @@ Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) cons
 }
 
 ManagedRun::ManagedRun(const RunRequest& request, const Notify& notify, const Notify& later)
-    : ManagedRun(request, load_apparatus({request.locks, request.root}, notify).locks, notify,
-                 later) {}
+    : ManagedRun(request, locks_of(request, notify), notify, later) {}
 
 ManagedRun::ManagedRun(const RunRequest& request, std::vector<FrozenLock> locks,
                        const Notify& notify, const Notify& later)

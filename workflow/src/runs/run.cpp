@@ -126,8 +126,11 @@ Run begin_run(const RunRequest& request, const Notify& notify) {
 
 std::string describe_refusal(const Run& run) {
   const Findings& findings = run.preflight();
-  return fmt::format("{}; nothing was run\n{}{}", failure_of(run.locks(), findings),
-                     describe(findings), remedy_for(findings));
+  const bool has_drift = std::ranges::count(findings, FindingKind::drift, &Finding::kind) > 0;
+  return fmt::format(
+      "{}; nothing was run\n{}{}{}", failure_of(run.locks(), findings), describe(findings),
+      remedy_for(findings),
+      has_drift ? "`runlock run --freeze` measures the files as they are now.\n" : "");
 }
 
 void tell_preflight(const Run& run, const Notify& notify) {

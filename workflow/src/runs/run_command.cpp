@@ -7,6 +7,7 @@
 #include <runlock/workflow/check.hpp>
 
 #include "commands/supervisor.hpp"
+#include "locks/refreeze.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runs/managed_run.hpp"
 
@@ -180,6 +181,7 @@ class CommandRunner {
 };
 
 CommandReport run_command(const CommandRequest& request, const Notify& notify) {
+  freeze_if_asked(request.run, notify);
   std::vector<FrozenLock> locks =
       load_apparatus({request.run.locks, request.run.root}, notify).locks;
   const bool all_read = std::ranges::none_of(locks, &std::string::empty, &FrozenLock::document);

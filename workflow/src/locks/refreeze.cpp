@@ -1,0 +1,43 @@
+#include "locks/refreeze.hpp"
+
+#include <runlock/internal/lock_files.hpp>
+#include <runlock/internal/text.hpp>
+#include <runlock/workflow/freeze.hpp>
+
+namespace runlock {
+namespace {
+
+fs::path spec_behind(const fs::path& lock) {
+  fs::path spec = names_directory(lock)
+                      ? lock / "instrument.yaml"
+                      : fs::path(lock).replace_extension().replace_extension(".yaml");
+  if (path_exists(spec)) return spec;
+  fail(ErrorCode::bad_input, "--freeze needs the spec {}; `runlock init` writes one",
+       shown_path(spec));
+}
+
+}  // namespace
+
+void freeze_if_asked(const RunRequest& request, const Notify& notify) {
+  if (!request.settings.has("freeze")) return;
+  std::vector<fs::path> locks = request.locks;
+  if (locks.empty())
+    locks.push_back(path_exists("instrument.yaml") ? "." : nearest_lock_directory());
+  for (const fs::path& lock : locks) {
+    FreezeRequest wanted{.spec = spec_behind(lock),
+                         .ledger = request.ledger,
+                         .root = request.root,
+                         .check = request.options.check};
+    FreezeReport frozen;
+    try {
+      frozen = freeze(wanted, notify);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::version_conflict) throw;
+      wanted.bump = "";
+      frozen = freeze(wanted, notify);
+    }
+    if (frozen.changed) notify.news("froze " + printable(frozen.summary));
+  }
+}
+
+}  // namespace runlock
