@@ -72,7 +72,7 @@ std::optional<double> Price::rate(const std::string& name, double input_tokens,
     if (from > 0 && input_tokens > from && member->first.starts_with(stem)) names[from] = stem;
   }
   for (const auto& [from, one] : names) {
-    for (const std::string& spelt : {one + '_' + tier, one}) {
+    for (const std::string& spelt : {std::string(one).append("_").append(tier), one}) {
       if (is_rate(entry_[spelt])) return count_in(entry_[spelt]);
     }
   }

@@ -147,7 +147,7 @@ class Scheduler {
   /// The provider has begun a reply that is no answer, so a later client must try afresh.
   void error_began(FlightId flight);
   [[nodiscard]] Commands grace_over(FlightId flight);
-  [[nodiscard]] Commands land(FlightId flight, const Landing& landing);
+  [[nodiscard]] Commands land(FlightId id, const Landing& landing);
   [[nodiscard]] Commands stored(FlightId flight);
 
   /// Lets no further call start.

@@ -160,7 +160,8 @@ std::string usual_path(std::string_view /*url*/, std::string_view path) {
 
 /// The SDK reads Gemini's variable even where another variable has told it to use Vertex AI.
 std::string_view hands_over(std::string_view path) {
-  return path.find("/publishers/") == std::string_view::npos ? "" : "vertex";
+  const bool is_bare = usual_path("", path).size() <= 1;
+  return is_bare || path.find("/publishers/") != std::string_view::npos ? "vertex" : "";
 }
 
 Provider provider() {

@@ -55,7 +55,7 @@ class Assessment {
   Detail rests_on() {
     // A run is resumed because it failed, so that is no doubt. But each run in the chain of those
     // that were resumed must be valid.
-    const Detail resumed = first(
+    Detail resumed = first(
         "WITH RECURSIVE earlier (id) AS ("
         "  SELECT basis FROM run_links WHERE run = ?1 AND how = 'resumes'"
         "  UNION SELECT basis FROM run_links JOIN earlier ON run = id WHERE how = 'resumes')"

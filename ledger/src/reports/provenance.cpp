@@ -148,7 +148,7 @@ std::string objection_to(Connection& connection, const RunRecord& run, const Res
     if (doubt.kind == "not-valid")
       return fmt::format("is {}: {}", name_of(run.attribution),
                          verdict_on(connection, run.id).reason);
-    const std::string clause = fmt::format("is not reliable ({}): {}", doubt.kind, doubt.detail);
+    std::string clause = fmt::format("is not reliable ({}): {}", doubt.kind, doubt.detail);
     if (doubt.kind != "vouched") return clause;
     if (gate.allow_vouched) continue;
     const std::vector<VouchRecord> vouches = vouches_under(connection, run.id);

@@ -54,7 +54,9 @@ void scrub(Exchange& exchange) {
   if (due.empty()) return;
   remove_temporaries(exchange.directory, std::chrono::minutes(1));
   // A compaction at the same moment takes files away, and leaves their content in a new one.
-  if (!scrub_files(exchange, tombstones) && !scrub_files(exchange, tombstones)) return;
+  bool is_clean = false;
+  for (int tries = 0; tries < 2 && !is_clean; ++tries) is_clean = scrub_files(exchange, tombstones);
+  if (!is_clean) return;
   exchange.database.write(Durability::kill, [&](Connection& c) {
     RowSet done = scrubbed(c, exchange.id);
     for (const RowSet::Range& range : due) done.add(range);

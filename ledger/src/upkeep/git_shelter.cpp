@@ -98,7 +98,7 @@ fs::path sheltered_ledger(const fs::path& project) {
     if (is_our_link && !leads_somewhere(usual)) ::unlink(usual.c_str());
     return usual;
   }
-  const fs::path kept = *shelter / "ledger.db";
+  fs::path kept = *shelter / "ledger.db";
   try {
     if (is_our_link) follow_renaming(usual, *shelter);
     if (path_exists(usual) && !is_our_link) {

@@ -48,7 +48,7 @@ fs::path ledger_of(const fs::path& here) {
     if (project != here && path_exists(project / ".runlock/ledger.db")) {
       // The main worktree's ledger moves into .git before this one's. It cannot move in a bare
       // repository or while it is in use, and is then used where it is.
-      const fs::path main = sheltered_ledger(project);
+      fs::path main = sheltered_ledger(project);
       if (!fs::is_symlink(main) && !path_exists(here / ".runlock/ledger.db")) return main;
     }
     return sheltered_ledger(here);

@@ -51,8 +51,7 @@ std::string dollars(double cost) {
 }  // namespace
 
 std::string describe(const ModelCost& cost) {
-  const std::string unknown =
-      fmt::format("the cost of {} is unknown", count_of(cost.unpriced, "call"));
+  std::string unknown = fmt::format("the cost of {} is unknown", count_of(cost.unpriced, "call"));
   if (cost.spent == 0 && cost.saved == 0 && cost.unpriced > 0) return unknown;
   const std::string estimate =
       cost.estimated > 0 ? fmt::format(" (of which {} is an estimate)", dollars(cost.estimated))
