@@ -1,4 +1,4 @@
-// Mistral, which speaks OpenAI's formats.
+// Mistral, which speaks OpenAI's formats. LiteLLM reads its Azure variable for every chat.
 #include "providers/provider.hpp"
 
 namespace runlock::gateway::mistral {
@@ -7,8 +7,8 @@ Provider provider() {
   return {.name = "mistral",
           .official = "https://api.mistral.ai/v1",
           .hosts = R"(api\.mistral\.ai)",
-          .aliases = {{"MISTRAL_BASE_URL"}, {"MISTRAL_API_BASE"}},
-          .keys = {"MISTRAL_API_KEY"},
+          .aliases = {{"MISTRAL_BASE_URL"}, {"MISTRAL_API_BASE"}, {"MISTRAL_AZURE_API_BASE"}},
+          .keys = {"MISTRAL_API_KEY", "MISTRAL_AZURE_API_KEY"},
           .usual_path = without_repeated_base};
 }
 
