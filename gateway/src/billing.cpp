@@ -32,6 +32,12 @@ Extent Cashier::extent_of(const Call& call, const Json& body, bool rests_on_outs
 }
 
 const Price* Cashier::price_of(const Call& call, const std::string& answered) {
+  const auto names = std::tie(call.upstream, call.measurement.model, answered);
+  const auto known = chosen_.find(names);
+  return known != chosen_.end() ? known->second : chosen_[names] = choose_price(call, answered);
+}
+
+const Price* Cashier::choose_price(const Call& call, const std::string& answered) {
   const Price* as_asked = prices_.find(call.upstream, call.measurement.model);
   const Price* as_answered = prices_.find(call.upstream, answered);
   if (as_asked == nullptr || as_answered == nullptr)

@@ -41,9 +41,12 @@ class Cashier {
 
  private:
   [[nodiscard]] const Price* price_of(const Call& call, const std::string& answered);
+  [[nodiscard]] const Price* choose_price(const Call& call, const std::string& answered);
 
   const GatewayOptions& options_;
   Prices prices_;
+  /// By upstream, the model asked for and the one that answered. Every hit needs its price.
+  std::map<std::tuple<std::string, std::string, std::string>, const Price*, std::less<>> chosen_;
   /// By upstream and the name that is asked for: the models that have answered.
   std::map<std::pair<std::string, std::string>, std::set<std::string>> answering_;
 };

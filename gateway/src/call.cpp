@@ -115,9 +115,10 @@ std::vector<std::string> Call::credentials() const {
 }
 
 Digest Call::identity_for_retries() const {
+  if (format != nullptr && !has_replicate) return measurement.payload;
   if (format != nullptr)
-    return Digest::of(measurement.payload.str() +
-                      (has_replicate ? std::to_string(measurement.replicate) : ""));
+    return Digest::of(std::string(measurement.payload.bytes()) +
+                      std::to_string(measurement.replicate));
   // A client may choose another boundary for the parts of each try.
   const std::string_view type = header_in(request.headers, "content-type");
   const bool has_parts = type.find("boundary=") != std::string_view::npos;

@@ -37,7 +37,8 @@ void Dispatcher::carry_out(const Commands& commands) {
     std::visit([this](const auto& order) { carry_out(order); }, command);
   }
   under_way_ = scheduler_.flights();
-  accounts_.count([&](GatewayTally& tally) { tally.unanswered = unanswered().count(); });
+  if (std::exchange(unanswered_counted_, unanswered().count()) == unanswered().count()) return;
+  accounts_.count([&](GatewayTally& tally) { tally.unanswered = unanswered_counted_; });
 }
 
 void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& client) {
@@ -73,7 +74,7 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
     };
   }
   const ClientId id{++arrivals_};
-  callers_[id] = {client, std::move(call)};
+  callers_.emplace(id, Caller{client, std::move(call)});
   client->on_leave = [this, id] { on_leave(id); };
   carry_out(scheduler_.arrive(id, question));
 }

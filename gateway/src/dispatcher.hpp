@@ -107,6 +107,7 @@ class Dispatcher {
   /// By request, how often the provider has rejected it.
   std::map<Digest, std::int64_t> rejections_;
   std::uint64_t arrivals_ = 0;
+  std::uint64_t unanswered_counted_ = 0;
   std::atomic<std::size_t> under_way_ = 0;
 
   /// It comes before the relays, because their exchanges must end before libcurl does.

@@ -7,6 +7,25 @@
 #include "runlock/internal/text.hpp"
 
 namespace runlock::gateway {
+namespace {
+
+const Format* search_formats(std::string_view method, std::string_view path) {
+  if (path.ends_with('/')) path.remove_suffix(1);
+  const Format* found = nullptr;
+  for (const Provider& provider : providers()) {
+    for (const std::string_view part : provider.stateful_paths) {
+      if (path.find(part) != std::string_view::npos) return nullptr;
+    }
+    for (const Format& format : provider.formats) {
+      for (const std::string_view ending : format.endpoints) {
+        if (found == nullptr && path.ends_with(ending) && method == format.method) found = &format;
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
 
 const std::vector<Provider>& providers() {
 #define RUNLOCK_MAKE_PROVIDER(NAME) NAME::provider(),
@@ -43,19 +62,13 @@ bool is_path_listed(std::string_view path, std::vector<std::string_view> Provide
 }
 
 const Format* format_at(std::string_view method, std::string_view path) {
-  if (path.ends_with('/')) path.remove_suffix(1);
-  const Format* found = nullptr;
-  for (const Provider& provider : providers()) {
-    for (const std::string_view part : provider.stateful_paths) {
-      if (path.find(part) != std::string_view::npos) return nullptr;
-    }
-    for (const Format& format : provider.formats) {
-      for (const std::string_view ending : format.endpoints) {
-        if (found == nullptr && path.ends_with(ending) && method == format.method) found = &format;
-      }
-    }
-  }
-  return found;
+  // Nearly every request has the path of the one before it.
+  thread_local std::string last_method;
+  thread_local std::string last_path;
+  thread_local const Format* last = nullptr;
+  if (method != last_method || path != last_path)
+    last = search_formats(last_method = method, last_path = path);
+  return last;
 }
 
 std::string error_body(std::string_view upstream, std::string_view path, int status,
