@@ -1,4 +1,5 @@
 // Beginning runs, and recovering those that were abandoned.
+#include <algorithm>
 #include <future>
 #include <runlock/internal/git.hpp>
 #include <runlock/internal/linux.hpp>
