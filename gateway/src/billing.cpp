@@ -21,6 +21,28 @@ Pricing pricing_at(const std::string& upstream) {
   return provider == nullptr ? Pricing::by_answer : provider->pricing;
 }
 
+Fees fees_of_tool(const Json& tool) {
+  const auto of_type = [](std::string_view type) {
+    if (is_listed(type, &Provider::free_tools)) return Fees::none;
+    return is_listed(type, &Provider::search_tools) ? Fees::searches : Fees::unknown;
+  };
+  if (tool["type"].is_string()) return of_type(tool["type"].string());
+  if (!tool.is_object() || tool["name"].is_string()) return Fees::none;
+  // Such a tool has one member for each type.
+  Fees most = Fees::none;
+  for (const auto& [type, settings] : tool.object()) most = std::max(most, of_type(type));
+  return most;
+}
+
+Fees fees_of(const Json& body) {
+  Fees most = fees_of_tool(body["tools"]);
+  for (const Json& tool : items_in(body["tools"])) most = std::max(most, fees_of_tool(tool));
+  for (const Provider& provider : providers()) {
+    if (provider.has_hidden_fee != nullptr && provider.has_hidden_fee(body)) most = Fees::unknown;
+  }
+  return most;
+}
+
 /// Ordinary text has about this many bytes for each token.
 constexpr double bytes_of_a_token = 4;
 
@@ -28,7 +50,14 @@ constexpr double bytes_of_a_token = 4;
 
 Extent Cashier::extent_of(const Call& call, const Json& body, bool rests_on_outside) {
   return {rests_on_outside ? std::nullopt : std::optional(most_input_tokens(call.request.body)),
-          call.format->bound(body), call.request.body.size()};
+          call.format->bound(body), call.request.body.size(),
+          rests_on_outside ? fees_of(body) : Fees::none};
+}
+
+bool Cashier::knows_fees(const Call& call, const Extent& extent, const Price& price) {
+  const Provider* provider = provider_named(call.upstream);
+  return extent.fees == Fees::none || (extent.fees == Fees::searches && price.search_fee() > 0) ||
+         (provider != nullptr && provider->reports_cost);
 }
 
 const Price* Cashier::price_of(const Call& call, const std::string& answered) {
@@ -60,9 +89,14 @@ std::optional<double> Cashier::bound(const Call& call, const Extent& extent) {
                          asked.ends_with("router") || asked.ends_with("/auto") || seen.size() > 1;
   const bool is_unseen =
       pricing_at(call.upstream) == Pricing::by_deployment && (seen.empty() || price == nullptr);
-  if (options_.max_cost && (is_router || is_unseen)) price = &prices_.dearest();
-  return price == nullptr ? std::nullopt
-                          : std::optional(price->bound(extent.input_tokens, extent.output));
+  // A reseller may send the call to a host that is dearer than the model's maker.
+  const Provider* provider = provider_named(call.upstream);
+  const bool is_resold = provider != nullptr && provider->names_makers;
+  if (extent.fees == Fees::searches && price != nullptr && price->search_fee() > 0) return INFINITY;
+  if (options_.max_cost && (is_router || is_unseen || is_resold)) price = &prices_.dearest();
+  if (price == nullptr || !knows_fees(call, extent, *price)) return std::nullopt;
+  // Nothing limits how often a hosted tool is used, so such a call goes alone.
+  return extent.fees == Fees::none ? price->bound(extent.input_tokens, extent.output) : INFINITY;
 }
 
 std::optional<Bill> Cashier::bill(const Relay& relay, const Extent& extent,
@@ -86,7 +120,7 @@ std::optional<Bill> Cashier::bill(const Relay& relay, const Extent& extent,
              !answer.lacks_output_count) {
     bill.cost = bill.charge = price->cost_of(*answer.tokens, answer);
     // What a search costs depends on more than an answer says.
-    bill.is_estimate = answer.searches > 0;
+    bill.is_estimate = answer.searches > 0 || !knows_fees(call, extent, *price);
   } else if (price != nullptr) {
     Tokens tokens = answer.tokens.value_or(
         Tokens{.input = std::ceil(static_cast<double>(extent.bytes) / bytes_of_a_token)});
@@ -98,7 +132,7 @@ std::optional<Bill> Cashier::bill(const Relay& relay, const Extent& extent,
     if (answer.is_complete && !price->may_reason() &&
         shown < most.tokens.value_or(INFINITY) * most.answers)
       most = {shown, 1, most.names_tier};
-    bill.charge = price->bound(extent.input_tokens, most);
+    if (extent.fees == Fees::none) bill.charge = price->bound(extent.input_tokens, most);
   }
   return bill;
 }

@@ -5,12 +5,16 @@
 
 namespace runlock::gateway {
 
+/// What a request's hosted tools add to the cost of its tokens.
+enum class Fees { none, searches, unknown };
+
 /// The most that a request can use, which is known before it is sent.
 struct Extent {
   /// Absent when the request does not hold all of its input.
   std::optional<double> input_tokens;
   OutputBound output;
   std::size_t bytes = 0;
+  Fees fees = Fees::none;
 };
 
 /// What a call that was billed has cost.
@@ -41,6 +45,7 @@ class Cashier {
 
  private:
   [[nodiscard]] const Price* price_of(const Call& call, const std::string& answered);
+  [[nodiscard]] static bool knows_fees(const Call& call, const Extent& extent, const Price& price);
   [[nodiscard]] const Price* choose_price(const Call& call, const std::string& answered);
 
   const GatewayOptions& options_;

@@ -153,6 +153,7 @@ void Dispatcher::prepare_errand(ClientId id, bool may_store) {
   }
   caller.extent = Cashier::extent_of(call, body, caller.rests_on_outside);
   errand.bound = cashier_.bound(call, caller.extent);
+  errand.has_fees = caller.extent.fees != Fees::none;
 }
 
 }  // namespace runlock::gateway

@@ -123,8 +123,7 @@ double Price::cost_of(const Tokens& tokens, const Answer& answer) const {
           {tokens.output_audio, of("output_cost_per_audio_token", output)},
           {tokens.output_image, of("output_cost_per_image_token", output)}});
   for (const std::string& surcharge : answer.surcharges) cost *= multiplier(surcharge);
-  return cost + answer.searches *
-                    count_in(entry_["search_context_cost_per_query"]["search_context_size_medium"]);
+  return cost + answer.searches * search_fee();
 }
 
 double Price::highest_rate(std::initializer_list<std::string_view> starts, double input_tokens,

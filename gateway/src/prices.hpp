@@ -21,6 +21,9 @@ class Price {
   [[nodiscard]] double bound(std::optional<double> input_tokens, const OutputBound& output) const;
   /// Whether the model may write tokens that its answer does not show.
   [[nodiscard]] bool may_reason() const { return entry_["supports_reasoning"] == Json(true); }
+  [[nodiscard]] double search_fee() const {
+    return count_in(entry_["search_context_cost_per_query"]["search_context_size_medium"]);
+  }
   /// Raises each of its rates and limits to the other's, where that is higher.
   void raise_to(const Price& other);
 

@@ -279,3 +279,36 @@ def test_a_dropped_call_to_openrouter_leaves_the_rest_of_the_budget(gateway, pro
     run = gateway("--max-cost", "1", *upstream_at("openrouter", provider))
     asked = question(model="openai/gpt-4o-mini"), "openrouter/chat/completions"
     assert [run.ask(*asked).status for _ in range(2)] == [502, 200] and run.close()
+
+
+def test_a_host_that_is_dearer_than_the_maker_cannot_pass_the_budget(gateway, provider):
+    def bill(call):
+        replying(chat_reply("openai/gpt-4o-mini", usage={"total_tokens": 9, "cost": 0.02}))(call)
+        call.delay = 0.02
+
+    provider.tamper = bill
+    run = gateway("--max-cost", "0.1", *upstream_at("openrouter", provider))
+    asked = [question(n, model="openai/gpt-4o-mini", max_tokens=100) for n in range(30)]
+    with ThreadPoolExecutor(30) as pool:
+        list(pool.map(lambda body: run.ask(body, "openrouter/chat/completions"), asked))
+    assert run.close(123) and len(provider.calls) in (5, 6)
+
+
+def test_a_hosted_search_goes_alone_and_a_fee_that_is_not_known_is_refused(gateway, provider):
+    def asking(kind, n=0):
+        tools = [{"type": kind, "name": "t"}]
+        return run.ask(question(n, model="claude-sonnet-4-5", max_tokens=9, tools=tools), MESSAGES)
+
+    def bill(call):
+        used = claude(output_tokens=1, server_tool_use={"web_search_requests": 30})[1]
+        replying(used | {"model": "claude-sonnet-4-5"})(call)
+        call.delay = 0.02
+
+    provider.tamper = bill
+    run = gateway("--max-cost", "100")
+    assert b"cannot count" in asking("code_execution_20250825").body and not provider.calls
+    run.close(123)
+    run = gateway("--max-cost", "1")
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda n: asking("web_search_20250305", n), range(20)))
+    assert run.close(123) and (len(provider.calls), provider.most_in_flight) == (4, 1)

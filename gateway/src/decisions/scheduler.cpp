@@ -110,6 +110,13 @@ std::optional<Refusal> Scheduler::reason_to_refuse(const Errand& errand) const {
     return Refusal{"model", fmt::format("another model than the lock declares has answered for {}",
                                         errand.model)};
   }
+  if (max_cost_ && !errand.bound && errand.has_fees) {
+    return Refusal{
+        "unpriced",
+        fmt::format("--max-cost cannot hold for a call to {}, which has a fee that runlock "
+                    "cannot count, such as a hosted tool's; limit it with --max-calls",
+                    errand.model)};
+  }
   if (max_cost_ && !errand.bound) {
     const bool is_unknown = errand.pass_reason == PassReason::unknown_endpoint;
     return Refusal{

@@ -48,6 +48,8 @@ struct Errand {
   bool may_cost = true;
   /// The most that it can cost. It is absent if the model has no price.
   std::optional<double> bound;
+  /// Whether it has a fee besides its tokens, which no price file can give.
+  bool has_fees = false;
 };
 
 /// How far a client had got when it left.

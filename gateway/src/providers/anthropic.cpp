@@ -122,6 +122,8 @@ Provider provider() {
           .formats = {{{"/v1/messages"}, read, bound, rests_on_outside, error, blame}, counting},
           .noise = {"anthropic-dangerous-direct-browser-access"},
           .harmless = {"anthropic-*", "beta"},
+          .free_tools = {"bash_*", "text_editor_*", "memory_*", "web_fetch_*", "tool_search_*",
+                         "mcp_toolset"},
           .usual_path = usual_path};
 }
 

@@ -59,7 +59,12 @@ void read(const Json& piece, bool /*is_streamed*/, Answer& answer) {
                             "image_prohibited_content", "image_recitation", "no_image",
                             "unexpected_tool_call", "too_many_tool_calls", "model_armor"},
                            {});
-    if (candidate["groundingMetadata"]["webSearchQueries"].is_array()) answer.searches = 1;
+    // Up to Gemini 2.5 a prompt is billed as one search, however many queries it makes.
+    const auto queries =
+        static_cast<double>(items_in(candidate["groundingMetadata"]["webSearchQueries"]).size());
+    const bool is_by_prompt =
+        answer.model.starts_with("gemini-1") || answer.model.starts_with("gemini-2");
+    answer.searches = std::max(answer.searches, is_by_prompt ? std::min(queries, 1.0) : queries);
   }
   if (piece["promptFeedback"]["blockReason"].is_string() || piece["embedding"].is_object() ||
       piece["embeddings"].is_array() || piece["totalTokens"].is_integer()) {
@@ -202,6 +207,9 @@ Provider provider() {
           .harmless = {"alt"},
           .free_paths = {":cancel", ":computeTokens"},
           .uncountable_paths = {":batchGenerateContent", ":asyncBatchEmbedContent", "/tunedModels"},
+          .free_tools = {"functionDeclarations", "function_declarations", "urlContext",
+                         "url_context", "codeExecution", "code_execution"},
+          .search_tools = {"googleSearch", "google_search"},
           .usual_path = usual_path,
           .hands_over = hands_over};
 }

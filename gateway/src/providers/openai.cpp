@@ -121,21 +121,29 @@ bool points_outside(const Json& part) {
          std::ranges::any_of(items_in(part["output"]), points_outside);
 }
 
-bool rests_on_outside(const Json& request) {
-  const auto is_given = [&](const char* name) {
-    return !request[name].is_null() && request[name] != Json(false);
-  };
+bool is_given(const Json& request, const char* name) {
+  return !request[name].is_null() && request[name] != Json(false);
+}
+
+/// Chat has several ways to ask for a search, and its answers count none of them.
+bool searches_unasked(const Json& request) {
   std::string model;
   take_text(request["model"], model);
   return std::ranges::any_of(
-             std::array{"previous_response_id", "conversation", "background", "web_search_options",
-                        "data_sources", "search_parameters", "search_settings"},
-             is_given) ||
-         request["prompt"]["id"].is_string() || model.find("-search-") != std::string::npos ||
-         model.ends_with(":online") || model.starts_with("sonar") ||
-         model.starts_with("perplexity/") || model.starts_with("groq/compound") ||
+             std::array{"web_search_options", "search_parameters", "search_settings"},
+             [&](const char* name) { return is_given(request, name); }) ||
+         model.find("-search-") != std::string::npos || model.ends_with(":online") ||
+         model.starts_with("sonar") || model.starts_with("perplexity/") ||
+         model.starts_with("groq/compound") ||
          std::ranges::any_of(items_in(request["plugins"]),
-                             [](const Json& plugin) { return plugin["id"] == Json("web"); }) ||
+                             [](const Json& plugin) { return plugin["id"] == Json("web"); });
+}
+
+bool rests_on_outside(const Json& request) {
+  return std::ranges::any_of(
+             std::array{"previous_response_id", "conversation", "background", "data_sources"},
+             [&](const char* name) { return is_given(request, name); }) ||
+         request["prompt"]["id"].is_string() || searches_unasked(request) ||
          std::ranges::any_of(items_in(request["tools"]), is_hosted) ||
          std::ranges::any_of(items_in(request["messages"]), points_outside) ||
          std::ranges::any_of(items_in(request["input"]), points_outside);
@@ -197,6 +205,10 @@ Provider provider() {
       .free_paths = {"/moderations", "/cancel", "/responses/input_tokens", "/files", "/tokenize",
                      "/detokenize"},
       .uncountable_paths = {"/batches", "/batch/jobs", "/fine_tuning/jobs", "/runs"},
+      .free_tools = {"function", "custom", "namespace", "apply_patch", "local_shell", "computer*",
+                     "mcp"},
+      .search_tools = {"web_search*"},
+      .has_hidden_fee = searches_unasked,
       .surcharge_at = surcharge_at};
 }
 

@@ -11,6 +11,7 @@ Provider provider() {
           .keys = {"OPENROUTER_API_KEY"},
           .names_makers = true,
           .pricing = Pricing::by_deployment,
+          .reports_cost = true,
           .usual_path = without_repeated_base};
 }
 

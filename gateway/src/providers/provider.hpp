@@ -187,6 +187,14 @@ struct Provider {
   /// and cost the gateway never sees.
   std::vector<std::string_view> free_paths;
   std::vector<std::string_view> uncountable_paths;
+  /// The types of its tools that cost only tokens, and of those whose searches an answer counts.
+  /// Any other tool is taken to have a fee that runlock cannot know. A type may end in *.
+  std::vector<std::string_view> free_tools;
+  std::vector<std::string_view> search_tools;
+  /// Whether a request has such a fee without naming a tool. It may be null.
+  bool (*has_hidden_fee)(const Json& request) = nullptr;
+  /// Whether each of its answers says what it has cost, fees included.
+  bool reports_cost = false;
   /// Its clients disagree on where the base URL ends. This gives the path below the upstream's URL.
   /// It may be null, and so may the next three.
   std::string (*usual_path)(std::string_view url, std::string_view path) = nullptr;

@@ -10,6 +10,7 @@ Provider provider() {
           .hosts = R"(api\.x\.ai)",
           .aliases = {{"XAI_API_BASE"}},
           .keys = {"XAI_API_KEY", "GROK_API_KEY"},
+          .reports_cost = true,
           .usual_path = without_repeated_base};
 }
 
