@@ -221,6 +221,10 @@ CREATE TABLE run_links (
 ) WITHOUT ROWID;
 CREATE INDEX run_links_by_basis ON run_links (basis);
 
+-- The digests of the requests that `calls` events list, as text and as bytes. SQL cannot turn the
+-- one into the other.
+CREATE TABLE unstored_payloads (name TEXT PRIMARY KEY, payload BLOB NOT NULL) WITHOUT ROWID;
+
 -- The doubts that a run's own processes saw.
 CREATE TABLE run_lapses (
   run    TEXT NOT NULL,

@@ -56,6 +56,36 @@ SELECT id AS run,
        coalesce(t.estimated, 0) AS estimated, coalesce(t.unpriced, 0) AS unpriced_calls
 FROM run_states LEFT JOIN run_tallies t ON t.run = id;
 
+-- A run's calls: the entries that it was served or wrote, and those that its `calls` events list.
+-- A list of served entries has 40 bytes for each, and is halved until those are left.
+CREATE VIEW calls AS
+SELECT run, outcome, detail, step, model, replicate, cost, time, source, answer,
+  (SELECT CAST(substr(bytes, iif(CAST(substr(bytes, 1, 7) AS TEXT) = 'masked:', 72, 1)) AS TEXT)
+   FROM requests WHERE digest = payload) AS request
+FROM (
+  SELECT r.id AS run, iif(e.run = r.id, 'paid', 'hit') AS outcome, '' AS detail, step, model, replicate, cost,
+    e.time, e.run AS source, CAST(e.value AS TEXT) AS answer, payload
+  FROM run_states r CROSS JOIN json_each((
+    WITH RECURSIVE part (bytes) AS (
+      SELECT b.bytes FROM run_events re CROSS JOIN events ON seq = re.event
+        CROSS JOIN blobs b ON b.digest = json_extract(events.json, '$.body.served') WHERE re.run = r.id
+      UNION ALL
+      SELECT iif(half.key, substr(bytes, length(bytes) / 80 * 40 + 1), substr(bytes, 1, length(bytes) / 80 * 40))
+      FROM part, json_each('[0, 1]') half WHERE length(bytes) > 40)
+    SELECT json_group_array(id) FROM (
+      SELECT id FROM part CROSS JOIN entries ON hash = substr(bytes, 9) AND locator = (
+        SELECT sum((instr('123456789ABCDEF', substr(hex(bytes), key + 1, 1))) << (60 - 4 * key))
+        FROM json_each('[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0]')) WHERE length(bytes) = 40
+      UNION SELECT id FROM entries WHERE run = r.id))) listed
+    CROSS JOIN entries e ON e.id = listed.value
+  UNION ALL
+  SELECT re.run, json_extract(c.value, '$.outcome'), json_extract(c.value, '$.detail'), json_extract(c.value, '$.step'),
+    json_extract(c.value, '$.model'), json_extract(c.value, '$.replicate'), json_extract(c.value, '$.cost'),
+    json_extract(c.value, '$.time'), NULL, NULL,
+    (SELECT payload FROM unstored_payloads WHERE name = json_extract(c.value, '$.payload'))
+  FROM run_events re CROSS JOIN events ON seq = re.event
+    CROSS JOIN blobs b ON b.digest = json_extract(events.json, '$.body.calls') CROSS JOIN json_each(CAST(b.bytes AS TEXT)) c);
+
 CREATE VIEW refusals AS
 SELECT run, cause, detail FROM run_refusals;
 

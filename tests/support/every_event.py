@@ -41,6 +41,8 @@ def make(lab, with_python=True):
     lab("cache", "prune", "--instrument", "judge", "--yes")
     lab("purge", "--run", lab.pay("purged", *at("4")), "--yes")
     lab.run("""echo '{"status": "error", "n": 1}' > m.json""", "--metrics", "m.json")
+    refused = ["curl", "-s", "-d", "{}", "{gateway}/openai/completions"]
+    lab("run", "--gateway", "--cache", "require", "--volatile", "uuid", "--", *refused, status=123)
     lab.pay("paid", *at(), "--cost", "0.5")
     doubted = lab.pay("doubted", *at("2"))
     lab.run(f"runlock cache get {' '.join(at('2'))} && runlock checkpoint", "--label", "arm=a")

@@ -119,6 +119,14 @@ void derive_kind(Connection& c, const Event& event, const DoubtEvent& seen) {
         as_utf8(seen.doubt.detail));
 }
 
+void derive_kind(Connection& c, const Event& /*event*/, const CallsEvent& listed) {
+  const Json calls = Json::parse(read_blob(c, listed.calls));
+  for (const Json& call : calls.array()) {
+    if (const auto payload = Digest::parse(call["payload"].string()))
+      c.run("INSERT OR IGNORE INTO unstored_payloads VALUES (?, ?)", payload->str(), *payload);
+  }
+}
+
 void add_results(Connection& c, const Event& event, const PostflightEvent& postflight) {
   if (postflight.spent) add_spending(c, event, *postflight.spent);
   for (const Output& output : postflight.outputs.value_or(std::vector<Output>())) {

@@ -54,8 +54,9 @@ std::string text_of(const Event& event) {
   Json stored = encode<Envelope>(event);
   stored.object()["format"] = envelope_format;
   stored.object()["kind"] = event.kind();
-  // No verdict, and nothing that is served, rests on a gateway's counts.
-  if (event.as<GatewayEvent>() != nullptr) stored.object()["ignorable"] = true;
+  // No verdict, and nothing that is served, rests on a gateway's counts or its list of calls.
+  if (event.as<GatewayEvent>() != nullptr || event.as<CallsEvent>() != nullptr)
+    stored.object()["ignorable"] = true;
   stored.object()["body"] = std::visit([](const auto& body) { return encode(body); }, event.body);
   return stored.dump();
 }
@@ -118,7 +119,9 @@ Event event_from(std::int64_t seq, std::string_view hash, std::string_view text)
                                                         {"unanswered", 0},
                                                         {"saved_by_tokens", 0.0},
                                                         {"costs", Json::Object()},
-                                                        {"prices", ""}});
+                                                        {"prices", ""},
+                                                        {"recorded", 0},
+                                                        {"upstreams", Json::Object()}});
   }
   try {
     decode<Envelope>(stored, event);

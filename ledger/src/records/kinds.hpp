@@ -106,10 +106,11 @@ struct PreflightEvent : OfRun {
   /// The patterns of its results, relative to the first lock's root.
   Omittable<std::vector<std::string>> outputs;
   Omittable<std::string> metrics;
+  Omittable<std::map<std::string, std::vector<std::string>>> settings;
 };
 RUNLOCK_JSON(PreflightEvent, (), pass, findings, locks, labels, command, cache, strict, leased,
              binary, custody, trial, inside, replay, resume, stores_requests, origin, outer,
-             outputs, metrics)
+             outputs, metrics, settings)
 
 /// What a checkpoint and a postflight both record.
 struct LaterCheck : OfRun {
@@ -235,8 +236,16 @@ struct GatewayEvent : OfRun, GatewayTally {
 RUNLOCK_JSON(ModelCost, (), calls, spent, estimated, unpriced, saved)
 RUNLOCK_JSON(GatewayTally, (), paid, served, passed, refused, models, input_tokens, output_tokens,
              spent, saved, estimated, uncached, unpriced, rejected, unanswered, saved_by_tokens,
-             costs, prices)
+             costs, prices, recorded, upstreams)
 RUNLOCK_JSON(GatewayEvent, (GatewayTally))
+
+/// Calls whose answers the gateway did not store.
+struct CallsEvent : OfRun {
+  static constexpr std::string_view kind = "calls";
+  /// The JSON array that lists them.
+  std::string calls;
+};
+RUNLOCK_JSON(CallsEvent, (), calls)
 
 struct VouchEvent : OfRun {
   static constexpr std::string_view kind = "vouch";
@@ -254,9 +263,10 @@ struct IgnoredEvent {
 };
 RUNLOCK_JSON(IgnoredEvent, ())
 
-using EventBody = std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent,
-                               CheckpointEvent, PostflightEvent, ServedEvent, RevokeEvent,
-                               BatchEvent, UnitStartEvent, UnitEndEvent, RefusalEvent, FindingEvent,
-                               GatewayEvent, VouchEvent, DoubtEvent, PurgeEvent, IgnoredEvent>;
+using EventBody =
+    std::variant<FreezeEvent, AnchorEvent, PruneEvent, PreflightEvent, CheckpointEvent,
+                 PostflightEvent, ServedEvent, RevokeEvent, BatchEvent, UnitStartEvent,
+                 UnitEndEvent, RefusalEvent, FindingEvent, GatewayEvent, VouchEvent, DoubtEvent,
+                 PurgeEvent, CallsEvent, IgnoredEvent>;
 
 }  // namespace runlock

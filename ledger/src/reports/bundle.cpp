@@ -6,6 +6,7 @@
 #include "records/entries.hpp"
 #include "records/tombstones.hpp"
 #include "reports/queries.hpp"
+#include "reports/unstored_calls.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/results.hpp"
@@ -52,7 +53,8 @@ std::set<std::string> runs_behind(Connection& c, const std::string& run) {
 
 class Bundler {
  public:
-  Bundler(Connection& ledger, Connection& bundle) : from_(ledger), to_(bundle) {}
+  Bundler(Connection& ledger, Connection& bundle, bool with_requests)
+      : from_(ledger), to_(bundle), with_requests_(with_requests) {}
 
   void fill(const BundleRecord& record) {
     const RunReport run = report_from_events(from_, record.run);
@@ -75,6 +77,7 @@ class Bundler {
         copy_blob(digest);
     }
     copy_answers(run);
+    for (const UnstoredCall& call : unstored_calls_of(from_, run.id)) copy_request(call.digest());
     for (const std::int64_t seq : events) copy_event(seq, run.id);
     to_.run("INSERT INTO bundled VALUES (?, ?)", record.run, record.made);
   }
@@ -87,6 +90,13 @@ class Bundler {
   void copy_blob(const std::string& digest) {
     if (is_purged(from_, digest)) return bury(to_, {{Digest::parse(digest).value_or(Digest()), 0}});
     Attachments().add(to_, read_blob(from_, digest));
+  }
+
+  void copy_request(const Digest& payload) {
+    Query request = from_.query("SELECT bytes FROM requests WHERE digest = ?", payload);
+    if (with_requests_ && request.next())
+      to_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", payload,
+              Blob{request.bytes(0)});
   }
 
   void copy_answers(const RunReport& run) {
@@ -105,12 +115,7 @@ class Bundler {
       row.next();
       const CacheEntry entry = read_entry(row);
       insert_entry(to_, entry, true);
-      if (Query request =
-              from_.query("SELECT bytes FROM requests WHERE digest = ?", entry.slot.payload);
-          request.next()) {
-        to_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", entry.slot.payload,
-                Blob{request.bytes(0)});
-      }
+      copy_request(entry.slot.payload);
     }
   }
 
@@ -129,6 +134,7 @@ class Bundler {
 
   Connection& from_;
   Connection& to_;
+  bool with_requests_;
   std::vector<std::string> resumed_;
 };
 
@@ -143,7 +149,8 @@ void make_whole(const fs::path& target, const std::function<void(const fs::path&
 
 }  // namespace
 
-BundleRecord Results::bundle(std::string_view run, const fs::path& target) const {
+BundleRecord Results::bundle(std::string_view run, const fs::path& target,
+                             bool with_requests) const {
   if (path_exists(target))
     fail(ErrorCode::bad_input, "{} exists; name a new file", shown_path(target));
   BundleRecord record{.made = time_text(now())};
@@ -155,7 +162,7 @@ BundleRecord Results::bundle(std::string_view run, const fs::path& target) const
       file.script("PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -32768");
       in_transaction(file, "BEGIN", [&](Connection&) {
         migrate(file, current_migrations());
-        Bundler(c, file).fill(record);
+        Bundler(c, file, with_requests).fill(record);
       });
     });
   });

@@ -25,7 +25,7 @@ RUNLOCK_JSON(KeptVersion, (), instrument, time, reason)
 RUNLOCK_JSON(RunReport, (RunRecord), reason, command, strict, custody, preflight, checkpoints,
              postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions,
              refusals, trial, replay, resume, gateway, findings, vouches, rests_on, unread, outputs,
-             user, git, metrics_file)
+             user, git, metrics_file, settings)
 RUNLOCK_JSON(Difference, (), reason, changes)
 RUNLOCK_JSON(Comparison, (), comparable, runs, differences, shared_answers)
 RUNLOCK_JSON(Mismatch, (), asked, stored)

@@ -23,6 +23,7 @@ void add_event(RunReport& report, const Event& event, const PreflightEvent& pref
   report.replay = preflight.replay;
   report.resume = preflight.resume;
   report.metrics_file = preflight.metrics;
+  if (preflight.settings) report.settings = *preflight.settings;
   report.user = preflight.origin.value_or(Origin()).user;
   report.git = preflight.origin.value_or(Origin()).git;
 }

@@ -7,6 +7,7 @@
 #include "records/requests.hpp"
 #include "records/tombstones.hpp"
 #include "reports/queries.hpp"
+#include "reports/unstored_calls.hpp"
 #include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/process.hpp"
 #include "runlock/internal/text.hpp"
@@ -35,6 +36,7 @@ class Selection {
       consider(rows.integer(0), rows.digest(1), rows.bytes(2), rows.digest(3), rows.bytes(4),
                rows.bytes(5));
     }
+    add_unanswered_requests();
   }
 
   /// A directory still has the answers that this ledger has pruned.
@@ -82,6 +84,21 @@ class Selection {
     answers[hash] = locator;
     requests[payload] = 0;
     if (!request.empty()) stored_requests.insert(payload);
+  }
+
+  /// The request of a call that failed, was refused or was passed through has no entry.
+  void add_unanswered_requests() {
+    std::set<Digest> of_run;
+    if (run_) {
+      for (const UnstoredCall& call : unstored_calls_of(c_, *run_)) of_run.insert(call.digest());
+    }
+    for (Query rows = c_.query("SELECT digest, bytes FROM requests"); rows.next();) {
+      if (search_ ? !search_->is_in(text_of_request(rows.bytes(1)))
+                  : !of_run.contains(rows.digest(0)))
+        continue;
+      requests[rows.digest(0)] = 0;
+      stored_requests.insert(rows.digest(0));
+    }
   }
 
   [[nodiscard]] bool is_named(const std::string& lock_path, const std::string& path) const {

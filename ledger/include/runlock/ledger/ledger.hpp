@@ -124,6 +124,7 @@ class Ledger {
 
  private:
   friend struct LedgerInternals;
+  friend class CallRecords;
   friend class Reports;
   friend class Results;
   friend class SharedDirectory;

@@ -145,6 +145,8 @@ struct RunReport : RunRecord {
   std::optional<GitState> git;
   /// The pattern of its file of metrics, relative to its first lock's root.
   std::optional<std::string> metrics_file;
+  /// Those that decided what its gateway served.
+  std::map<std::string, std::vector<std::string>> settings;
 };
 
 struct Difference {

@@ -81,7 +81,9 @@ class Results {
   [[nodiscard]] std::string stored_file(const std::string& digest) const;
 
   /// Writes one closed run, with its answers and the evidence that it rests on, to a new file.
-  BundleRecord bundle(std::string_view run, const std::filesystem::path& target) const;
+  /// Without `with_requests` it leaves out the stored requests, and the excerpts of its items.
+  BundleRecord bundle(std::string_view run, const std::filesystem::path& target,
+                      bool with_requests = true) const;
   /// Nothing unless this ledger is a bundle.
   [[nodiscard]] std::optional<BundleRecord> bundled() const;
 

@@ -72,6 +72,8 @@ struct RunOptions {
   /// The patterns of its results, relative to the first lock's root. They are only recorded.
   std::vector<std::string> outputs;
   std::string metrics;
+  /// The settings that decide what its gateway serves, by name. They too are only recorded.
+  std::map<std::string, std::vector<std::string>> settings;
 };
 
 /// How the work ended. It has no bearing on attribution.
@@ -165,6 +167,10 @@ struct GatewayTally {
   std::map<std::string, ModelCost> costs;
   /// Where the prices came from, such as "built in, of 2026-01-31". It is empty if there were none.
   std::string prices;
+  /// The replies of recorded upstreams that it has stored.
+  std::uint64_t recorded = 0;
+  /// By the name of each upstream that was asked: its id, or else its URL.
+  std::map<std::string, std::string> upstreams;
 };
 
 /// A recorded check, and the run's attribution after it.
@@ -238,6 +244,7 @@ class Run {
  private:
   friend class Ledger;
   friend class RunTraffic;
+  friend class CallRecords;
   friend struct LedgerInternals;
   explicit Run(std::shared_ptr<RunState> state) : state_(std::move(state)) {}
   std::shared_ptr<RunState> state_;
