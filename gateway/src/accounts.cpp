@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <runlock/internal/text.hpp>
 
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/url.hpp"
+
 namespace runlock::gateway {
 
 Accounts::Accounts(Run run, const Upstreams& upstreams, Loop& writer,
@@ -60,6 +63,42 @@ void Accounts::refuse(const Refusal& refusal) {
 void Accounts::note_rejection(const Call& call, Blame blame) {
   count([](GatewayTally& tally) { ++tally.rejected; });
   if (blame == Blame::option) ++options_rejected_[call.measurement.model];
+}
+
+void Accounts::note_unstored(const Call& call, UnstoredCall noted) {
+  const Measurement& asked = call.measurement;
+  noted.step = asked.step;
+  noted.model = asked.model;
+  noted.replicate = asked.replicate;
+  if (call.format == nullptr && !call.path.empty())
+    noted.detail += fmt::format(" ({} {})", call.request.method, call.path);
+  const std::lock_guard locked(mutex_);
+  noted.after = tally_.paid + tally_.served + tally_.recorded;
+  if (!asked.request.empty()) noted.payload = asked.payload.str();
+  // Requests wait in memory until the next checkpoint, so past a limit only their digests are kept.
+  if ((unstored_bytes_ += asked.request.size()) < 64 * limits::mebibyte)
+    noted.request = asked.request;
+  noted.time = CallRecords::time_now();
+  unstored_.push_back(std::move(noted));
+}
+
+void Accounts::record_calls() {
+  std::unique_lock locked(mutex_);
+  const std::vector<UnstoredCall> calls = std::exchange(unstored_, {});
+  unstored_bytes_ = 0;
+  locked.unlock();
+  try {
+    if (!calls.empty()) CallRecords::record(run_, calls);
+  } catch (const Error& error) {
+    warn(fmt::format("the calls that failed or were passed through were not listed: {}",
+                     error.what()));
+  }
+}
+
+std::string Accounts::identity(const Call& call) const {
+  const auto upstream = upstreams_.find(call.upstream);
+  const bool has_id = upstream != upstreams_.end() && !upstream->second.id.empty();
+  return has_id ? upstream->second.id : shown_url(call.url);
 }
 
 void Accounts::record_doubts(const Unanswered& unanswered) {

@@ -5,6 +5,7 @@
 #include "call.hpp"
 #include "decisions/unanswered.hpp"
 #include "http/server.hpp"
+#include "runlock/internal/call_records.hpp"
 
 namespace runlock::gateway {
 
@@ -31,6 +32,12 @@ class Accounts {
   [[nodiscard]] bool pins(const std::string& asked) const { return declared_.contains(asked); }
 
   void note_rejection(const Call& call, Blame blame);
+  /// Notes a call whose answer is not stored, for record_calls().
+  void note_unstored(const Call& call, UnstoredCall noted);
+  /// Any thread may call it. It waits for the ledger.
+  void record_calls();
+  /// The id of a call's upstream, or else its URL.
+  [[nodiscard]] std::string identity(const Call& call) const;
   /// For the end of the run: records the doubts that its calls give.
   void record_doubts(const Unanswered& unanswered);
   /// For the end of the run: a dimension that no answer has shown must not pass in silence.
@@ -59,6 +66,8 @@ class Accounts {
   mutable std::mutex mutex_;
   GatewayTally tally_;
   std::set<std::string> said_;
+  std::vector<UnstoredCall> unstored_;
+  std::size_t unstored_bytes_ = 0;
 };
 
 }  // namespace runlock::gateway

@@ -83,6 +83,8 @@ std::optional<double> Cashier::bound(const Call& call, const Extent& extent) {
   // A name that only repeats the request's says less than any other.
   if (seen.size() > 1) seen.erase(asked);
   const Price* price = price_of(call, seen.empty() ? "" : *seen.begin());
+  if (call.format->is_media)
+    return price != nullptr && price->is_by_the_token() ? std::optional(INFINITY) : std::nullopt;
   // Any model may answer a router, and a deployment until it has shown which one it is.
   const auto upstream = options_.upstreams.find(call.upstream);
   const bool is_router = (upstream != options_.upstreams.end() && upstream->second.is_router) ||
@@ -113,6 +115,8 @@ std::optional<Bill> Cashier::bill(const Relay& relay, const Extent& extent,
     answering_[{call.upstream, call.measurement.model}].insert(answer.model);
   if (!call.surcharge.empty()) answer.surcharges.insert(call.surcharge);
   const Price* price = call.format == nullptr ? nullptr : price_of(call, answer.model);
+  if (price != nullptr && call.format->is_media && (!answer.tokens || !price->is_by_the_token()))
+    price = nullptr;
   bill.charge = reserved.value_or(0);
   if (answer.reported_cost) {
     bill.cost = bill.charge = *answer.reported_cost;

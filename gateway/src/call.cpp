@@ -11,6 +11,7 @@
 #include <runlock/internal/url.hpp>
 #include <span>
 
+#include "form_data.hpp"
 #include "runlock/core/secrets.hpp"
 #include "runlock/internal/python_json.hpp"
 
@@ -32,6 +33,20 @@ bool only_authorises(std::string_view name) {
   static constexpr std::array endings{"api-key", "api_key", "apikey", "subscription-key"};
   if (name == "key" || !name.ends_with("key")) return is_credential(name);
   return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
+/// At a recorded upstream, a name such as `key` or `page_token` may say what is asked.
+bool only_authorises_anywhere(std::string_view name) {
+  static constexpr std::array endings{
+      "authorization", "api-key",          "api_key",           "apikey",
+      "access_token",  "subscription-key", "subscription-token"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+}
+
+bool has_json_object(const HttpRequest& request) try {
+  return trim(request.body).starts_with('{') && Json::parse(request.body).is_object();
+} catch (const Error&) {
+  return false;
 }
 
 /// A payload can be stored, so it has only the digest of a header or a query parameter, unless that
@@ -101,7 +116,8 @@ std::vector<std::string> Call::credentials() const {
   std::vector<std::string> values;
   const auto offer = [&](const std::string& name, std::string_view value) {
     // Other names that end in "key", such as that of a cache or a task, are not a credential's.
-    if (only_authorises(name) || name.ends_with("virtual-key") || holds_secret(value))
+    if ((is_recorded() ? only_authorises_anywhere(name) : only_authorises(name)) ||
+        name.ends_with("virtual-key") || holds_secret(value))
       values.emplace_back(value);
   };
   for (const auto& [name, value] : request.headers) {
@@ -112,6 +128,14 @@ std::vector<std::string> Call::credentials() const {
     offer(lower_case(pair.substr(0, equals)), pair.substr(equals + 1));
   }
   return values;
+}
+
+Measurement Call::exact_measurement() const {
+  Measurement exact = measurement;
+  if (volatile_values.empty()) return exact;
+  exact.request = VolatileValues::put_back(measurement.request, volatile_values);
+  exact.payload = Digest::of(exact.request);
+  return exact;
 }
 
 Digest Call::identity_for_retries() const {
@@ -161,14 +185,16 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
   // The names stay, so that the answer is never served to a request that lacks such a field.
   std::set<std::string> ignored;
   const auto counts = [&](const std::string& name) {
-    if (only_authorises(name)) return false;
+    if (call.is_recorded() ? only_authorises_anywhere(name) : only_authorises(name)) return false;
     if (ignored_in_any_case_.contains(name)) ignored.insert(name);
     return !ignored.contains(name);
   };
   std::string query;
   for (const std::string_view pair : split(route.query, '&')) {
     const std::string name = lower_case(pair.substr(0, pair.find('=')));
-    if (!pair.empty() && counts(name)) query.append(value_in_payload(name, pair)).append("&");
+    if (pair.empty() || !counts(name)) continue;
+    const bool is_readable = call.is_recorded() && !is_credential(name) && is_utf8(pair);
+    query.append(is_readable ? std::string(pair) : value_in_payload(name, pair)).append("&");
   }
   std::map<std::string_view, std::string> headers;
   for (const auto& [name, value] : call.request.headers) {
@@ -191,7 +217,13 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
   for (const auto& [name, value] : headers) add_text(payload, name, value);
   payload += '}';
   if (!call.format->has_json_body) {
-    add_text(payload, "bytes", Digest::of(body).str());
+    // A client chooses the boundary between the parts of a form afresh for each request.
+    const auto parts = parts_of(header_in(call.request.headers, "content-type"), body);
+    std::string digests;
+    for (const std::string_view part : parts) digests += Digest::of(part).bytes();
+    add_text(payload, parts.empty() ? "bytes" : "parts",
+             Digest::of(parts.empty() ? body : digests).str());
+    call.measurement.model = field_among(parts, "model");
     return payload + '}';
   }
   std::string asked = "{";
@@ -208,7 +240,9 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
                                   : add_member(asked, name, json);
     }
   }
-  call.volatile_values = volatile_.take_from(asked += '}');
+  asked += '}';
+  if (!call.format->is_media && !call.format->has_separate_inputs)
+    call.volatile_values = volatile_.take_from(asked);
   add_member(payload, "body", asked);
   add_text(payload, "ignored", join({ignored.begin(), ignored.end()}, ","));
   return payload + '}';
@@ -253,6 +287,18 @@ Call CallReader::read(HttpRequest request) const {
     call.surcharge = provider->surcharge_at(call.request.target);
   if (header_in(headers, "content-encoding").empty())
     call.format = format_at(call.request.method, route.path);
+  // A form is keyed by its bytes, and JSON in its place may point to a file or a URL.
+  if (call.format != nullptr && !call.format->has_json_body && has_json_object(call.request))
+    call.format = nullptr;
+  // A recorded batch at a provider would still be billed, so a provider's calls are never recorded.
+  if (call.format == nullptr && provider == nullptr && upstream != options_.upstreams.end() &&
+      upstream->second.is_recorded) {
+    call.format = &recorded_format(has_json_object(call.request));
+  } else if (call.is_from_inner_run && !header_in(headers, "x-runlock-recorded").empty()) {
+    call.format = &recorded_format(false);
+  }
+  std::erase_if(call.request.headers,
+                [](const auto& header) { return header.first == "x-runlock-recorded"; });
   if (call.format == nullptr) {
     call.is_free = is_path_listed(route.path, &Provider::free_paths);
     call.is_uncountable =

@@ -45,11 +45,14 @@ struct Call {
 
   /// The values of the headers and query parameters that carry credentials.
   [[nodiscard]] std::vector<std::string> credentials() const;
+  /// What it would measure if none of its values were volatile.
+  [[nodiscard]] Measurement exact_measurement() const;
   /// What it has in common with a later try of it.
   [[nodiscard]] Digest identity_for_retries() const;
   /// Where the provider's rejection of it is stored, the first time under the number 0. Only a
   /// replay looks there.
   [[nodiscard]] Measurement place_of_rejection(std::int64_t number) const;
+  [[nodiscard]] bool is_recorded() const { return format != nullptr && format->is_recorded; }
   [[nodiscard]] bool may_cost() const {
     return format != nullptr ? !format->is_free : request.method == "POST" && !is_free;
   }

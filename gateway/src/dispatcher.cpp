@@ -4,7 +4,7 @@
 #include <runlock/core/scope_exit.hpp>
 #include <runlock/internal/text.hpp>
 
-#include "stored_answer.hpp"
+#include "reading/stored_answer.hpp"
 
 namespace runlock::gateway {
 
@@ -45,6 +45,7 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
   const std::string target = request.target;
   const auto turn_away = [&](const char* recorded, const char* said) {
     accounts_.refuse({"unreadable", recorded});
+    accounts_.note_unstored({}, {.outcome = "refused", .detail = recorded});
     reply_with_error(*client, Route(target).upstream, Route(target).path, 400, said);
   };
   Call call;
@@ -57,7 +58,7 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
     return turn_away(error.what(), error.what());
   }
   Question question;
-  if (call.may_cost()) question.retry = call.identity_for_retries();
+  if (call.may_cost() || call.is_recorded()) question.retry = call.identity_for_retries();
   if (call.format != nullptr && !call.is_from_inner_run) {
     question.request = Samples::identity_of(call.measurement);
     question.variant = join(call.volatile_values, "\n");

@@ -5,6 +5,7 @@
 
 #include "accounts.hpp"
 #include "billing.hpp"
+#include "embedding_batch.hpp"
 #include "provider_keys.hpp"
 
 namespace runlock::gateway {
@@ -38,6 +39,9 @@ class Dispatcher {
     bool rests_on_outside = false;
     Extent extent;
     std::optional<FlightId> flight;
+    std::shared_ptr<EmbeddingBatch> batch;
+    /// Whether the request has also been sought as it is, with its volatile values.
+    bool is_sought_exactly = false;
   };
 
   /// What a flight has of sockets and of the ledger. The scheduler has its phase.
@@ -47,6 +51,7 @@ class Dispatcher {
     std::optional<Attempt> attempt;
     bool rests_on_outside = false;
     Extent extent;
+    std::shared_ptr<EmbeddingBatch> batch;
     std::set<ClientId> clients;
     Pending grace;
     /// Set when it lands.
@@ -90,6 +95,12 @@ class Dispatcher {
   /// Says why an answer that its client gets is not stored.
   void explain_ending(const Relay& relay);
   void keep_rejection(const Flight& flight);
+
+  void note_unstored(const Flight& flight, bool is_refused);
+
+  // In batches.cpp. Each returns false if the call is to go on as any other.
+  bool look_up_inputs(ClientId id);
+  bool store_inputs(FlightId id, StoredAnswer answer);
 
   GatewayCache cache_;
   CacheMode mode_;

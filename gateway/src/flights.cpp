@@ -2,7 +2,7 @@
 #include <runlock/internal/text.hpp>
 
 #include "dispatcher.hpp"
-#include "stored_answer.hpp"
+#include "reading/stored_answer.hpp"
 
 namespace runlock::gateway {
 
@@ -17,7 +17,11 @@ void Dispatcher::carry_out(const command::Open& order) {
   const bool is_to_be_stored = caller.attempt.has_value();
   flights_[id] = {std::make_unique<Relay>(server_, std::move(caller.call), is_to_be_stored,
                                           std::move(observer)),
-                  caller.errand, std::move(caller.attempt), caller.rests_on_outside, caller.extent};
+                  caller.errand,
+                  std::move(caller.attempt),
+                  caller.rests_on_outside,
+                  caller.extent,
+                  caller.batch};
   carry_out(command::Join{id, order.client});
 }
 
@@ -60,7 +64,32 @@ void Dispatcher::on_progress(FlightId id, bool is_refused) {
   if (relay.blame() != Blame::other) keep_rejection(flight);
   if (relay.ending() == Ending::too_large) accounts_.refuse({"limit", relay.error()});
   if (flight.attempt) explain_ending(relay);
+  note_unstored(flight, is_refused);
   carry_out(scheduler_.land(id, landing));
+}
+
+void Dispatcher::note_unstored(const Flight& flight, bool is_refused) {
+  const Relay& relay = *flight.relay;
+  const bool may_store = flight.attempt && mode_ != CacheMode::off;
+  if (may_store && (relay.ending() == Ending::whole || relay.blame() != Blame::other)) return;
+  UnstoredCall call{.outcome = "passed",
+                    .detail = relay.failure(),
+                    .cost = flight.settlement ? flight.settlement->cost : std::nullopt,
+                    .milliseconds = relay.duration().count()};
+  if (!call.detail.empty() || relay.status() >= 400)
+    call.outcome = is_refused ? "refused" : "failed";
+  if (call.detail.empty()) {
+    call.detail = relay.status() >= 400
+                      ? fmt::format("{} said {}", relay.call().upstream, relay.status())
+                  : flight.rests_on_outside        ? "it rests on outside state"
+                  : relay.call().format == nullptr ? "runlock does not know its endpoint"
+                                                   : "its answer was not stored";
+  }
+  if (const AnswerReader* reader = relay.reader(); reader != nullptr && reader->answer().tokens) {
+    call.input_tokens = reader->answer().tokens.value_or(Tokens()).input;
+    call.output_tokens = reader->answer().tokens.value_or(Tokens()).output;
+  }
+  accounts_.note_unstored(relay.call(), std::move(call));
 }
 
 void Dispatcher::explain_ending(const Relay& relay) {
@@ -92,7 +121,13 @@ std::optional<double> Dispatcher::settle(Flight& flight) {
   const bool is_kept = is_whole && flight.attempt && mode_ != CacheMode::off;
   if (bill && !bill->is_estimate) settlement.cost = bill->cost;
   accounts_.count([&](GatewayTally& tally) {
-    if (!flight.attempt || !call.may_cost()) ++tally.passed;
+    if (is_kept && call.is_recorded()) {
+      ++tally.recorded;
+    } else if (!flight.attempt || !(call.may_cost() || call.is_recorded())) {
+      ++tally.passed;
+    }
+    if (call.may_cost() || call.is_recorded())
+      tally.upstreams.try_emplace(call.upstream, accounts_.identity(call));
     if (!bill) return;
     if (flight.attempt) ++tally.paid;
     tally.input_tokens += static_cast<std::uint64_t>(answer.tokens.value_or(Tokens()).input);
@@ -137,8 +172,18 @@ void Dispatcher::carry_out(const command::Store& order) {
   const Call& call = flight.relay->call();
   const AnswerReader& reader = *flight.relay->reader();
   const Flight::Settlement settlement = flight.settlement.value_or(Flight::Settlement());
-  StoredAnswer stored{std::string(flight.relay->content_type()), flight.rests_on_outside,
-                      reader.answer().model, reader.answer().tokens, reader.body()};
+  StoredAnswer stored{std::string(flight.relay->content_type()),
+                      flight.rests_on_outside,
+                      reader.answer().model,
+                      reader.answer().tokens,
+                      reader.body(),
+                      flight.relay->status()};
+  if (flight.batch && store_inputs(order.flight, stored)) return;
+  stored.milliseconds = flight.relay->duration().count();
+  for (const auto& [name, value] : flight.relay->headers()) {
+    if (call.is_recorded() && (name == "location" || name == "link"))
+      stored.headers.emplace_back(name, value);
+  }
   stored.note_repeats(*call.format, call.volatile_values);
   writer_.post([this, id = order.flight, wanted = call.measurement,
                 attempt = std::move(flight.attempt).value_or(Attempt()),

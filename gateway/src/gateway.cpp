@@ -111,6 +111,8 @@ std::map<std::string, std::string> Gateway::environment(std::string_view unit) c
 
 GatewayTally Gateway::tally() const { return state_->accounts.tally(); }
 
+void Gateway::record_calls() const { state_->accounts.record_calls(); }
+
 void Gateway::close(const std::function<bool()>& must_hurry) {
   using Clock = std::chrono::steady_clock;
   State& state = *state_;
@@ -135,6 +137,7 @@ void Gateway::close(const std::function<bool()>& must_hurry) {
   });
   state.server.stop();
   state.writer.stop();
+  record_calls();
 }
 
 }  // namespace runlock

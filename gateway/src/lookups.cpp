@@ -3,7 +3,7 @@
 #include <runlock/internal/text.hpp>
 
 #include "dispatcher.hpp"
-#include "stored_answer.hpp"
+#include "reading/stored_answer.hpp"
 
 namespace runlock::gateway {
 
@@ -44,6 +44,14 @@ void Dispatcher::after_lookup(ClientId id, const std::optional<Value>& value) {
   Caller& caller = callers_.at(id);
   try {
     if (value && serve_stored(id, *value)) return;
+    // The answer may have been paid for before its values were known to be volatile.
+    if (!value && caller.ticket.question.request && !caller.call.volatile_values.empty() &&
+        !std::exchange(caller.is_sought_exactly, true)) {
+      const Measurement exact = caller.call.exact_measurement();
+      const GatewayCache::Glance found = cache_.glance(exact);
+      return found.must_wait ? look_up_on_writer(id, exact) : after_lookup(id, found.value);
+    }
+    if (!value && look_up_inputs(id)) return;
     prepare_errand(id, !value && caller.ticket.question.request.has_value());
     // Another process of the run may have stored the answer since the lookup.
     if (caller.attempt && caller.attempt->state() == Attempt::State::hit) {
@@ -59,10 +67,9 @@ void Dispatcher::after_lookup(ClientId id, const std::optional<Value>& value) {
   } catch (const Error& error) {
     if (error.code() == ErrorCode::bad_input) return refuse(id, {"unreadable", error.what()});
     if (mode_ != CacheMode::require) return refuse(id, {"ledger", error.what()});
-    accounts_.warn(
-        "an answer is found only with the --upstream-id, --ignore-field and "
-        "--cache-outside-state of the run that paid for it");
-    return refuse(id, {"require", "the cache lacks an answer, and the run must not spend"});
+    return refuse(id, {"require",
+                       "the cache lacks an answer, and the run must not spend; `runlock cache "
+                       "explain` says why"});
   }
   carry_out(scheduler_.miss(id, caller.errand));
 }
@@ -72,6 +79,7 @@ void Dispatcher::address(Call& call) {
   HttpRequest& request = call.request;
   if (!options_.outer_gateway.empty()) {
     request.headers.emplace_back("x-runlock-upstream", call.url);
+    if (call.is_recorded()) request.headers.emplace_back("x-runlock-recorded", "1");
     request.target.replace(0, call.url.size(), options_.outer_gateway + '/' + call.upstream);
     return;
   }
@@ -82,6 +90,7 @@ void Dispatcher::address(Call& call) {
 void Dispatcher::refuse(ClientId id, const Refusal& refusal) {
   const Caller caller = std::move(callers_.extract(id).mapped());
   accounts_.refuse(refusal);
+  accounts_.note_unstored(caller.call, {.outcome = "refused", .detail = refusal.detail});
   scheduler_.dismiss(id, false);
   reply_with_error(*caller.client, caller.call.upstream, caller.call.path, 400, refusal.detail);
 }
@@ -98,7 +107,7 @@ bool Dispatcher::serve_stored(ClientId id, const Value& value) {
   const auto node = callers_.extract(id);
   const Caller& caller = node.mapped();
   const Call& call = caller.call;
-  const bool is_rejection = stored.status != 200;
+  const bool is_rejection = stored.status >= 400;
   scheduler_.dismiss(id, !is_rejection);
   if (is_rejection) {
     accounts_.note_rejection(call, Blame::content);
@@ -110,6 +119,8 @@ bool Dispatcher::serve_stored(ClientId id, const Value& value) {
                                  : cashier_.worth(call, stored.model, *stored.tokens);
     accounts_.count([&](GatewayTally& tally) {
       ++tally.served;
+      if (!tally.upstreams.contains(call.upstream))
+        tally.upstreams[call.upstream] = accounts_.identity(call);
       const double saved = value.cost.value_or(by_tokens);
       tally.saved += saved;
       tally.saved_by_tokens += by_tokens;
@@ -119,9 +130,9 @@ bool Dispatcher::serve_stored(ClientId id, const Value& value) {
     if (!AnswerReader(*call.format, stored.content_type).is_streamed())
       watch_for_loss(*caller.client, caller.ticket);
   }
-  caller.client->reply(stored.status,
-                       {{"content-type", stored.content_type}, {"x-runlock-cache", "hit"}},
-                       stored.body);
+  Headers headers{{"content-type", stored.content_type}, {"x-runlock-cache", "hit"}};
+  headers.insert(headers.end(), stored.headers.begin(), stored.headers.end());
+  caller.client->reply(stored.status, headers, stored.body);
   return true;
 }
 
@@ -153,7 +164,7 @@ void Dispatcher::prepare_errand(ClientId id, bool may_store) {
   }
   caller.extent = Cashier::extent_of(call, body, caller.rests_on_outside);
   errand.bound = cashier_.bound(call, caller.extent);
-  errand.has_fees = caller.extent.fees != Fees::none;
+  errand.has_fees = caller.extent.fees != Fees::none || call.format->is_media;
 }
 
 }  // namespace runlock::gateway

@@ -21,6 +21,10 @@ class Price {
   [[nodiscard]] double bound(std::optional<double> input_tokens, const OutputBound& output) const;
   /// Whether the model may write tokens that its answer does not show.
   [[nodiscard]] bool may_reason() const { return entry_["supports_reasoning"] == Json(true); }
+  /// A model that is priced by the query, the image or the second may have 0 for its tokens.
+  [[nodiscard]] bool is_by_the_token() const {
+    return count_in(entry_["input_cost_per_token"]) > 0;
+  }
   [[nodiscard]] double search_fee() const {
     return count_in(entry_["search_context_cost_per_query"]["search_context_size_medium"]);
   }

@@ -43,6 +43,7 @@ Leaving Relay::detach(ClientId id) {
 void Relay::start(Outbound& outbound) {
   if (ending_) return;
   billing_ = Billing::may_be_billed;
+  last_piece_ = started_ = std::chrono::steady_clock::now();
   HttpRequest request{call_.request.method, call_.request.target, call_.request.headers,
                       std::move(call_.request.body)};
   exchange_ = outbound.send(
@@ -59,7 +60,8 @@ void Relay::take_head(int status, Headers headers) {
   headers_.emplace_back("x-runlock-cache", is_to_be_stored_ ? "miss" : "pass");
   // A proxy that gives up waiting, with 504 or 524, does not stop the model behind it.
   if (status >= 300 && status != 504 && status != 524) billing_ = Billing::not_billed;
-  if (status == 200 && call_.format != nullptr) reader_.emplace(*call_.format, content_type());
+  if (call_.format != nullptr && (call_.format->is_recorded ? status < 400 : status == 200))
+    reader_.emplace(*call_.format, content_type());
   // A client must not hear of an error before the gateway knows what it blames.
   if (status >= 400) return observer_.on_error();
   if (reader_ && !reader_->is_streamed()) return;
@@ -126,7 +128,11 @@ void Relay::take_end(const std::string& failure, bool was_sent) {
 }
 
 Ending Relay::ending_of_reply() {
-  if (call_.format != nullptr && (status_ == 400 || status_ == 413 || status_ == 422)) {
+  const bool is_of_request = status_ == 400 || status_ == 413 || status_ == 422;
+  if (call_.format != nullptr && call_.format->is_recorded) {
+    if (is_of_request || status_ == 404 || status_ == 409 || status_ == 410)
+      blame_ = Blame::content;
+  } else if (call_.format != nullptr && is_of_request) {
     try {
       blame_ = call_.format->blame(parse_python_json(error_, "the error"));
     } catch (const Error&) {
@@ -156,6 +162,11 @@ void Relay::abort(int status, std::string why) {
   ending_ = Ending::aborted;
   status_ = has_begun_reply_ ? status_ : status;
   error_ = std::move(why);
+}
+
+void Relay::withhold(std::string why) {
+  ending_.reset();
+  abort(400, std::move(why));
 }
 
 std::string Relay::failure() const {
@@ -193,8 +204,9 @@ void Relay::finish_with(Client& client) const {
   }
   if (ending_ == Ending::error) return client.reply(status_, headers_, error_);
   if (!reader_) return client.end();
-  if (!has_begun_reply_) return client.reply(status_, headers_, reader_->body());
-  client.send(std::string_view(reader_->body()).substr(sent_));
+  if (!has_begun_reply_)
+    return client.reply(status_, headers_, replacement_ ? *replacement_ : reader_->body());
+  client.send(replacement_ ? *replacement_ : std::string_view(reader_->body()).substr(sent_));
   // Clients take a stream that just stops for a whole answer, so one that is not whole is cut.
   const bool stops_short =
       ending_ == Ending::cut_short ||

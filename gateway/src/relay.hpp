@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "answer_reader.hpp"
 #include "call.hpp"
 #include "decisions/scheduler.hpp"
 #include "http/outbound.hpp"
+#include "reading/answer_reader.hpp"
 
 namespace runlock::gateway {
 
@@ -61,6 +61,9 @@ class Relay {
   void start(Outbound& outbound);
   /// Gives it the ending `aborted`, unless it has an ending already.
   void abort(int status, std::string why);
+  /// For a plain answer that is whole: its clients are to get this body instead, or this error.
+  void replace_body(std::string body) { replacement_ = std::move(body); }
+  void withhold(std::string why);
   /// Sends the clients what they have not had, and lets go of them.
   void finish();
 
@@ -73,6 +76,11 @@ class Relay {
   [[nodiscard]] int status() const { return status_; }
   [[nodiscard]] std::string_view content_type() const {
     return header_in(headers_, "content-type");
+  }
+  [[nodiscard]] const Headers& headers() const { return headers_; }
+  /// From its start to its latest piece.
+  [[nodiscard]] std::chrono::milliseconds duration() const {
+    return std::chrono::ceil<std::chrono::milliseconds>(last_piece_ - started_);
   }
   /// For the ending `error`: its body, and what that finds fault with.
   [[nodiscard]] const std::string& error() const { return error_; }
@@ -109,7 +117,9 @@ class Relay {
   std::optional<AnswerReader> reader_;
   /// How much of the reader's body the clients have been sent.
   std::size_t sent_ = 0;
+  std::chrono::steady_clock::time_point started_;
   std::chrono::steady_clock::time_point last_piece_;
+  std::optional<std::string> replacement_;
   /// The body of an error, or why it was aborted.
   std::string error_;
   Blame blame_ = Blame::other;

@@ -46,7 +46,8 @@ Upstreams outer_upstreams() {
   const std::string text = variable_value("RUNLOCK_OUTER_UPSTREAMS");
   const Json listed = text.empty() ? Json::Object() : Json::parse(text, "RUNLOCK_OUTER_UPSTREAMS");
   for (const auto& [name, one] : listed.object())
-    all[name] = {one["url"].string(), one["id"].string(), one["router"] == Json(true)};
+    all[name] = {one["url"].string(), one["id"].string(), one["router"] == Json(true),
+                 one["record"] == Json(true)};
   return all;
 }
 
@@ -106,14 +107,18 @@ void require_usable(const std::string& name, const Upstream& upstream) {
          printable(name));
   }
   if (upstream.url.empty()) {
-    fail(ErrorCode::bad_input, "the upstream {0} has an id and no URL; add --upstream {0}=URL",
-         name);
+    fail(ErrorCode::bad_input, "the upstream {0} has no URL; add --upstream {0}=URL", name);
   }
   if (upstream.url.find_first_of("?#") != std::string::npos) {
     fail(ErrorCode::bad_input, "the URL of the upstream {} must end before any ? or #", name);
   }
   const Provider* own = provider_named(name);
-  if (own != nullptr && upstream.url == own->official) return;
+  if (own != nullptr && upstream.is_recorded) {
+    fail(ErrorCode::bad_input,
+         "{} is a provider, whose calls are cached by their own rules and cannot be recorded",
+         name);
+  }
+  if (upstream.is_recorded || (own != nullptr && upstream.url == own->official)) return;
   if (is_known_provider(Url(upstream.url)) || !upstream.id.empty()) return;
   const bool is_local = is_private(Url(upstream.url));
   const std::string url = printable(shown_url(upstream.url));
@@ -133,7 +138,8 @@ Upstreams choose_upstreams(const GatewayOptions& options) {
     for (const auto& [name, outer] : outer_upstreams()) {
       Upstream& own = chosen[name];
       if (own.url.empty())
-        own = {outer.url, own.id.empty() ? outer.id : own.id, own.is_router || outer.is_router};
+        own = {outer.url, own.id.empty() ? outer.id : own.id, own.is_router || outer.is_router,
+               own.is_recorded || outer.is_recorded};
       if (own.id.empty() && own.url == outer.url) own.id = outer.id.empty() ? outer.url : outer.id;
     }
   }
@@ -164,9 +170,11 @@ Upstreams choose_upstreams(const GatewayOptions& options) {
         applies(usual.id, is_projects_url))
       upstream.id = usual.id;
     upstream.is_router = upstream.is_router || usual.is_router;
+    upstream.is_recorded = upstream.is_recorded || usual.is_recorded;
   }
-  std::erase_if(chosen,
-                [](const auto& item) { return item.second.url.empty() && item.second.id.empty(); });
+  std::erase_if(chosen, [](const auto& item) {
+    return item.second.url.empty() && item.second.id.empty() && !item.second.is_recorded;
+  });
   for (auto& [name, upstream] : chosen) {
     require_usable(name, upstream);
     if (base_from(upstream.id) == upstream.url) upstream.id.clear();
@@ -175,6 +183,12 @@ Upstreams choose_upstreams(const GatewayOptions& options) {
       upstream.url.resize(upstream.url.size() - provider->stray_ending.size());
   }
   return chosen;
+}
+
+bool is_official(const std::string& name, const Upstream& upstream) {
+  const Provider* provider = provider_named(name);
+  return provider != nullptr && upstream.url == provider->official && upstream.id.empty() &&
+         !upstream.is_router;
 }
 
 std::string identity_of(const Upstream& upstream) {
@@ -196,7 +210,8 @@ std::map<std::string, std::string> gateway::variables_for(const std::string& url
     variables["RUNLOCK_UPSTREAMS"] += fmt::format("{}={} ", name, identity_of(upstream));
     listed[name] = Json::Object{{"url", as_utf8(shown_url(upstream.url))},
                                 {"id", as_utf8(upstream.id)},
-                                {"router", upstream.is_router}};
+                                {"router", upstream.is_router},
+                                {"record", upstream.is_recorded}};
     const Provider* provider = provider_named(name);
     if (provider == nullptr) {
       // Inspect and LiteLLM each have a rule for the variables of any other provider.

@@ -28,6 +28,10 @@ void gather(std::string_view text, const RE2& pattern, std::vector<std::string>&
     value = value.substr(0, value.find_first_of("\"\\"));
     at = std::max<std::size_t>(found[0].data() - text.data() + 1,
                                value.empty() ? 0 : value.data() + value.size() - text.data());
+    // An answer that repeats a value would not repeat the punctuation around it.
+    constexpr std::string_view punctuation = ".,;:!?'`*()[]{}<>";
+    value.remove_prefix(std::min(value.size(), value.find_first_not_of(punctuation)));
+    value = value.substr(0, value.find_last_not_of(punctuation) + 1);
     if (value.size() >= shortest_value && value.size() <= longest_value &&
         std::ranges::count(values, value) == 0)
       values.emplace_back(value);
@@ -64,6 +68,13 @@ std::vector<std::string> VolatileValues::take_from(std::string& json) const {
     static const RE2 grader_code(R"(\[BEGIN (?:TASK|QUESTION|SUBMISSION) \(([0-9a-f]{8})\)\])");
     gather(json, grader_code, values);
   }
+  // Where a provider gives a tool call no id, clients invent one, from a UUID in some spelling.
+  if (json.find("_id\":\"") != std::string::npos || json.find("esponse\":{") != std::string::npos) {
+    static const RE2 invented_id(
+        R"re((?:"(?:tool_call_id|call_id|tool_use_id)"|"function_?[rR]esponse":\{"id"):"()re"
+        R"re([\w-]*(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{28}|_[2-9A-HJ-NP-Za-km-z]{22}))")re");
+    gather(json, invented_id, values);
+  }
   for (const auto& pattern : patterns_) gather(json, *pattern, values);
   if (values.empty()) return values;
   std::vector<std::size_t> next;
@@ -84,6 +95,16 @@ std::vector<std::string> VolatileValues::take_from(std::string& json) const {
   }
   json = marked.append(json, done);
   return in_order;
+}
+
+std::string VolatileValues::put_back(std::string_view marked,
+                                     const std::vector<std::string>& values) {
+  std::string json;
+  bool is_mark = true;
+  for (const std::string_view part : split(marked, '\x01'))
+    json +=
+        (is_mark = !is_mark) ? std::string_view(values.at(std::stoul(std::string(part)))) : part;
+  return json;
 }
 
 }  // namespace gateway

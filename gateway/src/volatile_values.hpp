@@ -21,6 +21,9 @@ class VolatileValues {
   /// values. The marks are numbered by first appearance, and no JSON can hold one by itself.
   std::vector<std::string> take_from(std::string& json) const;
 
+  /// The reverse of take_from().
+  static std::string put_back(std::string_view marked, const std::vector<std::string>& values);
+
  private:
   std::vector<std::shared_ptr<const re2::RE2>> patterns_;
 };

@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "anchor/receipt.hpp"
-#include "answer_reader.hpp"
 #include "oci/image_name.hpp"
 #include "oci/layers.hpp"
+#include "reading/answer_reader.hpp"
 #include "runlock/core/scope_exit.hpp"
 #include "runlock/formats/project.hpp"
 #include "runlock/internal/file.hpp"

@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[2]
 #: From the bottom up. A file that is in no folder is above them all.
 STACKS = {
     "ledger": "processes sqlite records runs cache checks reports sync upkeep",
-    "gateway": "http providers decisions",
+    "gateway": "http providers decisions reading",
     "workflow": "commands sharing locks runs results",
 }
 

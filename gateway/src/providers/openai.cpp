@@ -1,4 +1,5 @@
-// OpenAI's Chat, Completions, Responses and embeddings, at its own paths, Azure's and others'.
+// OpenAI's Chat, Completions, Responses, embeddings and media, at its own paths, Azure's and
+// others'.
 #include <algorithm>
 #include <array>
 
@@ -80,6 +81,20 @@ void read_response(const Json& piece, bool is_streamed, Answer& answer) {
                      {"max_output_tokens", "max_messages", "content_filter"}, {});
   for (const Json& item : items_in(response["output"]))
     answer.searches += item["type"] == Json("web_search_call") ? 1 : 0;
+}
+
+/// A transcription, speech, images, a moderation or a ranking.
+void read_media(const Json& piece, bool is_streamed, Answer& answer) {
+  take_usage(piece["usage"], "input_tokens", "output_tokens", answer);
+  if (!piece["error"].is_null()) answer.has_failed = true;
+  // A link to an image soon stops working.
+  const Json::Array& data = items_in(piece["data"]);
+  const bool has_data = !data.empty() && std::ranges::none_of(data, [](const Json& one) {
+    return is_reference(one["url"]);
+  });
+  answer.is_complete |= is_streamed
+                            ? mentions(piece["type"], {".done", ".completed"})
+                            : piece["text"].is_string() || piece["results"].is_array() || has_data;
 }
 
 OutputBound bound(const Json& request) {
@@ -185,6 +200,21 @@ std::string surcharge_at(std::string_view url) {
 bool needs_dummy_key() { return variable_value("AZURE_OPENAI_ENDPOINT").empty(); }
 
 Provider provider() {
+  Format embedding{{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error, blame};
+  embedding.has_separate_inputs = true;
+  const auto media = [](std::vector<std::string_view> endpoints, Framing framing, bool is_json) {
+    return Format{.endpoints = std::move(endpoints),
+                  .read = read_media,
+                  .bound = bound,
+                  .rests_on_outside = rests_on_outside,
+                  .error = error,
+                  .blame = blame,
+                  .framing = framing,
+                  .has_json_body = is_json,
+                  .is_media = true};
+  };
+  Format moderation = media({"/moderations"}, Framing::whole, true);
+  moderation.is_free = true;
   return {
       .name = "openai",
       .official = "https://api.openai.com/v1",
@@ -196,14 +226,18 @@ Provider provider() {
       .keys = {"OPENAI_API_KEY"},
       .needs_dummy_key = needs_dummy_key,
       .formats = {{{"/completions"}, read_chat, bound, rests_on_outside, error, blame},
-                  {{"/embeddings"}, read_chat, writes_nothing, rests_on_outside, error, blame},
+                  embedding,
+                  moderation,
+                  media({"/images/generations", "/rerank"}, Framing::whole, true),
+                  media({"/images/edits", "/images/variations"}, Framing::whole, false),
+                  media({"/audio/speech"}, Framing::bytes, true),
+                  media({"/audio/transcriptions", "/audio/translations"}, Framing::bytes, false),
                   {{"/responses"}, read_response, bound, rests_on_outside, error, blame}},
       // A thread's messages are kept by OpenAI, and only look like a call to Anthropic.
       .stateful_paths = {"/threads/"},
       .noise = {"openai-organization", "openai-project", "x-client-request-id", "x-stainless-*"},
       .harmless = {"openai-*"},
-      .free_paths = {"/moderations", "/cancel", "/responses/input_tokens", "/files", "/tokenize",
-                     "/detokenize"},
+      .free_paths = {"/cancel", "/responses/input_tokens", "/files", "/tokenize", "/detokenize"},
       .uncountable_paths = {"/batches", "/batch/jobs", "/fine_tuning/jobs", "/runs"},
       .free_tools = {"function", "custom", "namespace", "apply_patch", "local_shell", "computer*",
                      "mcp"},

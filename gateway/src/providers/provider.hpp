@@ -100,8 +100,8 @@ enum class Blame {
   option,
 };
 
-/// How the body of a reply is divided into pieces of JSON.
-enum class Framing { whole, array, events, lines, amazon_events };
+/// How the body of a reply is divided into pieces of JSON. One of `bytes` is not read at all.
+enum class Framing { whole, array, events, lines, amazon_events, bytes };
 
 /// The usual rule for the model that a request asks for: the one in a path such as
 /// /models/NAME:verb, else the body's, else one in a path such as /deployments/NAME/.
@@ -130,6 +130,13 @@ struct Format {
   bool has_json_body = true;
   /// Whether the header `accept` may choose the framing of a stream, and so belongs in the key.
   bool heeds_accept = false;
+  /// Whether it is for sound, images or rankings. Their cost has no bound in the request, and their
+  /// answers may hold a volatile value unseen.
+  bool is_media = false;
+  /// Whether its `input` may be a list, each item of which is answered as if it were alone.
+  bool has_separate_inputs = false;
+  /// Whether it is recorded_format(), which has no `read` and no `blame`.
+  bool is_recorded = false;
 };
 
 /// A variable in which some client looks for a base URL.
@@ -223,6 +230,8 @@ bool is_listed(std::string_view name, std::vector<std::string_view> Provider::*l
 bool is_path_listed(std::string_view path, std::vector<std::string_view> Provider::*list);
 /// Null for an endpoint that no format knows.
 const Format* format_at(std::string_view method, std::string_view path);
+/// For any request to an upstream that is recorded.
+const Format& recorded_format(bool has_json_body);
 /// An error as a client of that upstream and path expects one.
 std::string error_body(std::string_view upstream, std::string_view path, int status,
                        const std::string& message);
@@ -235,6 +244,7 @@ std::string without_repeated_base(std::string_view url, std::string_view path);
 /// The value of a variable of the environment, without the space around it.
 std::string variable_value(const char* name);
 inline OutputBound writes_nothing(const Json& /*request*/) { return {0}; }
+inline bool holds_all_its_input(const Json& /*request*/) { return false; }
 double count_in(const Json& value);
 /// The greatest of those that are positive numbers.
 std::optional<double> greatest_of(std::initializer_list<const Json*> values);

@@ -20,10 +20,15 @@ struct Upstream {
   std::string id;
   /// Whether several models may answer for one that is asked for.
   bool is_router = false;
+  /// Whether to cache every request to it, whatever its format. Such an upstream needs no id.
+  bool is_recorded = false;
 };
 
 /// A digest that is equal for two upstreams whose answers may stand for each other.
 std::string identity_of(const Upstream& upstream);
+/// Whether it is just what a provider of that name is when nothing is set.
+bool is_official(const std::string& name, const Upstream& upstream);
+
 using Upstreams = std::map<std::string, Upstream>;
 
 struct GatewayOptions {
@@ -69,6 +74,8 @@ class Gateway {
   /// the providers' keys. One whose value is a lone NUL must be unset.
   [[nodiscard]] std::map<std::string, std::string> environment(std::string_view unit = {}) const;
   [[nodiscard]] GatewayTally tally() const;
+  /// Records the calls since the last time whose answers were not stored. close() does that too.
+  void record_calls() const;
 
   /// Takes no more calls, and waits up to 60 s for those under way, or until `must_hurry` says so.
   void close(const std::function<bool()>& must_hurry);

@@ -1,4 +1,4 @@
-#include "answer_reader.hpp"
+#include "reading/answer_reader.hpp"
 
 #include <re2/re2.h>
 
@@ -48,7 +48,9 @@ std::string_view amazon_header(std::string_view headers, std::string_view name) 
 
 AnswerReader::AnswerReader(const Format& format, std::string_view content_type)
     : format_(format), framing_(format.framing) {
+  if (format.is_recorded) return;
   const std::string type = lower_case(content_type);
+  if (framing_ == Framing::bytes && type.starts_with("application/json")) framing_ = Framing::whole;
   if (type.starts_with("text/event-stream")) framing_ = Framing::events;
   if (type.starts_with("application/x-ndjson") || type.starts_with("application/stream+json"))
     framing_ = Framing::lines;
@@ -63,6 +65,7 @@ bool AnswerReader::take_json(std::string_view text, std::string_view wrapper) {
     return false;
   }
   if (!wrapper.empty()) piece = Json::Object{{std::string(wrapper), piece}};
+  if (listen_) listen_(piece);
   if (!piece.is_string()) text_bytes_ += bytes_of_text(piece, text_);
   if (framing_ != Framing::array || !piece.is_array())
     format_.read(piece, is_streamed() && framing_ != Framing::array, answer_);
@@ -124,6 +127,10 @@ void AnswerReader::feed(std::string_view piece) {
 }
 
 void AnswerReader::end() {
+  if (framing_ == Framing::bytes) {
+    answer_.is_complete = format_.is_recorded || !body_.empty();
+    return;
+  }
   if (framing_ == Framing::whole || framing_ == Framing::array) {
     is_unreadable_ = !take_json(body_);
     return;
@@ -145,7 +152,7 @@ void AnswerReader::end() {
 bool AnswerReader::may_be_whole() const {
   if (framing_ == Framing::array)
     return trim(body_).ends_with(']') || !trim(body_).starts_with('[');
-  return framing_ == Framing::whole || answer_.is_complete;
+  return !is_streamed() || answer_.is_complete;
 }
 
 }  // namespace runlock::gateway

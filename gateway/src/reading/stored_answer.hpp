@@ -14,13 +14,17 @@ struct StoredAnswer {
   std::string model;
   std::optional<Tokens> tokens;
   std::string_view body;
-  /// Other than 200 for an error that the provider laid on the request itself.
+  /// From 400 up for an error that the provider laid on the request itself.
   int status = 200;
   /// False for one that a release stored before it knew which endings are good, and which requests
   /// rest on outside state.
   bool is_checked = true;
   /// For each volatile value of its request: its digest if the answer repeats it, and else null.
   Json::Array repeated;
+  /// For a recorded upstream: the headers that tell a client where to go on.
+  Headers headers;
+  /// How long the provider took; 0 if that is not known.
+  std::int64_t milliseconds = 0;
 
   /// Any of `credentials` that the provider has repeated is masked.
   [[nodiscard]] std::string bytes(const std::vector<std::string>& credentials) const;

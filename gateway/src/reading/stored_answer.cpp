@@ -1,8 +1,8 @@
-#include "stored_answer.hpp"
+#include "reading/stored_answer.hpp"
 
 #include <runlock/internal/text.hpp>
 
-#include "answer_reader.hpp"
+#include "reading/answer_reader.hpp"
 
 namespace runlock::gateway {
 
@@ -11,6 +11,11 @@ std::string StoredAnswer::bytes(const std::vector<std::string>& credentials) con
   if (!repeated.empty()) head["repeated"] = repeated;
   if (status != 200) head["status"] = status;
   if (rests_on_outside) head["outside"] = true;
+  if (milliseconds > 0) head["ms"] = milliseconds;
+  for (const auto& [name, value] : headers)
+    head.try_emplace("headers", Json::Array())
+        .first->second.array()
+        .emplace_back(Json::Array{name, as_utf8(value)});
   if (tokens) {
     const auto whole = [](double count) { return static_cast<std::int64_t>(count); };
     head["input_tokens"] = whole(tokens->input);
@@ -35,6 +40,10 @@ StoredAnswer StoredAnswer::from(std::string_view bytes) {
   if (head["input_tokens"].is_integer())
     tokens = {count_in(head["input_tokens"]), count_in(head["cached_tokens"]), 0,
               count_in(head["output_tokens"])};
+  Headers headers;
+  for (const Json& pair : items_in(head["headers"]))
+    headers.emplace_back(printable(pair.array().at(0).string()),
+                         printable(pair.array().at(1).string()));
   return {printable(head["content_type"].string()),
           !head["outside"].is_null(),
           head["model"].string(),
@@ -42,7 +51,9 @@ StoredAnswer StoredAnswer::from(std::string_view bytes) {
           bytes.substr(end + 1),
           head["status"].is_integer() ? static_cast<int>(head["status"].integer()) : 200,
           !head["checked"].is_null(),
-          items_in(head["repeated"])};
+          items_in(head["repeated"]),
+          std::move(headers),
+          static_cast<std::int64_t>(count_in(head["ms"]))};
 }
 
 bool StoredAnswer::tells_of_failure(const Format& format) const {

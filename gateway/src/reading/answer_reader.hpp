@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "providers/provider.hpp"
 
 namespace runlock::gateway {
@@ -15,7 +17,9 @@ class AnswerReader {
 
   [[nodiscard]] const std::string& body() const { return body_; }
   [[nodiscard]] const Answer& answer() const { return answer_; }
-  [[nodiscard]] bool is_streamed() const { return framing_ != Framing::whole; }
+  [[nodiscard]] bool is_streamed() const {
+    return framing_ != Framing::whole && framing_ != Framing::bytes;
+  }
   /// Whether a client that had all of the body so far might take it for the whole answer.
   [[nodiscard]] bool may_be_whole() const;
   /// Whether a stream's terminator has been read, to its last byte.
@@ -26,6 +30,8 @@ class AnswerReader {
   /// From now on, text() has those texts in a row, which joins up the pieces of a stream.
   void gather_text() { text_.emplace(); }
   [[nodiscard]] std::string text() const { return text_.value_or(""); }
+  /// From now on, `listen` gets each piece of JSON that is read.
+  void on_piece(std::function<void(const Json&)> listen) { listen_ = std::move(listen); }
   /// Whether some of it was not JSON, so that nothing can be said of it.
   [[nodiscard]] bool is_unreadable() const { return is_unreadable_; }
 
@@ -46,6 +52,7 @@ class AnswerReader {
   Answer answer_;
   double text_bytes_ = 0;
   std::optional<std::string> text_;
+  std::function<void(const Json&)> listen_;
   bool is_terminated_ = false;
   bool is_unreadable_ = false;
 };
