@@ -93,7 +93,11 @@ void read_settings(const TomlTable& table, bool at_top, Project& project) {
     };
     switch (setting_named(key).kind) {
       case Setting::flag:
-        if (table.flag(key)) set({});
+        if (setting_named(key).has(Setting::may_be_auto) && table.table()[key] == "auto") {
+          set({"auto"});
+        } else if (table.flag(key)) {
+          set({});
+        }
         break;
       case Setting::text:
         set({table.text(key)});
@@ -141,7 +145,8 @@ Project parse_project(std::string_view text, std::string_view source, const fs::
   read_settings(top.below("run", setting_keys(false)), false, project);
   const TomlTable upstreams = top.below("upstreams", {});
   for (const auto& [name, value] : upstreams.table()) {
-    const TomlTable upstream = upstreams.below(name.str(), {"url", "id", "router"});
+    const TomlTable upstream = upstreams.below(name.str(), {"url", "id", "router", "record"});
+    if (upstream.flag("record")) project.recorded.emplace(name.str());
     if (upstream.flag("router")) project.routers.emplace(name.str());
     project.upstream_urls[std::string(name.str())] = upstream.text("url");
     project.upstream_ids[std::string(name.str())] = upstream.text("id");

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gateway import upstreams
-from lab import PYTHON
+from lab import PYTHON, digest
 
 HARNESS = """import json, os, urllib.request
 for name in ("prompt.txt", "judge.txt"):
@@ -75,3 +75,23 @@ def test_init_errs_towards_locking_and_lists_what_it_leaves_out(lab):
     assert [entry["path"] for entry in lock_of(lab)["entries"]] == locked
     listed = (lab / "instrument.yaml").read_text().partition("Left out")[2]
     assert [name for name in left if name in listed] == left
+
+
+def test_a_traced_run_needs_no_output_named(lab):
+    lab.write("prompt.txt", "p"), lab("init"), lab.write("notes.dat", "unlocked")
+    script = "cat notes.dat; mkdir -p out; echo 1 >out/t; mv out/t out/table.txt; : >>notes.dat"
+    run = lab.run(script, "--freeze")
+    assert [output["path"] for output in run["outputs"]] == ["out/table.txt"]
+    [read] = run["postflight"]["findings"]
+    assert (read["path"], read["observed"]) == ("notes.dat", digest("unlocked"))
+    lab("which", "out/table.txt")
+    said = lab("run", "--", "sh", "-c", "echo x >prompt.txt", status=122).err
+    assert "the run itself wrote prompt.txt" in said
+
+
+@pytest.mark.parametrize(
+    "script, status", [("echo 1 >t.txt", 0), ("x=$(cat t.txt); echo $x >t.txt", 1)]
+)
+def test_a_trace_tells_bytes_that_were_loaded_from_the_same_bytes_made_afresh(lab, script, status):
+    lab.write("prompt.txt", "p"), lab("init"), lab.write("t.txt", "1\n")
+    lab.run(script, "--freeze"), lab("which", "t.txt", status=status)

@@ -254,7 +254,7 @@ struct Tracer::State {
     if (is_first_read) opens.read.insert(path);
     if (is_first_read && told.on_read) told.on_read(path);
     if (is_first_write) written.insert(path);
-    if (is_first_write && told.on_write) told.on_write(path);
+    if (is_first_write && told.on_write) told.on_write(path, empties);
   }
 };
 

@@ -22,40 +22,70 @@ bool is_inspect_log(const fs::path& file) noexcept {
 }  // namespace
 
 FileWatch::FileWatch(const Run& run, std::vector<FilePattern> outputs,
-                     std::optional<FilePattern> metrics, bool sees_all)
+                     std::optional<FilePattern> metrics, Sight sight)
     : run_(run),
       traffic_(run),
       top_(top_in_use(run.apparatus())),
       outputs_(std::move(outputs), std::move(metrics)),
-      sees_all_(sees_all) {}
+      sight_(sight) {}
 
 void FileWatch::note_read(const fs::path& file) noexcept try {
   Read read;
-  if (::stat(file.c_str(), &read.status) != 0 || !S_ISREG(read.status.st_mode) ||
-      read.status.st_size == 0 || !traffic_.could_be_output(read.status.st_size))
-    return;
+  if (::stat(file.c_str(), &read.status) != 0 || !S_ISREG(read.status.st_mode)) return;
+  const std::lock_guard locked(mutex_);
+  files_read_.emplace(read.status.st_dev, read.status.st_ino);
+  const bool could_be_output =
+      read.status.st_size > 0 && traffic_.could_be_output(read.status.st_size);
+  if (!could_be_output && sight_ != Sight::traced) return;
   const fs::path real = real_path(file);
   const bool is_inside = is_within(real, top_);
-  const fs::path name = is_inside ? real.lexically_relative(top_) : real;
-  const auto locks = [&](const FrozenLock& lock) {
-    return entry_for_file(lock, run_.apparatus().top() / name) != nullptr;
-  };
-  if (!is_lockable(is_inside ? top_ : "/", name) || std::ranges::any_of(run_.locks(), locks))
+  if ((!could_be_output && !is_within(file, top_) && !is_inside) || has_written(real) ||
+      reads_.contains(real))
     return;
-  const std::lock_guard locked(mutex_);
-  if (has_written(real) || reads_.contains(real)) return;
+  const fs::path name = is_inside ? real.lexically_relative(top_) : real;
+  if (!is_lockable(is_inside ? top_ : "/", name) || is_locked(name)) return;
   read.input = {as_utf8(name.native()), digest_of_file(real), is_inspect_log(real)};
-  reads_.emplace(real, std::move(read));
+  digests_read_.emplace(is_inside ? name : file.lexically_normal().lexically_relative(top_),
+                        read.input.digest.str());
+  if (could_be_output) reads_.emplace(real, std::move(read));
 } catch (const std::exception&) {
   return;  // What runlock cannot read, the run cannot read either.
 }
 
-void FileWatch::note_write(const fs::path& file) noexcept try {
+bool FileWatch::is_locked(const fs::path& name) const {
+  return std::ranges::any_of(run_.locks(), [&](const FrozenLock& lock) {
+    return entry_for_file(lock, run_.apparatus().top() / name) != nullptr;
+  });
+}
+
+std::optional<std::string> FileWatch::digest_when_read(const std::string& path) const {
+  const std::lock_guard locked(mutex_);
+  const auto found = digests_read_.find((run_.root() / path).lexically_relative(top_));
+  if (found != digests_read_.end()) return found->second;
+  // Python reads a compiled copy of a source file, and not that file.
+  try {
+    return digest_of_file(run_.root() / path).str();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool FileWatch::is_output_by_trace(const fs::path& file) const {
+  return sight_ == Sight::traced && is_within(file, top_) &&
+         is_lockable(top_, file.lexically_relative(top_));
+}
+
+void FileWatch::note_write(const fs::path& file, bool empties) noexcept try {
   if (is_of_the_kernel(file)) return;
   const fs::path real = real_path(file);
   const std::lock_guard locked(mutex_);
   if (!written_.insert(real).second) return;
-  const bool is_output = outputs_.covers(real);
+  const bool is_found = !outputs_.has_outputs() && is_output_by_trace(real);
+  const bool is_output = is_found || outputs_.covers(real);
+  if (is_output_by_trace(real)) outputs_.remember(real);
+  if (struct stat old{};
+      empties && ::stat(real.c_str(), &old) == 0 && !files_read_.contains({old.st_dev, old.st_ino}))
+    outputs_.note_replaced_unread(real);
   if (is_output || real.extension() == ".eval" ||
       (is_within(real, top_) && is_lockable(top_, real.lexically_relative(top_))))
     traffic_.note_write(real, is_output);
@@ -76,7 +106,7 @@ OutputWatch::OtherWriters FileWatch::other_claim(const fs::path& file,
   const bool is_own = has_written(real);
   const bool is_named = outputs_.names(file);
   OutputWatch::OtherWriters others;
-  if (!is_own && !is_named && sees_all_) {
+  if (!is_own && !is_named && sight_ != Sight::told) {
     others.objection =
         "no process of this run wrote it. If a daemon such as Docker's did, name the file outright";
   }
@@ -96,23 +126,40 @@ OutputWatch::OtherWriters FileWatch::other_claim(const fs::path& file,
   return others;
 }
 
-std::set<fs::path> FileWatch::own_logs() const {
-  std::set<fs::path> logs;
-  std::ranges::copy_if(written_, std::inserter(logs, logs.end()), is_inspect_log);
-  return logs;
+std::set<fs::path> FileWatch::found_outputs(const Notify& notify) const {
+  std::set<fs::path> found;
+  for (const fs::path& path : written_) {
+    if (is_within(path, top_) && is_locked(path.lexically_relative(top_))) {
+      if (outputs_.is_unchanged(path)) continue;
+      notify.warn(
+          fmt::format("the run itself wrote {}, which is locked. If that is its output, take it "
+                      "out of the spec",
+                      shown_path(path)));
+    } else if (is_inspect_log(path)) {
+      found.insert(path);
+    } else if (!outputs_.has_outputs() && is_output_by_trace(path)) {
+      std::ranges::copy_if(FilePattern{path.parent_path(), path.filename()}.files(),
+                           std::inserter(found, found.end()), [&](const fs::path& file) {
+                             return (file == path || names_directory(path)) &&
+                                    !outputs_.is_unchanged(file);
+                           });
+    }
+  }
+  return found;
 }
 
 void FileWatch::collect(bool chose_samples, Observations& seen, const Notify& notify) {
   const std::lock_guard locked(mutex_);
   const std::vector<Neighbour> neighbours =
-      outputs_.is_empty() ? std::vector<Neighbour>()
-                          : traffic_.neighbours([this](const fs::path& file) {
-                              return outputs_.may_be_metrics(file) &&
-                                     (outputs_.names(file) || has_written(real_path(file)));
-                            });
+      outputs_.is_empty() && sight_ != Sight::traced
+          ? std::vector<Neighbour>()
+          : traffic_.neighbours([this](const fs::path& file) {
+              return outputs_.may_be_metrics(file) &&
+                     (outputs_.names(file) || has_written(real_path(file)));
+            });
   outputs_.collect(
-      top_, own_logs(), [&](const fs::path& file) { return other_claim(file, neighbours); }, seen,
-      notify);
+      top_, found_outputs(notify),
+      [&](const fs::path& file) { return other_claim(file, neighbours); }, seen, notify);
   std::vector<Input> inputs;
   for (const auto& [file, read] : reads_) {
     struct stat now {};

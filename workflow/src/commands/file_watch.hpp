@@ -13,14 +13,23 @@ namespace runlock {
 /// other runs' results it rests on. The calls that note something may come from any thread.
 class FileWatch {
  public:
-  /// `sees_all` says that every write of the run's own processes will be noted.
+  enum class Sight {
+    /// Only some of the run's reads and writes will be noted.
+    told,
+    /// All of them will.
+    watched,
+    /// All of them will, and what it writes under the root is an output unless `outputs` are given.
+    traced,
+  };
   FileWatch(const Run& run, std::vector<FilePattern> outputs, std::optional<FilePattern> metrics,
-            bool sees_all);
+            Sight sight);
 
   /// Call it before the file is opened, since the run may go on to replace it.
   void note_read(const fs::path& file) noexcept;
   /// It may also be a directory that was renamed into place.
-  void note_write(const fs::path& file) noexcept;
+  void note_write(const fs::path& file, bool empties) noexcept;
+  /// For a trace: the digest that an unlocked file had when it was first read.
+  [[nodiscard]] std::optional<std::string> digest_when_read(const std::string& path) const;
 
   /// `chose_samples` is as for RunTraffic::judge().
   void collect(bool chose_samples, Observations& seen, const Notify& notify);
@@ -34,14 +43,19 @@ class FileWatch {
   [[nodiscard]] bool has_written(const fs::path& file) const;
   [[nodiscard]] OutputWatch::OtherWriters other_claim(
       const fs::path& file, const std::vector<Neighbour>& neighbours) const;
-  [[nodiscard]] std::set<fs::path> own_logs() const;
+  [[nodiscard]] bool is_locked(const fs::path& name) const;
+  [[nodiscard]] bool is_output_by_trace(const fs::path& file) const;
+  [[nodiscard]] std::set<fs::path> found_outputs(const Notify& notify) const;
 
   Run run_;
   RunTraffic traffic_;
   fs::path top_;
   OutputWatch outputs_;
-  bool sees_all_;
-  std::mutex mutex_;
+  Sight sight_;
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> digests_read_;
+  /// By device and inode.
+  std::set<std::pair<dev_t, ino_t>> files_read_;
   std::map<fs::path, Read> reads_;
   std::set<fs::path> written_;
 };

@@ -81,20 +81,35 @@ bool FilePattern::covers(const fs::path& file) const {
          (rest.empty() || Glob(rest.native()).covers(file.lexically_relative(base).native()));
 }
 
+std::set<fs::path> FilePattern::files() const { return files_matching(*this); }
+
 OutputWatch::OutputWatch(std::vector<FilePattern> outputs, std::optional<FilePattern> metrics)
     : outputs_(std::move(outputs)), metrics_(std::move(metrics)) {
   for (const FilePattern& pattern : all_patterns()) {
-    for (const fs::path& file : files_matching(pattern)) {
-      Before& before = before_[file];
-      ::stat(file.c_str(), &before.status);
-      names_[{before.status.st_dev, before.status.st_ino}] = file;
-      try {
-        before.ends = digest_of_ends(file, before.status.st_size);
-      } catch (const Error&) {
-        continue;  // If it can be read afterwards, it counts as written afresh.
-      }
-    }
+    for (const fs::path& file : files_matching(pattern)) remember(file);
   }
+}
+
+void OutputWatch::remember(const fs::path& file) {
+  Before before;
+  if (before_.contains(file) || ::stat(file.c_str(), &before.status) != 0 ||
+      !S_ISREG(before.status.st_mode))
+    return;
+  names_[{before.status.st_dev, before.status.st_ino}] = file;
+  try {
+    before.ends = digest_of_ends(file, before.status.st_size);
+  } catch (const Error&) {
+    before.ends = {};  // If it can be read afterwards, it counts as written afresh.
+  }
+  before_[file] = before;
+}
+
+bool OutputWatch::is_unchanged(const fs::path& file) const {
+  struct stat now {};
+  if (::stat(file.c_str(), &now) != 0 || now.st_mtime < began_ - 2) return true;
+  const auto earlier = names_.find({now.st_dev, now.st_ino});
+  return earlier != names_.end() &&
+         content_stamp(before_.at(earlier->second).status) == content_stamp(now);
 }
 
 std::vector<FilePattern> OutputWatch::all_patterns() const {
@@ -152,8 +167,9 @@ Output OutputWatch::describe_output(const fs::path& file) const {
     if (earlier != names_.end()) before = before_.find(earlier->second);
   }
   const off_t old_size = before == before_.end() ? 0 : before->second.status.st_size;
-  const bool has_old_start = old_size > 0 && std::cmp_less_equal(old_size, size) &&
-                             digest_of_ends(file, old_size) == before->second.ends;
+  const bool has_old_start =
+      old_size > 0 && !(before->first == file && replaced_unread_.contains(real_path(file))) &&
+      std::cmp_less_equal(old_size, size) && digest_of_ends(file, old_size) == before->second.ends;
   Digest beginning;
   Output output{file, digest_of_file(file, has_old_start ? old_size : 0, &beginning).str(), size};
   if (has_old_start) output.appended_to = beginning.str();

@@ -16,6 +16,7 @@ struct FilePattern {
 
   /// Whether an absolute path matches, or is below a directory that does.
   [[nodiscard]] bool covers(const fs::path& file) const;
+  [[nodiscard]] std::set<fs::path> files() const;
 };
 
 /// Notes the files that match before a run, to tell afterwards which of them it wrote.
@@ -24,6 +25,13 @@ class OutputWatch {
   OutputWatch(std::vector<FilePattern> outputs, std::optional<FilePattern> metrics);
   [[nodiscard]] bool is_empty() const { return outputs_.empty() && !metrics_; }
   [[nodiscard]] bool covers(const fs::path& file) const;
+  [[nodiscard]] bool has_outputs() const { return !outputs_.empty(); }
+  /// Notes how a file that no pattern matches is, before the run writes to it.
+  void remember(const fs::path& file);
+  /// The run has emptied or replaced a file without reading it, so all that it holds is new.
+  void note_replaced_unread(const fs::path& file) { replaced_unread_.insert(file); }
+  /// Whether a file is as it was remembered, or was last written before the run began.
+  [[nodiscard]] bool is_unchanged(const fs::path& file) const;
   [[nodiscard]] bool may_be_metrics(const fs::path& file) const {
     return metrics_ && metrics_->covers(file);
   }
@@ -64,6 +72,7 @@ class OutputWatch {
   std::map<fs::path, Before> before_;
   /// Their paths, by device and inode.
   std::map<std::pair<dev_t, ino_t>, fs::path> names_;
+  std::set<fs::path> replaced_unread_;
   std::time_t began_ = std::time(nullptr);
 };
 

@@ -72,9 +72,8 @@ store = ["files", "requests"]      # keep the text of each version, and each pro
 
 [run]                              # defaults for `runlock run`
 gateway = true                     # cache the calls to providers
+trace = "auto"                     # find the results, and the files that no lock covers
 # max_cost = 20
-# outputs = ["results/*.json"]
-# metrics = "results/summary.json"
 
 # [upstreams.openai]
 # url = "http://127.0.0.1:8000/v1"

@@ -42,13 +42,13 @@ std::vector<FrozenLock> locks_of(const RunRequest& request, const Notify& notify
   return load_apparatus({request.locks, request.root}, notify).locks;
 }
 
+}  // namespace
+
 std::string dollars(double cost) {
   if (cost == 0 || cost >= 0.1) return fmt::format("${:.2f}", cost);
   return fmt::format("${:.{}f}", cost,
                      std::min(9, 1 - static_cast<int>(std::floor(std::log10(cost)))));
 }
-
-}  // namespace
 
 std::string describe(const ModelCost& cost) {
   std::string unknown = fmt::format("the cost of {} is unknown", count_of(cost.unpriced, "call"));
@@ -62,6 +62,7 @@ std::string describe(const ModelCost& cost) {
 
 std::string describe(const GatewayTally& tally) {
   std::string text = fmt::format("{} paid, {} served", count_of(tally.paid, "call"), tally.served);
+  if (tally.recorded > 0) text += fmt::format(", {} recorded", tally.recorded);
   if (tally.passed > 0) text += fmt::format(", {} passed through", tally.passed);
   if (tally.rejected > 0) text += fmt::format(", {} rejected by the provider", tally.rejected);
   if (tally.unanswered > 0) text += fmt::format(", {} unanswered", tally.unanswered);
@@ -79,7 +80,8 @@ ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
       plan(request, project, locks.front().root),
       sharing(request.ledger, plan.sync) {
   try {
-    if (plan.trace || plan.wants_watching) tracer = std::make_unique<Tracer>();
+    if (plan.trace || plan.wants_trace || plan.wants_watching) tracer = std::make_unique<Tracer>();
+    plan.trace = plan.trace || plan.wants_trace;
   } catch (const Error&) {
     if (plan.trace) throw;
   }
@@ -88,6 +90,7 @@ ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
   };
   std::ranges::transform(plan.outputs, std::back_inserter(request.options.outputs), from_root);
   if (plan.metrics) request.options.metrics = from_root(*plan.metrics);
+  request.options.settings = plan.recorded;
   if (!request.outer) sharing.sync(notify);
   const Ledger ledger = ledger_for(request, notify);
   run = begin_in(ledger, std::move(locks), request, project, notify);
@@ -119,10 +122,15 @@ void ManagedRun::State::start_services() {
     if (!apparatus.copies.empty()) pattern.directory = run->root();
   }
   if (plan.metrics && !apparatus.copies.empty()) plan.metrics->directory = run->root();
-  watch.emplace(*run, plan.outputs, plan.metrics, tracer != nullptr);
+  using Sight = FileWatch::Sight;
+  watch.emplace(*run, plan.outputs, plan.metrics,
+                plan.trace ? Sight::traced
+                : tracer   ? Sight::watched
+                           : Sight::told);
   if (tracer) {
-    tracer->listen({[this](const fs::path& file) { watch->note_read(file); },
-                    [this](const fs::path& file) { watch->note_write(file); }});
+    tracer->listen(
+        {[this](const fs::path& file) { watch->note_read(file); },
+         [this](const fs::path& file, bool empties) { watch->note_write(file, empties); }});
   }
   if (plan.gateway) {
     gateway = std::make_unique<Gateway>(*run, *plan.gateway,
@@ -141,6 +149,9 @@ void ManagedRun::State::attend() {
                            [this] { return is_finishing; })) {
     const std::string progress = gateway ? describe(gateway->tally()) : "";
     if (progress != std::exchange(shown, progress)) later.progress(progress);
+    locked.unlock();
+    warn_of_needless_misses();
+    locked.lock();
     const Clock::time_point start = Clock::now();
     if (start < due) continue;
     locked.unlock();
@@ -156,6 +167,25 @@ void ManagedRun::State::attend() {
   }
 }
 
+std::optional<MissReport> ManagedRun::State::near_misses(std::size_t most) const try {
+  MissReport report = explain_misses(Ledger::open(run->ledger_path()), run->id(), most);
+  std::erase_if(report.causes, [](const MissCause& cause) { return !cause.is_near; });
+  return report.causes.empty() ? std::nullopt : std::optional(std::move(report));
+} catch (const Error&) {
+  return std::nullopt;  // It is only advice, and the run has met this error itself.
+}
+
+void ManagedRun::State::warn_of_needless_misses() {
+  const std::uint64_t paid = gateway ? gateway->tally().paid : 0;
+  if (paid < paid_at_next_look) return;
+  // A judge's requests may come only after all the others.
+  paid_at_next_look = paid < 1000 ? 4 * paid : UINT64_MAX;
+  const std::optional<MissReport> report = near_misses(paid);
+  if (!report || report->settings.empty()) return;
+  paid_at_next_look = UINT64_MAX;
+  later.warn("this run is paying for requests much like earlier ones\n" + describe(*report, 3));
+}
+
 void ManagedRun::State::stop_attending() {
   if (!attendant.joinable()) return;
   {
@@ -169,9 +199,10 @@ void ManagedRun::State::stop_attending() {
 
 void ManagedRun::State::record_tally() {
   if (!gateway) return;
+  gateway->record_calls();
   const GatewayTally tally = gateway->tally();
-  const std::uint64_t calls =
-      tally.paid + tally.served + tally.passed + tally.refused + tally.rejected + tally.unanswered;
+  const std::uint64_t calls = tally.paid + tally.served + tally.passed + tally.refused +
+                              tally.rejected + tally.unanswered + tally.recorded;
   try {
     if (calls != std::exchange(recorded_calls, calls)) run->record(tally);
   } catch (const Error& error) {
@@ -204,6 +235,7 @@ Findings ManagedRun::State::findings_on(const std::set<std::string>& reads) cons
   std::erase_if(earlier, [this](const std::string& path) { return !is_among(census, path); });
   const bool gating = run->check_options().strict;
   Findings findings = unlocked_reads(run->apparatus(), earlier, gating);
+  for (Finding& finding : findings) finding.observed = watch->digest_when_read(finding.path);
   if (const std::size_t unseen = plan.trace ? tracer->opens().unseen : 0; unseen > 0) {
     findings.push_back(
         {.kind = FindingKind::unlocked_read,
@@ -229,6 +261,18 @@ ManagedRun::~ManagedRun() {
 const Run& ManagedRun::run() const { return *state_->run; }
 const Gateway* ManagedRun::gateway() const { return state_->gateway.get(); }
 
+std::string ManagedRun::why_it_paid() const {
+  constexpr std::size_t most = 2000;
+  const GatewayTally tally = gateway() == nullptr ? GatewayTally() : gateway()->tally();
+  const auto report = tally.paid + tally.refused == 0 ? std::nullopt : state_->near_misses(most);
+  if (!report) return "";
+  return fmt::format(
+      "of {} {}, these are much like earlier requests; `runlock cache explain` has all\n{}",
+      report->misses < most ? "its" : "its first",
+      report->misses == 1 ? "1 miss" : fmt::format("{} misses", report->misses),
+      describe(*report, 2));
+}
+
 void ManagedRun::share() { state_->sharing.sync_last(state_->later); }
 
 void ManagedRun::note_reads(const std::vector<fs::path>& files) {
@@ -240,7 +284,7 @@ bool ManagedRun::wants_writes() const {
 }
 
 void ManagedRun::note_write(const fs::path& file) {
-  if (state_->watch) state_->watch->note_write(file);
+  if (state_->watch) state_->watch->note_write(file, false);
 }
 
 Verdict ManagedRun::finish(const Outcome& outcome, const std::function<bool()>& must_hurry) {

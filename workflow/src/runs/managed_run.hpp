@@ -34,6 +34,10 @@ struct ServicePlan {
   bool trace = false;
   /// Whether to trace the command where the system allows, to learn whose results are whose.
   bool wants_watching = false;
+  /// Whether `trace` is to hold where the system allows it.
+  bool wants_trace = false;
+  /// The settings that decide what the gateway serves, to be recorded with the run.
+  std::map<std::string, std::vector<std::string>> recorded;
 };
 
 struct ManagedRun::State {
@@ -49,6 +53,9 @@ struct ManagedRun::State {
   void stop_attending();
   void checkpoint();
   void record_tally();
+  /// Nothing unless some of the first `most` misses are much like earlier requests.
+  [[nodiscard]] std::optional<MissReport> near_misses(std::size_t most) const;
+  void warn_of_needless_misses();
   /// What the work has read so far, relative to the top of the apparatus.
   [[nodiscard]] std::set<std::string> traced_reads() const;
   [[nodiscard]] Findings findings_on(const std::set<std::string>& reads) const;
@@ -68,6 +75,8 @@ struct ManagedRun::State {
   std::optional<FileWatch> watch;
   std::uint64_t recorded_calls = UINT64_MAX;
   bool has_told_of_failure = false;
+  /// The number of paid calls at which to look into them next.
+  std::uint64_t paid_at_next_look = 5;
 
   std::mutex mutex;
   std::condition_variable woken;

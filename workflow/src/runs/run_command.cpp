@@ -90,6 +90,7 @@ class CommandRunner {
            shell_status(report.outcome), error.what(), brief_id(run_.id()));
     }
     if (managed_.gateway() != nullptr) report.gateway = managed_.gateway()->tally();
+    report.why_it_paid = managed_.why_it_paid();
     try {
       managed_.share();
     } catch (const Error& error) {

@@ -5,6 +5,7 @@
 
 #include "runlock/internal/file_digest.hpp"
 #include "runlock/internal/ledger_internals.hpp"
+#include "runlock/internal/url.hpp"
 #include "runlock/workflow/results.hpp"
 #include "runs/managed_run.hpp"
 
@@ -56,9 +57,12 @@ GatewayOptions gateway_options_for(const Settings& settings, const Project& proj
   for (const auto& [name, id] : settings.pairs("upstream_ids")) options.upstreams[name].id = id;
   for (const std::string& name : settings.texts("routers"))
     options.upstreams[name].is_router = true;
+  for (const std::string& name : settings.texts("recorded"))
+    options.upstreams[name].is_recorded = true;
   for (const auto& [name, url] : project.upstream_urls)
     options.default_upstreams[name] = {url, project.upstream_ids.at(name),
-                                       project.routers.contains(name)};
+                                       project.routers.contains(name),
+                                       project.recorded.contains(name)};
   check_prices(options.prices, options.max_cost.has_value());
   check_volatile_patterns(options.volatile_patterns);
   check_ignored_fields(options.ignored_fields);
@@ -67,6 +71,41 @@ GatewayOptions gateway_options_for(const Settings& settings, const Project& proj
   if (is_inside && outer != nullptr) options.outer_gateway = outer;
   options.upstreams = choose_upstreams(options);
   return options;
+}
+
+using Recorded = std::map<std::string, std::vector<std::string>>;
+
+Recorded settings_to_record(const Settings& settings, const Upstreams& upstreams) {
+  Recorded recorded;
+  for (const Setting& setting : run_settings()) {
+    if (setting.has(Setting::is_recorded) && settings.has(setting.name))
+      recorded[std::string(setting.name)] = settings.texts(setting.name);
+  }
+  for (const auto& [name, upstream] : upstreams) {
+    if (is_official(name, upstream)) continue;
+    const std::string url = shown_url(upstream.url);
+    recorded["upstreams"].push_back(fmt::format("{}={}", name, url));
+    recorded["upstream_ids"].push_back(
+        fmt::format("{}={}", name, upstream.id.empty() ? url : upstream.id));
+    if (upstream.is_router) recorded["routers"].push_back(name);
+    if (upstream.is_recorded) recorded["recorded"].push_back(name);
+  }
+  return recorded;
+}
+
+/// A replay calls no upstream, so it has just the original's settings, unless it is given others.
+void take_over(const Recorded& recorded, Settings& settings) {
+  for (const Setting& setting : run_settings()) {
+    const auto found = recorded.find(std::string(setting.name));
+    if (found == recorded.end() || settings.is_off(setting.name)) continue;
+    std::vector<std::string> texts = settings.texts(setting.name);
+    for (const std::string& text : found->second) {
+      const bool is_given = setting.kind == Setting::pairs &&
+                            settings.pairs(setting.name).contains(text.substr(0, text.find('=')));
+      if (!is_given) texts.push_back(text);
+    }
+    settings.set(setting.name, std::move(texts));
+  }
 }
 
 }  // namespace
@@ -100,6 +139,9 @@ RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const 
   replay = original.id;
   // Without a gateway, the calls would go straight to the provider.
   if (original.gateway && !settings.is_off("gateway")) settings.set("gateway");
+  if (settings.has("gateway")) take_over(original.settings, settings);
+  if (original.unread && !settings.has("trace") && !settings.is_off("trace"))
+    settings.set("trace", {"auto"});
   // Without the metrics, nothing would show whether the results came out the same.
   if (original.metrics_file && !settings.has("metrics"))
     settings.set("metrics", {*original.metrics_file}, root);
@@ -110,6 +152,7 @@ ServicePlan::ServicePlan(const RunRequest& request, const Project& project, cons
   const Settings settings = request.settings.over(project.settings, !request.outer);
   if (settings.has("gateway")) {
     gateway = gateway_options_for(settings, project, root, request.outer.has_value());
+    recorded = settings_to_record(settings, gateway->upstreams);
   } else {
     refuse_gateway_settings(request.settings);
   }
@@ -121,7 +164,8 @@ ServicePlan::ServicePlan(const RunRequest& request, const Project& project, cons
                   : FilePattern{settings.directory("metrics"), file};
   }
   sync = settings.path("sync");
-  trace = settings.has("trace");
+  wants_trace = settings.text("trace") == "auto";
+  trace = settings.has("trace") && !wants_trace;
   wants_watching = !settings.is_off("trace") && !request.options.command.empty() &&
                    (gateway || metrics || !outputs.empty());
   checkpoint_every =

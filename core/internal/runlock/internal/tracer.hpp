@@ -38,7 +38,8 @@ class Tracer {
   /// A file that is renamed or linked to a path counts as written there.
   struct Listener {
     std::function<void(const fs::path&)> on_read;
-    std::function<void(const fs::path&)> on_write;
+    /// `empties` says that nothing of the file's old content stays in it.
+    std::function<void(const fs::path&, bool empties)> on_write;
   };
   /// An empty one stops the calls. It returns once none is under way.
   void listen(Listener listener);

@@ -23,6 +23,7 @@ struct Project {
   std::map<std::string, std::string> upstream_urls;
   std::map<std::string, std::string> upstream_ids;
   std::set<std::string> routers;
+  std::set<std::string> recorded;
 };
 
 /// One Error reports all its problems, each with its line.

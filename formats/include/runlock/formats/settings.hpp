@@ -25,6 +25,10 @@ struct Setting {
     adds = 8,
     needs_gateway = 16,
     not_in_python = 32,
+    /// A flag that runlock.toml may also set to "auto".
+    may_be_auto = 64,
+    /// It decides what is served, so the run records it and a replay takes it over.
+    is_recorded = 128,
   };
 
   /// In runlock.toml and in Python.

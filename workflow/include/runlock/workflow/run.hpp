@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runlock/formats/settings.hpp"
+#include "runlock/gateway/calls.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runlock/workflow/check.hpp"
 
@@ -64,6 +65,8 @@ class ManagedRun {
 
   /// Ends the services and records the postflight. `must_hurry` cuts short the wait for answers.
   Verdict finish(const Outcome& outcome, const std::function<bool()>& must_hurry);
+  /// For the end of a run that has paid for requests much like earlier ones: why. Else it is empty.
+  [[nodiscard]] std::string why_it_paid() const;
   /// The last sync, which follows finish(). Throws `unsynced` as in_step_with_home() does.
   void share();
 
@@ -77,6 +80,8 @@ class ManagedRun {
   int owner_;
 };
 
+/// Such as "$0.31", with more digits for less than a dime.
+std::string dollars(double cost);
 /// Such as "spent $0.31, saved $12.60".
 std::string describe(const ModelCost& cost);
 /// Such as "12 calls paid, 488 served; spent $0.31, saved $12.60".
@@ -102,6 +107,8 @@ struct CommandReport {
   std::optional<GatewayTally> gateway;
   /// Why the last sync with a home on a network file system failed; empty if it did not.
   std::string unsynced;
+  /// As ManagedRun::why_it_paid().
+  std::string why_it_paid;
 };
 
 /// Runs a command between a preflight and a postflight. It takes over the signals that would end
