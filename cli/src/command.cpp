@@ -45,7 +45,7 @@ std::vector<Command> all_commands() {
   const std::vector<std::pair<const char*, std::vector<Command>>> tasks{
       {"The first day",
        {init_command(), freeze_command(), run_command(), runs_command(), show_command(),
-        report_command()}},
+        calls_command(), report_command()}},
       {"Locks and versions",
        {verify_command(), diff_command(), versions_command(), restore_command(), import_command(),
         stamp_command()}},

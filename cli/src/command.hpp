@@ -114,6 +114,7 @@ Command revoke_command();
 Command vouch_command();
 Command runs_command();
 Command show_command();
+Command calls_command();
 Command compare_command();
 Command log_command();
 Command report_command();

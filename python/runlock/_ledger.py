@@ -110,6 +110,16 @@ class Ledger:
         return records(self._native.log(run))
 
     @synced
+    def calls(self, run: str = "last", *, missed: bool = False, grep: str = "") -> list[Record]:
+        """What a run asked and got, in order."""
+        return records(_native.calls(self._native, run, missed, grep))
+
+    @synced
+    def misses(self, run: str = "last") -> Record:
+        """Why a run paid, as `runlock cache explain` says it."""
+        return record(_native.misses(self._native, run))
+
+    @synced
     def cache_stats(self) -> list[Record]:
         return records(self._native.cache_stats())
 
@@ -218,9 +228,9 @@ class Ledger:
         return record(_native.restore(self._native, version, instrument, directory))
 
     @synced
-    def bundle(self, run: str, target: StrPath) -> None:
+    def bundle(self, run: str, target: StrPath, *, requests: bool = True) -> None:
         """Writes one run and its answers to a new file, which `run(replay=...)` can run from."""
-        _native.bundle(self._native, run, target)
+        _native.bundle(self._native, run, target, requests)
 
     @synced
     def sync(self, directory: StrPath = "", *, compact: bool = False) -> Record:

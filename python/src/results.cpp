@@ -2,6 +2,7 @@
 #include "runlock/workflow/results.hpp"
 
 #include "binding.hpp"
+#include "runlock/gateway/calls.hpp"
 #include "runlock/workflow/sync.hpp"
 
 namespace runlock::python {
@@ -41,8 +42,25 @@ void bind_results(py::module_& module) {
       Unlocked());
   module.def(
       "bundle",
-      [](const Ledger& ledger, const std::string& run, const Path& target) {
-        Results(ledger).bundle(run, target);
+      [](const Ledger& ledger, const std::string& run, const Path& target, bool with_requests) {
+        Results(ledger).bundle(run, target, with_requests);
+      },
+      Unlocked());
+  module.def(
+      "calls",
+      [](const Ledger& ledger, const std::string& run, bool only_missed, const std::string& text) {
+        Json::Array calls;
+        list_calls(ledger, run, {only_missed, text}, [&](const ListedCall& call) {
+          calls.push_back(to_json(call));
+          return true;
+        });
+        return Json(std::move(calls)).dump();
+      },
+      Unlocked());
+  module.def(
+      "misses",
+      [](const Ledger& ledger, const std::string& run) {
+        return to_json(explain_misses(ledger, run)).dump();
       },
       Unlocked());
   module.def(

@@ -69,7 +69,12 @@ Managed begin(const RunRequest& request, Notices& notices) {
 
 std::string finish(ManagedRun& managed, const Outcome& outcome,
                    const std::function<bool()>& must_hurry) {
-  return text_of(unlocked([&] { return managed.finish(outcome, must_hurry); }));
+  return text_of(unlocked([&] {
+    Verdict verdict = managed.finish(outcome, must_hurry);
+    if (const std::string why = managed.why_it_paid(); !why.empty())
+      to_standard_error().remark(why);
+    return verdict;
+  }));
 }
 
 std::size_t position_of_lock(const Run& run, const std::optional<std::string>& instrument) {

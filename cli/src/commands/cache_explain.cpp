@@ -1,13 +1,43 @@
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/gateway/calls.hpp"
+#include "runlock/workflow/input.hpp"
 
 namespace runlock::cli {
 namespace {
 
-int cache_explain(const Arguments& arguments) {
+int explain_run(const Arguments& arguments, const std::string& run) {
+  const MissReport report = explain_misses(open_ledger(arguments), run);
+  arguments.has("--json") ? print_json(to_json(report))
+                          : print("run {} missed {}\n{}", brief_id(report.run),
+                                  count_of(report.misses, "request"), describe(report, 30));
+  return status::success;
+}
+
+Explanation explain_one(const Arguments& arguments, const std::string& run) {
+  const Ledger ledger = open_ledger(arguments);
+  if (const auto file = arguments.get("--request"))
+    return explain_request(
+        ledger, run, read_payload(*file == "-" ? std::nullopt : std::optional<fs::path>(*file)));
+  if (!arguments.has("--step") || !arguments.has("--model") || !arguments.has("--payload"))
+    fail(ErrorCode::bad_input, "give --step, --model and --payload together, or else --request");
   const Measurement wanted = read_measurement(arguments);
-  const Explanation answer =
-      Reports(open_ledger(arguments)).explain(named_run(arguments).value_or("last"), wanted);
+  // The gateway's own key holds more than the body that it was sent.
+  const bool is_body = wanted.step == "gateway" && !arguments.has("--raw");
+  if (!is_body) return Reports(ledger).explain(run, wanted);
+  const std::string given = arguments.text("--payload");
+  return explain_request(ledger, run,
+                         given == "@-"            ? wanted.request
+                         : given.starts_with('@') ? read_payload(given.substr(1))
+                                                  : given);
+}
+
+int cache_explain(const Arguments& arguments) {
+  const std::string run = named_run(arguments).value_or("last");
+  if (!arguments.has("--request") && !arguments.has("--payload") && !arguments.has("--step") &&
+      !arguments.has("--model"))
+    return explain_run(arguments, run);
+  const Explanation answer = explain_one(arguments, run);
   if (arguments.has("--json")) {
     print_json(to_json(answer));
   } else {
@@ -29,11 +59,17 @@ int cache_explain(const Arguments& arguments) {
 }  // namespace
 
 Command cache_explain_command() {
+  Options options =
+      Options{{"RUN", "", "an id, a unique prefix or `last`; default: $RUNLOCK_RUN, else `last`"},
+              {"--request", "FILE", "a body as a client sends it; - is standard input"}} +
+      measurement_options() + json_option();
+  for (Option& option : options) option.count = Option::once;
   return {"cache explain",
-          "Say why a lookup hits or misses",
-          "It looks as the current run would, else as the last one, and exits 1 for a miss.",
+          "Say why a run paid, or why one lookup hits or misses",
+          "For one lookup it looks as that run would, and exits 1 for a miss.",
+          "runlock cache explain\nrunlock cache explain --request body.json\n"
           "runlock cache explain --step judge --model m --payload @request.json",
-          measurement_options() + json_option(),
+          options,
           cache_explain};
 }
 

@@ -49,6 +49,7 @@ void tell_verdict(const Arguments& arguments, const CommandReport& report) {
   if (!report.gateway) return;
   const bool is_stale = report.gateway->paid == 0 && report.gateway->served > 0;
   say("runlock: {}{}\n", describe(*report.gateway), is_stale ? "; no answer was fresh" : "");
+  if (!report.why_it_paid.empty()) say("runlock: {}", report.why_it_paid);
 }
 
 int run(const Arguments& arguments) {
