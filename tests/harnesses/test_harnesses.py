@@ -116,13 +116,15 @@ def test_two_commands_wrap_it_and_only_an_edited_judge_is_paid_again(harness, pr
     def paid(*more):
         before = len(posts(provider))
         command = RECIPES[name].replace("task.py", "graded.py")
+        command = command.replace("promptfoo eval", "promptfoo eval --config rubric.yaml")
         done = harness("run", "--freeze", *IDS, *more, "--", "sh", "-c", command)
         return len(posts(provider)) - before, scores(harness, name, done)
 
-    provider.text = lambda call: json.dumps({"answer": f"answer {call.number} GRADE: C"})
+    verdict = {"pass": True, "score": 1, "reason": "fine"}
+    provider.text = lambda call: json.dumps(verdict | {"answer": f"{call.number} GRADE: C"})
     harness("init")
     count, first = paid()
     assert count > 0 and paid() == paid("--replay", "last") == (0, first)
-    if name == "Inspect":
+    if name in ("Inspect", "promptfoo"):
         harness.write("rubric.txt", "Be strict, and end with GRADE: C or GRADE: I.")
-        assert (count, paid()[0]) == (18, 9)
+        assert (count, paid()[0]) == ((18, 9) if name == "Inspect" else (4, 2))
