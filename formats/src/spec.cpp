@@ -1,6 +1,8 @@
 #include "runlock/formats/spec.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "form.hpp"
 #include "runlock/internal/limits.hpp"
@@ -54,6 +56,27 @@ void read_observe(const Form& top, const Reporter& reporter, Spec& spec) {
   }
 }
 
+/// One item may have several thresholds, each of which is a gate.
+void read_gates(const yaml::Node& node, const Reporter& reporter, Spec& spec) {
+  std::vector<std::string> keys{"metric", "cluster"};
+  keys.insert(keys.end(), Gate::kinds.begin(), Gate::kinds.end());
+  const Form form(node, reporter, "a gate", keys);
+  Gate gate{.metric = form.required_text("metric"), .cluster = form.text("cluster")};
+  for (const std::string_view kind : Gate::kinds) {
+    if (form.find(kind) == nullptr) continue;
+    gate.kind = kind;
+    const std::string text = form.text(kind);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), gate.limit);
+    if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(gate.limit))
+      form.complain(
+          kind, fmt::format("'{}' must be a number on the metric's own scale, such as 0.02", kind));
+    gate.limit += 0;  // Minus zero becomes zero.
+    spec.gates.push_back(gate);
+  }
+  if (gate.kind.empty())
+    form.complain("", "a gate needs at_least, at_most, drops_at_most or rises_at_most");
+}
+
 Spec read_spec(std::string_view text, std::string_view source, Problems& problems) {
   const Reporter reporter{std::string(source), problems};
   const yaml::NodePtr root = yaml::parse_one(text, source, problems);
@@ -66,7 +89,7 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   }
   const Form top(*root, reporter, "the spec",
                  {"instrument", "version", "provisional", "files", "dimensions", "observe",
-                  "follow_links", "reuse"});
+                  "follow_links", "reuse", "under_test", "gates"});
   Spec spec{top.required_text("instrument"),
             top.find("version") == nullptr ? "" : top.required_text("version"),
             std::string(trim(top.text("provisional")))};
@@ -78,6 +101,9 @@ Spec read_spec(std::string_view text, std::string_view source, Problems& problem
   spec.dimensions = top.text_map("dimensions");
   read_observe(top, reporter, spec);
   spec.follow_links = top.flag("follow_links", false);
+  spec.under_test = top.texts("under_test");
+  std::ranges::sort(spec.under_test);
+  for (const yaml::NodePtr& item : top.list("gates")) read_gates(*item, reporter, spec);
   const Form steps = top.form("reuse", {});
   for (const auto& [step, value] : top.members("reuse")) {
     // An empty basis is a strong claim, which a line left unfinished must not make.

@@ -114,6 +114,11 @@ files:
 # observe:
 #   judge_model: {{env: JUDGE_MODEL}}
 
+# What `runlock compare` lets differ, and what `runlock gate` holds a change to.
+# under_test: [prompts/system.txt]
+# gates:
+#   - {{metric: accuracy, drops_at_most: 0.02}}
+
 # Lets a new version be served what an earlier one paid for through the gateway.
 {}
 )",

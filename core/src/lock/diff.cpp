@@ -44,6 +44,8 @@ Facts facts_of(const Lock& lock) {
   }
   for (const auto& [step, patterns] : lock.reuse)
     facts[{5, step}] = {"reuse", Json(patterns).dump()};
+  for (const std::string& pattern : lock.under_test) facts[{6, pattern}] = {"under-test", ""};
+  for (const Gate& gate : lock.gates) facts[{7, describe(gate)}] = {"gate", ""};
   return facts;
 }
 

@@ -182,7 +182,9 @@ Draft draft_lock(const Spec& spec, const FreezeOptions& options, Problems& probl
                .dimensions = spec.dimensions,
                .observe = spec.observe,
                .follow_links = spec.follow_links,
-               .reuse = spec.reuse}};
+               .reuse = spec.reuse,
+               .under_test = spec.under_test,
+               .gates = spec.gates}};
   Lock& lock = draft.lock;
   const Tree tree(real_path(options.root.empty() ? options.lock_path.parent_path() : options.root),
                   spec.follow_links, options.lock_path);

@@ -19,6 +19,7 @@ namespace {
 constexpr std::string_view v1 = "instrument-lock/v1";
 constexpr std::string_view v2 = "instrument-lock/v2";
 constexpr std::string_view v3 = "instrument-lock/v3";
+constexpr std::string_view v4 = "instrument-lock/v4";
 constexpr std::array<std::string_view, 5> names_of_roles{
     "harness-source", "prompt-asset", "dataset", "dependency-pin", "configuration"};
 
@@ -27,6 +28,7 @@ std::string_view api_version_for(const Lock& lock) {
   const auto is_new = [](const auto& item) {
     return item.second.env.empty() && item.second.file.empty();
   };
+  if (!lock.under_test.empty() || !lock.gates.empty()) return v4;
   if (!lock.reuse.empty() || std::ranges::any_of(lock.observe, is_new)) return v3;
   const bool needs_v2 =
       lock.population || !lock.sealed_ignore.empty() || !lock.observe.empty() || lock.follow_links;
@@ -74,6 +76,19 @@ ObserveRule read_rule(const JsonFields& fields) {
   return rule;
 }
 
+Gate read_gate(const JsonFields& top, const Json& item) {
+  const auto has = [&](std::string_view kind) {
+    return item[kind].is_integer() || item[kind].is_double();
+  };
+  const auto* kind = std::ranges::find_if(Gate::kinds, has);
+  const bool has_cluster = item["cluster"].is_string();
+  if (!item["metric"].is_string() || kind == Gate::kinds.end() ||
+      item.object().size() != (has_cluster ? 3 : 2))
+    top.refuse("gates", "each gate must have a 'metric' and one threshold");
+  return {item["metric"].string(), std::string(*kind), item[*kind].number(),
+          has_cluster ? item["cluster"].string() : ""};
+}
+
 void read_later_fields(const JsonFields& top, Lock& lock) {
   if (!top["population"].is_null()) lock.population = digest_in(top, "population");
   const JsonFields ignored = top.object("sealed_ignore");
@@ -92,6 +107,11 @@ void read_later_fields(const JsonFields& top, Lock& lock) {
   }
   const JsonFields steps = top.object("reuse");
   for (const std::string& step : steps.keys()) lock.reuse[step] = steps.texts(step);
+  lock.under_test = top.texts("under_test");
+  if (!top["gates"].is_null()) {
+    for (const Json& item : top.need("gates", &Json::is_array, "a list").array())
+      lock.gates.push_back(read_gate(top, item));
+  }
   lock.follow_links = !top["follow_links"].is_null() &&
                       top.need("follow_links", &Json::is_bool, "true or false").boolean();
 }
@@ -121,13 +141,14 @@ Lock read_lock(std::string_view text, std::string_view source, std::vector<Entry
 
   const JsonFields top(file, document, {});
   const std::string& api_version = top.required_text("api_version");
-  if (api_version != v1 && api_version != v2 && api_version != v3) {
+  if (api_version != v1 && api_version != v2 && api_version != v3 && api_version != v4) {
     top.refuse("api_version",
                fmt::format("unknown api_version '{}'; a newer runlock may read it", api_version));
   }
   if (bad_entry) throw Error(*bad_entry);
   top.allow({"api_version", "instrument", "version", "provisional", "entries", "sealed_roots",
-             "dimensions", "population", "sealed_ignore", "observe", "follow_links", "reuse"});
+             "dimensions", "population", "sealed_ignore", "observe", "follow_links", "reuse",
+             "under_test", "gates"});
   lock.instrument = top.required_text("instrument");
   lock.version = top.required_text("version");
   lock.provisional = top.text("provisional");
@@ -173,6 +194,13 @@ std::string_view observe_rule_problem(const ObserveRule& rule) {
   const auto given = std::ranges::count(sources, false, &std::string::empty);
   if (given == 1 && rule.file.empty() == rule.match.empty()) return {};
   return "give either 'env', or 'file' and 'match', or 'served', or 'package'";
+}
+
+std::string describe(const Gate& gate) {
+  std::string kind = gate.kind;
+  std::ranges::replace(kind, '_', ' ');
+  return fmt::format("{} {} {}{}", gate.metric, kind, gate.limit,
+                     gate.cluster.empty() ? "" : ", by " + gate.cluster);
 }
 
 std::vector<std::string> role_names() { return {names_of_roles.begin(), names_of_roles.end()}; }
@@ -227,6 +255,14 @@ std::string lock_document(const Lock& lock) {
   if (!rules.empty()) field("observe", rules);
   if (lock.follow_links) field("follow_links", true);
   if (!lock.reuse.empty()) field("reuse", Json::Object(lock.reuse.begin(), lock.reuse.end()));
+  if (!lock.under_test.empty()) field("under_test", lock.under_test);
+  Json::Array gates;
+  for (const Gate& gate : lock.gates) {
+    Json::Object members{{"metric", gate.metric}, {gate.kind, gate.limit}};
+    if (!gate.cluster.empty()) members["cluster"] = gate.cluster;
+    gates.emplace_back(std::move(members));
+  }
+  if (!gates.empty()) field("gates", gates);
   out += '}';
   return out;
 }

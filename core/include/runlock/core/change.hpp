@@ -11,7 +11,8 @@ namespace runlock {
 struct Change {
   /// "added", "removed" or "changed".
   std::string change;
-  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "reuse", "system" and "pack".
+  /// A role, or one of "lock", "sealed-root", "dimension", "observe", "reuse", "under-test",
+  /// "gate", "system" and "pack".
   std::string group;
   std::string name;
   std::string before;

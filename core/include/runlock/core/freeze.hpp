@@ -33,6 +33,8 @@ struct Spec {
   std::map<std::string, ObserveRule> observe;
   bool follow_links = false;
   std::map<std::string, std::vector<std::string>> reuse;
+  std::vector<std::string> under_test;
+  std::vector<Gate> gates;
 };
 
 struct FreezeOptions {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -42,6 +43,26 @@ struct ObserveRule {
   friend bool operator==(const ObserveRule&, const ObserveRule&) = default;
 };
 
+/// A threshold on a metric, which `runlock gate` holds a run to.
+struct Gate {
+  static constexpr std::array<std::string_view, 4> kinds{"at_least", "at_most", "drops_at_most",
+                                                         "rises_at_most"};
+
+  std::string metric;
+  /// One of `kinds`. The last two are against a base.
+  std::string kind;
+  double limit = 0;
+  /// The field by which its items come in clusters; empty for the usual one.
+  std::string cluster;
+
+  [[nodiscard]] bool is_relative() const { return kind.ends_with("s_at_most"); }
+  [[nodiscard]] bool wants_low() const { return kind == "at_most" || kind == "rises_at_most"; }
+  friend bool operator==(const Gate&, const Gate&) = default;
+};
+
+/// Such as "accuracy drops at most 0.02".
+std::string describe(const Gate& gate);
+
 /// An instrument lock. It is content: it holds no time, host, absolute path or tool version.
 struct Lock {
   std::string instrument;
@@ -60,6 +81,9 @@ struct Lock {
   bool follow_links = false;
   /// By step: patterns for the files that its answers depend on, besides their payloads.
   std::map<std::string, std::vector<std::string>> reuse;
+  /// Patterns for what may differ between two sides that are compared.
+  std::vector<std::string> under_test;
+  std::vector<Gate> gates;
 
   friend bool operator==(const Lock&, const Lock&) = default;
 };

@@ -17,5 +17,6 @@ constexpr std::size_t value_bytes = 512 * mebibyte;
 constexpr std::size_t pack_manifest_bytes = mebibyte;
 constexpr std::size_t replicates = 100'000;
 constexpr std::size_t metrics = 2000;
+constexpr std::size_t items = 2'000'000;
 
 }  // namespace runlock::limits
