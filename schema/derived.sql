@@ -202,6 +202,24 @@ CREATE TABLE run_metrics (
   PRIMARY KEY (run, name)
 ) WITHOUT ROWID;
 
+CREATE TABLE run_non_finite (
+  run  TEXT NOT NULL,
+  name TEXT NOT NULL,
+  word TEXT NOT NULL,                      -- 'NaN', 'Infinity' or '-Infinity'
+  PRIMARY KEY (run, name)
+) WITHOUT ROWID;
+
+-- The items that a run scored. The last three columns name blobs.
+CREATE TABLE run_items (
+  run         TEXT PRIMARY KEY,
+  ids         TEXT NOT NULL,               -- equal for runs of the same items
+  fingerprint TEXT NOT NULL,               -- equal for runs with the same scores
+  scores      TEXT NOT NULL,
+  fields      TEXT NOT NULL,
+  excerpts    TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX run_items_by_ids ON run_items (ids);
+
 -- The run, or one inside it, was refused a call or paid where it must not.
 CREATE TABLE run_refusals (
   run    TEXT NOT NULL,

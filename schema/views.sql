@@ -45,6 +45,12 @@ SELECT run, path, digest, size_bytes, appended_to FROM run_outputs;
 CREATE VIEW metrics AS
 SELECT run, name, value FROM run_metrics;
 
+-- One row for each sample of an item. `score` is null for one that has no finite score.
+CREATE VIEW item_scores AS
+SELECT run, metric.key AS metric, item.key AS item, sample.value AS score
+FROM run_items CROSS JOIN blobs ON digest = scores CROSS JOIN json_each(CAST(bytes AS TEXT)) metric
+  CROSS JOIN json_each(metric.value) item CROSS JOIN json_each(item.value) sample;
+
 CREATE VIEW run_origins AS
 SELECT run, user, git_commit, git_dirty, trial FROM run_settings;
 

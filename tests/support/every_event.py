@@ -40,7 +40,8 @@ def make(lab, with_python=True):
     lab.pay("pruned")
     lab("cache", "prune", "--instrument", "judge", "--yes")
     lab("purge", "--run", lab.pay("purged", *at("4")), "--yes")
-    lab.run("""echo '{"status": "error", "n": 1}' > m.json""", "--metrics", "m.json")
+    scores = {"status": "error", "n": float("nan"), "items": [{"id": 1, "pass": 1, "input": "q"}]}
+    lab.run(f"echo '{json.dumps(scores)}' > m.json", "--metrics", "m.json")
     refused = ["curl", "-s", "-d", "{}", "{gateway}/openai/completions"]
     lab("run", "--gateway", "--cache", "require", "--volatile", "uuid", "--", *refused, status=123)
     lab.pay("paid", *at(), "--cost", "0.5")
@@ -58,7 +59,8 @@ def make(lab, with_python=True):
     lab.run(f"runlock cache get {' '.join(at('3'))}", "--replay", replayed, status=122)
     lab.write("prompt.txt", "kept its version")
     lab("freeze", "--keep-version", "a comment")
-    lab.freeze(name="plain", version="v2", reuse={"judge": ["prompt.txt"]})
+    gated = {"under_test": ["prompt.txt"], "gates": [{"metric": "pass", "at_least": 0.5}]}
+    lab.freeze(name="plain", version="v2", reuse={"judge": ["prompt.txt"]}, **gated)
     Layout(lab / "images").add("a", [{MANIFEST: declaring("example.com")}])
     freeze_image(lab, "oci:images:a", "--anchor", *Calendar(Server).option)
     lab.run("true", "--lock", "out", "--each-unit")

@@ -7,6 +7,7 @@
 #include "checks/written_files.hpp"
 #include "processes/run_files.hpp"
 #include "records/masking.hpp"
+#include "records/tombstones.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/attribution.hpp"
@@ -82,7 +83,7 @@ struct Check {
   const Outcome& outcome;
   const Observations& observed;
 
-  EventBody event_for(Connection& c, LaterCheck check) const {
+  EventBody event_for(Connection& c, LaterCheck check, Attachments& attachments) const {
     if (phase == Phase::checkpoint) return CheckpointEvent{std::move(check)};
     PostflightEvent event{std::move(check),
                           phase == Phase::late_postflight,
@@ -95,6 +96,14 @@ struct Check {
                           if_any(observed.metrics)};
     if (observed.unread) event.unread = *observed.unread;
     event.read_from = if_any(observed.read_from);
+    event.non_finite = if_any(observed.non_finite);
+    if (observed.items) {
+      ScoredItems& items = event.items.emplace(*observed.items);
+      for (std::string* document : {&items.scores, &items.fields, &items.excerpts}) {
+        const Digest digest = Digest::of(*document);
+        *document = is_purged(c, digest) ? digest.str() : attachments.add(c, *document);
+      }
+    }
     event.written_with = if_any(observed.written_with);
     const bool is_unfinished =
         outcome.exit_code != 0 ||
@@ -131,7 +140,8 @@ struct Check {
         for (const Doubt& doubt : doubts) append_event(c, run.id, DoubtEvent{{}, doubt});
       }
     }
-    append_event(c, run.id, event_for(c, std::move(check)), attachments);
+    const EventBody event = event_for(c, std::move(check), attachments);
+    append_event(c, run.id, event, attachments);
     Verdict verdict = verdict_on(c, run.id);
     verdict.findings = std::move(seen.findings);
     verdict.refusals = refusals_of(c, run.id);

@@ -187,6 +187,7 @@ Run Ledger::begin(std::vector<FrozenLock> locks, RunOptions options) const {
     if (passed) {
       if (options.owned) shared->lease.take();
       create_served_list(path(), id);
+      if (options.owned) create_run_file(run_file_path(path(), id, ".scores"), "");
       RunNotes noted{apparatus.pack(), std::move(seen.notes), path()};
       save_notes(path(), id, noted);
       baseline.notes = std::move(noted.notes);

@@ -1,4 +1,6 @@
 // A run's handle, and joining a run that another process began.
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <runlock/internal/ledger_internals.hpp>
@@ -6,6 +8,8 @@
 
 #include "checks/notes.hpp"
 #include "checks/run_state.hpp"
+#include "processes/run_files.hpp"
+#include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
 
@@ -146,6 +150,23 @@ void Run::record(const Finding& finding) const {
   if (!finding.advisory) state_->shared->counters.count_unrecorded_failure(1);
   record_event(*state_, FindingEvent{{}, {finding}});
   if (!finding.advisory) state_->shared->counters.count_unrecorded_failure(-1);
+}
+
+void Run::score(const Json& row) const {
+  state_->database->peek([&](Connection& c) { state_->require_open(c); });
+  if (!state_->preflight.leased)
+    fail(ErrorCode::run_state, "only a run of `runlock run`, or of a block, takes scores");
+  const Descriptor file =
+      open_run_file(run_file_path(ledger_path(), id(), ".scores"), O_RDWR | O_APPEND);
+  if (!file)
+    fail(ErrorCode::run_state, "run {} takes scores only on the machine where it began",
+         brief_id(id()));
+  write_all(file.get(), row.dump() + '\n', "the run's scores");
+}
+
+std::string Run::scored_rows() const {
+  const Descriptor file = open_run_file(run_file_path(ledger_path(), id(), ".scores"), O_RDONLY);
+  return file ? read_all(file.get(), limits::lock_bytes, "the run's scores") : "";
 }
 
 void Run::start_unit(const Pack& pack, std::size_t replicate) const {

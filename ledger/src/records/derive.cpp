@@ -145,6 +145,13 @@ void add_results(Connection& c, const Event& event, const PostflightEvent& postf
       for (const std::string& other : others) link_runs(c, event.run, "shares", other, digest);
     }
   }
+  if (const auto& items = postflight.items) {
+    c.run("INSERT OR IGNORE INTO run_items VALUES (?, ?, ?, ?, ?, ?)", event.run, items->ids,
+          items->fingerprint, items->scores, items->fields, items->excerpts);
+  }
+  for (const auto& [name, word] :
+       postflight.non_finite.value_or(std::map<std::string, std::string>()))
+    c.run("INSERT OR IGNORE INTO run_non_finite VALUES (?, ?, ?)", event.run, name, word);
   for (const auto& [name, value] : postflight.metrics.value_or(std::map<std::string, double>())) {
     c.run("INSERT OR IGNORE INTO run_metrics VALUES (?, ?, ?)", event.run, name, value);
   }

@@ -47,7 +47,13 @@ class Assessment {
         "SELECT basis FROM run_links JOIN run_states ON id = run"
         " WHERE run = ?1 AND how = 'replays' AND passed AND closed");
     if (!original) return std::nullopt;
-    const Detail difference = difference_in_scores(metrics_of(*original), metrics_of(run_));
+    Detail difference = difference_in_scores(metrics_of(*original), metrics_of(run_));
+    if (!difference) {
+      difference = first(
+          "SELECT 'the scores of its items differ' FROM run_items WHERE run = ?2"
+          " AND fingerprint IS NOT (SELECT fingerprint FROM run_items WHERE run = ?1)",
+          *original);
+    }
     if (!difference) return std::nullopt;
     return fmt::format("it replays run {}, and {}", brief_id(*original), *difference);
   }

@@ -143,6 +143,8 @@ RUNLOCK_JSON(ScopeUsage, (), scope, hits, misses, saved)
 
 RUNLOCK_JSON(Output, (), path, digest, size_bytes, appended_to)
 
+RUNLOCK_JSON(ScoredItems, (), count, ids, fingerprint, scores, fields, excerpts, models)
+
 struct PostflightEvent : LaterCheck {
   static constexpr std::string_view kind = "postflight";
   bool late = false;
@@ -161,9 +163,11 @@ struct PostflightEvent : LaterCheck {
   Omittable<std::map<std::string, std::vector<std::string>>> written_with;
   /// Of a run that did not finish its work: the files that it wrote besides its outputs.
   Omittable<std::vector<Output>> leftovers;
+  Omittable<std::map<std::string, std::string>> non_finite;
+  Omittable<ScoredItems> items;
 };
 RUNLOCK_JSON(PostflightEvent, (LaterCheck), late, exit_code, signal, exception, usage, spent,
-             outputs, metrics, unread, read_from, written_with, leftovers)
+             outputs, metrics, unread, read_from, written_with, leftovers, non_finite, items)
 
 struct ServedEvent : OfRun {
   static constexpr std::string_view kind = "served";

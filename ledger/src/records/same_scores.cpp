@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/score_records.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
-namespace {
-
-/// By the words of its last part, as in stats.total_time or latencyMs, or by a group of timings.
 bool is_timing(std::string name) {
   static const RE2 hump("([a-z])([A-Z])");
   static const RE2 timing(
@@ -22,6 +20,8 @@ bool is_timing(std::string name) {
   RE2::GlobalReplace(&name, hump, R"(\1_\2)");
   return RE2::PartialMatch(name, timing);
 }
+
+namespace {
 
 std::size_t depth_of(const std::string& name) { return std::ranges::count(name, '.'); }
 

@@ -62,6 +62,15 @@ class Bundler {
       resumed_.push_back(*id);
     std::set<std::int64_t> events;
     for (const std::string& one : runs_behind(from_, run.id)) {
+      // Of the other runs, it holds only what their verdicts rest on.
+      for (const std::string& text : from_
+                                         .query("SELECT excerpts FROM run_items WHERE run = ?1 "
+                                                "UNION SELECT fields FROM run_items WHERE run = ?1",
+                                                one)
+                                         .texts()) {
+        const bool is_own = run.items && (text == run.items->excerpts || text == run.items->fields);
+        if (!is_own || !with_requests_) left_out_.insert(text);
+      }
       for (Query rows = from_.query("SELECT event FROM run_events WHERE run = ?", one);
            rows.next();)
         events.insert(rows.integer(0));
@@ -88,7 +97,8 @@ class Bundler {
   }
 
   void copy_blob(const std::string& digest) {
-    if (is_purged(from_, digest)) return bury(to_, {{Digest::parse(digest).value_or(Digest()), 0}});
+    if (is_purged(from_, digest) || left_out_.contains(digest))
+      return bury(to_, {{Digest::parse(digest).value_or(Digest()), 0}});
     Attachments().add(to_, read_blob(from_, digest));
   }
 
@@ -136,6 +146,8 @@ class Bundler {
   Connection& to_;
   bool with_requests_;
   std::vector<std::string> resumed_;
+  /// The blobs that the bundle has as purged.
+  std::set<std::string> left_out_;
 };
 
 /// Makes a file under a hidden name, and gives it its own once it is whole.

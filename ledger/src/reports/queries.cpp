@@ -140,6 +140,8 @@ RunRecord record_from(Connection& c, const Query& row, RunStage stage) {
     record.locks.push_back({locks.text(0), locks.text(1), locks.text_or_null(2)});
   Query metrics = c.query("SELECT name, value FROM run_metrics WHERE run = ?", record.id);
   while (metrics.next()) record.metrics[metrics.text(0)] = metrics.real(1);
+  Query words = c.query("SELECT name, word FROM run_non_finite WHERE run = ?", record.id);
+  while (words.next()) record.non_finite[words.text(0)] = words.text(1);
   record.doubts = doubts_of(c, record.id);
   record.reliable = record.doubts.empty();
   return record;

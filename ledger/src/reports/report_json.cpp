@@ -11,7 +11,7 @@ namespace runlock {
 
 RUNLOCK_JSON(LockRecord, (), instrument, version, digest)
 RUNLOCK_JSON(RunRecord, (), id, attribution, state, exit_code, signal, started, ended, host, labels,
-             locks, metrics, reliable, doubts)
+             locks, metrics, reliable, doubts, non_finite)
 RUNLOCK_JSON(CheckRecord, (), time, pass, findings)
 RUNLOCK_JSON(PostflightRecord, (CheckRecord), late, exception)
 RUNLOCK_JSON(BatchRecord, (CheckRecord), worker, results)
@@ -25,9 +25,7 @@ RUNLOCK_JSON(KeptVersion, (), instrument, time, reason)
 RUNLOCK_JSON(RunReport, (RunRecord), reason, command, strict, custody, preflight, checkpoints,
              postflight, batches, units, revocations, cache, anchors, plan, limits, kept_versions,
              refusals, trial, replay, resume, gateway, findings, vouches, rests_on, unread, outputs,
-             user, git, metrics_file, settings)
-RUNLOCK_JSON(Difference, (), reason, changes)
-RUNLOCK_JSON(Comparison, (), comparable, runs, differences, shared_answers)
+             user, git, metrics_file, settings, items)
 RUNLOCK_JSON(Mismatch, (), asked, stored)
 RUNLOCK_JSON(NearEntry, (), run, differs, withheld, reason)
 RUNLOCK_JSON(Explanation, (), hit, reason, key, scope, payload_digest, source, nearest, similar)
@@ -54,7 +52,6 @@ Json to_json(const CompactReport& report) { return encode(report); }
 Json to_json(const std::vector<RunRecord>& runs) { return encode(runs); }
 Json to_json(const std::vector<Doubt>& doubts) { return encode(doubts); }
 Json to_json(const RunReport& report) { return encode(report); }
-Json to_json(const Comparison& comparison) { return encode(comparison); }
 Json to_json(const Explanation& explanation) { return encode(explanation); }
 Json to_json(const std::vector<PopulationStats>& stats) { return encode(stats); }
 Json to_json(const AuditReport& report) { return encode(report); }
@@ -65,10 +62,6 @@ Json to_json(const GatewayTally& tally) { return encode(tally); }
 Json Ledger::runs(const RunFilter& filter) const { return to_json(Reports(*this).runs(filter)); }
 
 Json Ledger::show(std::string_view run) const { return to_json(Reports(*this).show(run)); }
-
-Json Ledger::compare(std::string_view a, std::string_view b) const {
-  return to_json(Reports(*this).compare(a, b));
-}
 
 Json Ledger::explain(std::string_view run, const Measurement& measurement) const {
   return to_json(Reports(*this).explain(run, measurement));

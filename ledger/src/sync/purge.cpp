@@ -37,6 +37,7 @@ class Selection {
                rows.bytes(5));
     }
     add_unanswered_requests();
+    add_texts_of_items();
   }
 
   /// A directory still has the answers that this ledger has pruned.
@@ -98,6 +99,20 @@ class Selection {
         continue;
       requests[rows.digest(0)] = 0;
       stored_requests.insert(rows.digest(0));
+    }
+  }
+
+  /// Scores go only if their items' ids hold the text.
+  void add_texts_of_items() {
+    Query rows = c_.query(
+        "SELECT digest, bytes FROM blobs WHERE digest IN ("
+        "  SELECT excerpts FROM run_items WHERE coalesce(run = ?1, 1)"
+        "  UNION SELECT fields FROM run_items WHERE coalesce(run = ?1, 1)"
+        "  UNION SELECT scores FROM run_items WHERE ?1 IS NULL)",
+        run_);
+    while (rows.next()) {
+      if (rows.bytes(1) != "{}" && (!search_ || search_->is_in(rows.bytes(1))))
+        files[Digest::parse(rows.bytes(0)).value_or(Digest())] = 0;
     }
   }
 

@@ -102,7 +102,6 @@ class Ledger {
   [[nodiscard]] Json runs(const RunFilter& filter = {}) const;
   [[nodiscard]] std::size_t count_runs(const RunFilter& filter) const;
   [[nodiscard]] Json show(std::string_view run) const;
-  [[nodiscard]] Json compare(std::string_view a, std::string_view b) const;
   /// Events in the order of their arrival: all, or those of one run.
   void log(std::optional<std::string_view> run, const Sink& sink) const;
 
@@ -127,6 +126,7 @@ class Ledger {
   friend class CallRecords;
   friend class Reports;
   friend class Results;
+  friend class ScoreRecords;
   friend class SharedDirectory;
   explicit Ledger(std::shared_ptr<Database> database) : database_(std::move(database)) {}
   std::shared_ptr<Database> database_;

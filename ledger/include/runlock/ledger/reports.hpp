@@ -40,6 +40,8 @@ struct RunRecord {
   /// Whether `doubts` is empty.
   bool reliable = false;
   std::vector<Doubt> doubts;
+  /// The metrics that are "NaN", "Infinity" or "-Infinity".
+  std::map<std::string, std::string> non_finite;
 };
 
 struct CheckRecord {
@@ -147,19 +149,7 @@ struct RunReport : RunRecord {
   std::optional<std::string> metrics_file;
   /// Those that decided what its gateway served.
   std::map<std::string, std::vector<std::string>> settings;
-};
-
-struct Difference {
-  std::string reason;
-  std::vector<Change> changes;
-};
-
-struct Comparison {
-  bool comparable = false;
-  std::vector<RunRecord> runs;
-  std::vector<Difference> differences;
-  /// How many answers both rest on. If any, the two are not independent samples.
-  std::size_t shared_answers = 0;
+  std::optional<ScoredItems> items;
 };
 
 /// One coordinate in which a stored entry is not the one that was asked for.
@@ -236,7 +226,6 @@ class Reports {
 
   [[nodiscard]] std::vector<RunRecord> runs(const RunFilter& filter = {}) const;
   [[nodiscard]] RunReport show(std::string_view run) const;
-  [[nodiscard]] Comparison compare(std::string_view a, std::string_view b) const;
   [[nodiscard]] Explanation explain(std::string_view run, const Measurement& measurement) const;
   [[nodiscard]] std::vector<PopulationStats> cache_stats() const;
   [[nodiscard]] AuditReport audit(const std::vector<std::string>& heads = {}) const;
@@ -249,7 +238,6 @@ class Reports {
 
 Json to_json(const std::vector<RunRecord>& runs);
 Json to_json(const RunReport& report);
-Json to_json(const Comparison& comparison);
 Json to_json(const Explanation& explanation);
 Json to_json(const std::vector<PopulationStats>& stats);
 Json to_json(const AuditReport& report);

@@ -114,6 +114,21 @@ struct Output {
   std::optional<std::string> appended_to;
 };
 
+/// The items that a run has scored.
+struct ScoredItems {
+  std::uint64_t count = 0;
+  /// Digests: of their ids, and of all their scores but timings.
+  std::string ids;
+  std::string fingerprint;
+  /// Three JSON documents, which docs/ledger-format.md describes. In an event each is a blob's
+  /// digest.
+  std::string scores;
+  std::string fields;
+  std::string excerpts;
+  /// The models that the results say were evaluated.
+  std::vector<std::string> models;
+};
+
 /// What a run's owner saw of its work, for the postflight to record.
 struct Observations {
   Findings findings;
@@ -127,6 +142,9 @@ struct Observations {
   std::map<std::string, std::string> read_from;
   /// By the digest of an output: the runs that were writing to that file too, and had not closed.
   std::map<std::string, std::vector<std::string>> written_with;
+  /// The metrics that are "NaN", "Infinity" or "-Infinity".
+  std::map<std::string, std::string> non_finite;
+  std::optional<ScoredItems> items;
 };
 
 /// The money of one model's calls, in US dollars.
@@ -236,6 +254,12 @@ class Run {
   void record(const Doubt& doubt) const;
   /// A finding that gates makes the run invalid, but its checks go on vouching for its entries.
   void record(const Finding& finding) const;
+
+  /// Adds one sample of an item, as a row of a plain results file: `id`, and its scores. The run's
+  /// owner records the rows with its postflight.
+  void score(const Json& row) const;
+  /// The rows so far, as JSON Lines.
+  [[nodiscard]] std::string scored_rows() const;
 
   /// Record the start and end of one replicate of one pack of the run's plan.
   void start_unit(const Pack& pack, std::size_t replicate) const;
