@@ -2,10 +2,10 @@
 include(CMakePackageConfigHelpers)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/runlock)
-install(TARGETS runlock_core runlock_formats runlock_ledger runlock_remote runlock_gateway runlock_workflow
-                runlock_all runlock_cli EXPORT runlock-targets)
+install(TARGETS runlock_core runlock_formats runlock_ledger runlock_remote runlock_gateway runlock_analysis
+                runlock_workflow runlock_all runlock_cli EXPORT runlock-targets)
 install(DIRECTORY core/include/ formats/include/ ledger/include/ remote/include/
-                  gateway/include/ workflow/include/ TYPE INCLUDE)
+                  gateway/include/ analysis/include/ workflow/include/ TYPE INCLUDE)
 install(EXPORT runlock-targets NAMESPACE runlock:: DESTINATION ${package_directory})
 # Later releases keep the whole public surface, so any of them will do.
 write_basic_package_version_file(runlock-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -19,7 +19,7 @@ std::span<const Setting> run_settings() {
       {"max_cost", "max-cost", number, "NUMBER", first_day, needs_gateway,
        "refuse calls once this many US dollars are spent"},
       {"metrics", "metrics", text, "FILE", first_day, outermost,
-       "record the numbers in this JSON file; a glob will do"},
+       "read the scores in this results file, or those of a glob; a trace finds them"},
       {"upstreams", "upstream", pairs, "NAME=URL", providers, not_in_file | needs_gateway,
        "where openai, anthropic, google or any other provider is"},
       {"upstream_ids", "upstream-id", pairs, "NAME=TEXT", providers, not_in_file | needs_gateway,

@@ -15,10 +15,13 @@
 #include "oci/image_name.hpp"
 #include "oci/layers.hpp"
 #include "reading/answer_reader.hpp"
+#include "reading/request_difference.hpp"
+#include "reading/transcript.hpp"
 #include "runlock/core/scope_exit.hpp"
 #include "runlock/formats/project.hpp"
 #include "runlock/internal/file.hpp"
 #include "runlock/internal/json_io.hpp"
+#include "runlock/internal/results_files.hpp"
 #include "runlock/internal/sha256.hpp"
 #include "runlock/ledger/shared_directory.hpp"
 
@@ -152,13 +155,39 @@ void try_sync(const std::string& bytes) {
   });
 }
 
+void try_results(const char* ending, const std::string& bytes) {
+  static const std::string stem = "results-" + to_hex(random_bytes(4));
+  const fs::path file = stem + ending;
+  const ScopeExit afterwards([&] { fs::remove(file); });
+  std::ofstream(file) << bytes;
+  require([&] {
+    Observations seen;
+    read_results({file}, "", seen);
+    return !seen.items || Json::parse(seen.items->scores).is_object();
+  });
+}
+
+/// Two requests, with a NUL between them. The first is also read as an answer.
+void try_transcript(const std::string& text) {
+  const Json one = request_in(text.substr(0, text.find('\0')));
+  require([&] {
+    turns_of(one);
+    differences_between(one, request_in(text.substr(text.find('\0') + 1)));
+    return is_utf8(text_of({.content_type = "text/event-stream", .body = text}));
+  });
+}
+
 const std::map<std::string, std::function<void(const std::string&)>> parsers{
+    {"results-json", [](const std::string& text) { try_results(".json", text); }},
+    {"results-csv", [](const std::string& text) { try_results(".csv", text); }},
+    {"results-yaml", [](const std::string& text) { try_results(".yaml", text); }},
+    {"results-eval", [](const std::string& bytes) { try_results(".eval", bytes); }},
+    {"transcript", try_transcript},
     {"json", try_json},
     {"answer", try_answer},
     {"request", try_request},
     {"sync", try_sync},
     {"project", [](const std::string& text) { parse_project(text); }},
-    {"metrics", [](const std::string& text) { parse_metrics(text, "f", 20); }},
     {"yaml", [](const std::string& text) { try_extractor("yaml", text); }},
     {"toml", [](const std::string& text) { try_extractor("toml", text); }},
     {"spec", [](const std::string& text) { parse_spec(text); }},

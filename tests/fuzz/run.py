@@ -39,6 +39,7 @@ def parcel():
 
 
 def seeds():
+    import results
     from images import MANIFEST, Link, tar_of
 
     def released(pattern):
@@ -51,6 +52,8 @@ def seeds():
     locks = json.loads((TESTS / "vectors/instrument-locks.json").read_text())
     plans = json.loads((TESTS / "vectors/plan-locks.json").read_text())
     zeros = "0" * 64
+    turn = {"role": "tool", "content": "id 12345678", "tool_calls": [{"function": {"name": "f"}}]}
+    talk = json.dumps({"method": "POST", "headers": {}, "body": {"messages": [turn]}})
     stamp = {"instrument": "i", "revision": "r", "dirty": False, "sources": f"sha256:{zeros}"}
     tops = [
         {"app/.wh.x": "", MANIFEST: Link("../m")},
@@ -64,7 +67,12 @@ def seeds():
         "project": re.findall(
             r"```toml\n(.*?)```", (TESTS / "../docs/gateway.md").read_text(), re.S
         ),
-        "metrics": ['{"a": {"b,c": 0.5, "d": NaN, "e": [1, true, "x"]}}'],
+        "results-json": [json.dumps(document) for document in results.examples()]
+        + ['{"id": 1, "a": NaN}\n{"id": "b", "scores": {"a": true}}'],
+        "results-csv": ['title\nID;a;output\n1;0,5;"x ""y"""\n2;;\n', "metric,value\na,1"],
+        "results-yaml": ["a: .nan\nitems: [{id: 1, score: 1e-3}]"],
+        "results-eval": [results.as_eval(results.inspect_log({"a": "CI"}))],
+        "transcript": [f"raw:{talk}\0{talk.replace('1', '2')}", *answers()],
         "json": inputs("json"),
         "yaml": inputs("yaml"),
         "toml": inputs("toml"),

@@ -9,6 +9,7 @@ ROOT = Path(__file__).parents[2]
 STACKS = {
     "ledger": "processes sqlite records runs cache checks reports sync upkeep",
     "gateway": "http providers decisions reading",
+    "analysis": "results statistics comparing report",
     "workflow": "commands sharing locks runs results",
 }
 

@@ -11,6 +11,7 @@
 #include "runlock/internal/call_records.hpp"
 #include "runlock/internal/json_struct.hpp"
 #include "runlock/internal/limits.hpp"
+#include "runlock/internal/score_records.hpp"
 #include "runlock/internal/url.hpp"
 
 namespace runlock {
@@ -149,7 +150,7 @@ Differences least_differences(const std::string& request,
 MissReport explain_misses(const Ledger& ledger, std::string_view run, std::size_t most) {
   // Both sides are held in memory, up to these limits.
   const std::size_t most_bytes = (most == SIZE_MAX ? 256 : 16) * limits::mebibyte;
-  const RunReport known = Reports(ledger).show(run);
+  const RunReport known = ScoreRecords(ledger).facts(run);
   MissReport report{known.id};
   Causes causes;
   std::vector<std::string> missed;

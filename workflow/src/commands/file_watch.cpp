@@ -6,7 +6,7 @@
 #include "runlock/internal/file_digest.hpp"
 #include "runlock/internal/linux.hpp"
 #include "runlock/internal/lock_files.hpp"
-#include "runlock/internal/results_status.hpp"
+#include "runlock/internal/results_files.hpp"
 
 namespace runlock {
 namespace {
@@ -83,8 +83,7 @@ void FileWatch::note_write(const fs::path& file, bool empties) noexcept try {
   const bool is_found = !outputs_.has_outputs() && is_output_by_trace(real);
   const bool is_output = is_found || outputs_.covers(real);
   if (is_output_by_trace(real)) outputs_.remember(real);
-  if (struct stat old{};
-      empties && ::stat(real.c_str(), &old) == 0 && !files_read_.contains({old.st_dev, old.st_ino}))
+  if (struct stat old{}; empties && sight_ == Sight::traced && ::stat(real.c_str(), &old) == 0 && !files_read_.contains({old.st_dev, old.st_ino}))
     outputs_.note_replaced_unread(real);
   if (is_output || real.extension() == ".eval" ||
       (is_within(real, top_) && is_lockable(top_, real.lexically_relative(top_))))
@@ -154,12 +153,20 @@ void FileWatch::collect(bool chose_samples, Observations& seen, const Notify& no
       outputs_.is_empty() && sight_ != Sight::traced
           ? std::vector<Neighbour>()
           : traffic_.neighbours([this](const fs::path& file) {
-              return outputs_.may_be_metrics(file) &&
-                     (outputs_.names(file) || has_written(real_path(file)));
+              const bool may_be_read = outputs_.may_be_metrics(file) ||
+                                       (sight_ == Sight::traced && fs::is_regular_file(file) &&
+                                        looks_like_results(file));
+              return may_be_read && (outputs_.names(file) || has_written(real_path(file)));
             });
-  outputs_.collect(
-      top_, found_outputs(notify),
+  const std::vector<fs::path> results = outputs_.collect(
+      top_, found_outputs(notify), sight_ == Sight::traced,
       [&](const fs::path& file) { return other_claim(file, neighbours); }, seen, notify);
+  try {
+    for (const std::string& remark : read_results(results, run_.scored_rows(), seen))
+      notify.warn(printable_lines(remark));
+  } catch (const std::exception& error) {
+    notify.warn("no scores were read: " + printable(error.what()));
+  }
   std::vector<Input> inputs;
   for (const auto& [file, read] : reads_) {
     struct stat now {};

@@ -12,7 +12,7 @@
 #include <set>
 
 #include "runlock/internal/file_digest.hpp"
-#include "runlock/internal/results_status.hpp"
+#include "runlock/internal/results_files.hpp"
 
 namespace runlock {
 namespace {
@@ -176,9 +176,9 @@ Output OutputWatch::describe_output(const fs::path& file) const {
   return output;
 }
 
-void OutputWatch::collect(const fs::path& root, std::set<fs::path> files,
-                          const OtherClaim& other_claim, Observations& seen,
-                          const Notify& notify) const {
+std::vector<fs::path> OutputWatch::collect(const fs::path& root, const std::set<fs::path>& found,
+                                           bool is_traced, const OtherClaim& other_claim,
+                                           Observations& seen, const Notify& notify) const {
   const auto guarded = [&](const std::function<void()>& work) {
     try {
       work();
@@ -186,36 +186,31 @@ void OutputWatch::collect(const fs::path& root, std::set<fs::path> files,
       notify.warn("a result was not recorded: " + printable(error.what()));
     }
   };
+  std::set<fs::path> files = found;
   for (const FilePattern& pattern : outputs_)
     std::ranges::copy(written(pattern, other_claim, notify), std::inserter(files, files.end()));
-  if (const auto candidates =
-          metrics_ ? written(*metrics_, other_claim, notify) : std::vector<fs::path>();
-      !candidates.empty()) {
-    const fs::path& file = candidates.back();
-    files.insert(file);
-    if (candidates.size() > 1)
-      notify.warn(fmt::format("several files match --metrics; {} is read", shown_path(file)));
+  std::vector<fs::path> results =
+      metrics_ ? written(*metrics_, other_claim, notify) : std::vector<fs::path>();
+  files.insert(results.begin(), results.end());
+  for (const fs::path& file : metrics_ ? std::set<fs::path>() : is_traced ? files : found) {
     guarded([&] {
-      if (const OtherWriters others = other_claim(file);
-          others.is_claimed || !others.runs.empty()) {
-        fail(ErrorCode::bad_input,
-             "the numbers in {} may be those of a run beside this one, which wrote it too; give "
-             "each its own file",
-             shown_path(file));
-      }
-      const std::string text = read_file(file, limits::extractor_bytes);
-      seen.metrics = parse_metrics(text, shown_path(file), limits::metrics);
-      if (const auto status = failure_in_metrics(text, shown_path(file)))
-        seen.doubts.push_back(failure_told_by(file, *status));
-      if (seen.metrics.empty())
-        notify.warn(
-            fmt::format("no number was taken from {}; one in quotes is text", shown_path(file)));
+      if (looks_like_results(file)) results.push_back(file);
     });
-    if (seen.metrics.size() == limits::metrics) {
-      notify.warn(fmt::format("only the {} outermost numbers of {} are recorded", limits::metrics,
-                              shown_path(file)));
-    }
   }
+  if (constexpr std::size_t most = 200; !metrics_ && results.size() > most) {
+    notify.warn(fmt::format(
+        "more than {} files look like results, so none is read; name them with --metrics", most));
+    results.clear();
+  }
+  std::erase_if(results, [&](const fs::path& file) {
+    const OtherWriters others = other_claim(file);
+    if (!others.is_claimed && others.runs.empty()) return false;
+    notify.warn(
+        fmt::format("the numbers in {} may be those of a run beside this one, which wrote it too, "
+                    "and are not recorded; give each its own file",
+                    shown_path(file)));
+    return true;
+  });
   // An evaluation that failed and was then retried to its end has succeeded.
   std::map<std::string, std::optional<Doubt>> by_task;
   for (const fs::path& file : files) {
@@ -233,6 +228,7 @@ void OutputWatch::collect(const fs::path& root, std::set<fs::path> files,
   for (const auto& [task, failure] : by_task) {
     if (failure) seen.doubts.push_back(*failure);
   }
+  return results;
 }
 
 }  // namespace runlock

@@ -49,10 +49,12 @@ class OutputWatch {
   };
   using OtherClaim = std::function<OtherWriters(const fs::path&)>;
 
-  /// Adds the outputs, the metrics, and any failure that they tell of. `files` are further outputs.
-  /// Paths below `root` are recorded relative to it.
-  void collect(const fs::path& root, std::set<fs::path> files, const OtherClaim& other_claim,
-               Observations& seen, const Notify& notify) const;
+  /// Adds the outputs, and any failure that a log tells of. Paths below `root` are recorded
+  /// relative to it. `found` are further outputs. Returns the files to read scores from: those of
+  /// `metrics`, or without that the results among `found`, or with `is_traced` among all.
+  std::vector<fs::path> collect(const fs::path& root, const std::set<fs::path>& found,
+                                bool is_traced, const OtherClaim& other_claim, Observations& seen,
+                                const Notify& notify) const;
 
  private:
   struct Before {

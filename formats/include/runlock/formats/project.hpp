@@ -32,9 +32,4 @@ Project parse_project(std::string_view text, std::string_view source = "runlock.
 /// The project file at or above the current directory.
 Project load_project();
 
-/// The numbers in a JSON file by dotted name, as Python writes them. NaN and infinity are left out.
-/// If there are more than `most`, those that are nested most deeply are left out too.
-std::map<std::string, double> parse_metrics(std::string_view text, std::string_view source,
-                                            std::size_t most);
-
 }  // namespace runlock

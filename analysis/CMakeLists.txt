@@ -1,0 +1,14 @@
+runlock_layer(analysis)
+target_include_directories(runlock_analysis PRIVATE
+  ${PROJECT_SOURCE_DIR}/formats/internal ${PROJECT_SOURCE_DIR}/ledger/internal)
+target_link_libraries(runlock_analysis
+  PUBLIC runlock_ledger
+  PRIVATE runlock_formats $<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:Boost::headers>> PkgConfig::runlock_re2 ${CMAKE_DL_LIBS})
+# Only its headers: the library is loaded on first use (see shared_library.hpp).
+find_path(RUNLOCK_ARCHIVE_HEADERS archive.h REQUIRED)
+target_include_directories(runlock_analysis SYSTEM PRIVATE ${RUNLOCK_ARCHIVE_HEADERS})
+# A processor that fuses a multiplication with an addition would give other last digits.
+target_compile_options(runlock_analysis PRIVATE -ffp-contract=off)
+# Boost.Math and Boost.Spirit are slow to compile, and each stays in one file.
+set_source_files_properties(src/statistics/quantile.cpp src/results/csv.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

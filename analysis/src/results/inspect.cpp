@@ -1,0 +1,230 @@
+// Inspect's logs. A .json log is one object. An .eval log is a ZIP file of its header and samples.
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "results/scores.hpp"
+#include "results/zip.hpp"
+#include "runlock/core/digest.hpp"
+#include "runlock/internal/file_digest.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace analysis {
+namespace {
+
+/// As Inspect turns a score into a number, except that what it cannot turn is no score.
+double value_of_score(const Json& value) {
+  static const std::map<std::string, double> words{
+      {"c", 1}, {"p", 0.5}, {"i", 0}, {"n", 0}, {"yes", 1}, {"true", 1}, {"no", 0}, {"false", 0}};
+  if (const std::optional<double> number = number_in(value)) return *number;
+  const std::string text = value.is_string() ? lower_case(value.string()) : "";
+  if (words.contains(text)) return words.at(text);
+  double number = NAN;
+  return std::from_chars(text.data(), text.data() + text.size(), number).ptr ==
+                 text.data() + text.size()
+             ? number
+             : NAN;
+}
+
+std::string text_of_messages(const Json& value) {
+  if (value.is_object())
+    return text_of_messages(value[value["content"].is_null() ? "text" : "content"]);
+  std::vector<std::string> parts;
+  for (const Json& part : list_in(value)) parts.push_back(text_of_messages(part));
+  std::erase(parts, "");
+  return value.is_array() ? join(parts, "\n") : text_in(value);
+}
+
+/// A scorer, and the key in its value if that is a map; else the scorer again.
+using ScoreName = std::pair<std::string, std::string>;
+
+std::map<ScoreName, double> values_in(const std::string& scorer, const Json& value) {
+  if (!value.is_object()) return {{{scorer, scorer}, value_of_score(value)}};
+  std::map<ScoreName, double> values;
+  for (const auto& [key, member] : value.object()) values[{scorer, key}] = value_of_score(member);
+  return values;
+}
+
+class LogReader {
+ public:
+  void read_top(JsonCursor& cursor) {
+    cursor.members([&](const std::string& name) {
+      if (name == "samples") cursor.items([&] { read_sample(cursor); });
+      if (name == "reductions") read_reductions(cursor);
+      if (name == "results") results_ = cursor.value();
+      if (name != "eval") return;
+      cursor.members([&](const std::string& member) {
+        if (member == "task") scores_.task = text_in(cursor.value());
+        if (member == "model") scores_.model = text_in(cursor.value());
+      });
+    });
+  }
+
+  void read_sample(JsonCursor& cursor) {
+    static const std::set<std::string> wanted{"id",     "epoch",    "input",  "target",
+                                              "scores", "metadata", "output", "error"};
+    Json sample = Json::Object();
+    cursor.members([&](const std::string& name) {
+      if (wanted.contains(name)) sample.object()[name] = cursor.value();
+    });
+    if (sample["id"].is_null())
+      fail(ErrorCode::bad_input, "{}: a sample has no id", printable(cursor.where()));
+    const std::string id = text_in(sample["id"]);
+    const std::string target = text_of_messages(sample["target"]);
+    const Json::Array& choices = list_in(sample["output"]["choices"]);
+    Excerpt excerpt{text_of_messages(sample["input"]),
+                    choices.empty() ? "" : text_of_messages(choices[0]["message"]),
+                    target.empty() ? "" : "Target: " + target};
+    if (!sample["error"].is_null())
+      excerpt.note += "\nError: " + text_in(sample["error"]["message"]);
+    // A sample that was run again is in an .eval log twice, and the later one counts.
+    std::map<ScoreName, double>& values = samples_[{id, text_in(sample["epoch"])}] = {};
+    double sum = 0;
+    for (const auto& [scorer, score] : members_in(sample["scores"])) {
+      values.merge(values_in(scorer, score["value"]));
+      const std::string reasons = text_in(score["explanation"]);
+      if (!reasons.empty() && reasons != excerpt.output)
+        excerpt.note += fmt::format("\n{}: {}", scorer, reasons);
+    }
+    for (const auto& [name, value] : values) sum += value;
+    Item& item = scores_.add_sample(id, values.empty() ? NAN : sum, std::move(excerpt));
+    Scores::add_fields(sample["metadata"], item);
+    // Its input may hold the prompt that is under test, so only its target tells which item it is.
+    item.fields[std::string(content_field)] = Digest::of(target).hex().substr(0, 8);
+  }
+
+  void read_reductions(JsonCursor& cursor) {
+    cursor.items([&] {
+      Json::Object head;
+      std::map<std::string, Json> by_id;
+      cursor.members([&](const std::string& name) {
+        if (name != "samples") return static_cast<void>(head[name] = cursor.value());
+        cursor.items([&] {
+          const Json sample = cursor.value();
+          by_id[text_in(sample["sample_id"])] = sample["value"];
+        });
+      });
+      for (const auto& [id, value] : by_id) {
+        for (const auto& [name, number] : values_in(text_in(head["scorer"]), value))
+          reduced_[text_in(head["reducer"])][name][id] = {number};
+      }
+    });
+  }
+
+  Scores finish() {
+    std::map<ScoreName, Series> all;
+    for (const auto& [sample, values] : samples_) {
+      for (const auto& [name, value] : values) all[name][sample.first].push_back(value);
+    }
+    const Json::Array& entries = list_in(results_["scores"]);
+    for (const Json& entry : entries) {
+      const ScoreName name{text_in(entry["scorer"]), text_in(entry["name"])};
+      const std::string reducer = text_in(entry["reducer"]);
+      const auto is_namesake = [&](const Json& other) {
+        return other["name"] == entry["name"] && other["reducer"] != entry["reducer"];
+      };
+      const std::string title =
+          fmt::format("{}{}{}", name.first == name.second ? "" : name.first + '.', name.second,
+                      std::ranges::any_of(entries, is_namesake) ? '.' + reducer : "");
+      const bool is_reduced =
+          !reducer.empty() && reducer != "mean" && reduced_[reducer].contains(name);
+      add_entry(entry, title, entries.size() > 1, is_reduced ? reduced_[reducer][name] : all[name]);
+    }
+    // An evaluation that failed has no results, and may have scored some samples.
+    for (const auto& [name, series] : entries.empty() ? all : decltype(all)())
+      add_entry({}, name.second, true, series);
+    scores_.add_means();
+    return std::move(scores_);
+  }
+
+ private:
+  void add_entry(const Json& entry, const std::string& title, bool has_others, Series series) {
+    const double mean = mean_of(series);
+    std::string name_of_mean = title;
+    for (const auto& [key, metric] : members_in(entry["metrics"])) {
+      const std::string name = has_others ? fmt::format("{}.{}", title, key) : key;
+      const double value = scores_.headline[name] = number_in(metric["value"]).value_or(NAN);
+      // Some writers of this format give a percentage.
+      const bool is_mean = (key == "accuracy" || key == "mean") &&
+                           (is_about(value, mean) || is_about(value, 100 * mean));
+      if (is_mean && name_of_mean == title) name_of_mean = name;
+    }
+    if (series.empty()) return;
+    for (const auto& item : scores_.items) series.try_emplace(item.first, std::vector<double>{NAN});
+    scores_.series[name_of_mean] = std::move(series);
+  }
+
+  Scores scores_;
+  Json results_;
+  /// By id and epoch.
+  std::map<std::pair<std::string, std::string>, std::map<ScoreName, double>> samples_;
+  /// By reducer: one score for each item, made from its epochs.
+  std::map<std::string, std::map<ScoreName, Series>> reduced_;
+};
+
+/// The status and the task's id are among the first members of a log, which may be gigabytes long.
+std::optional<InspectLog> log_that_starts(const JsonCursor::Source& source, bool is_journal) {
+  static const RE2 start(
+      R"re(^\W*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"(\w+)"\s*,\s*"eval"\s*:)re", RE2::Latin1);
+  static const RE2 task_id(R"re("task_id"\s*:\s*"([^"]*)")re", RE2::Latin1);
+  std::string text(4096, '\0');
+  text.resize(source(text.data(), text.size()));
+  InspectLog log{"started"};
+  RE2::PartialMatch(text, task_id, &log.task_id);
+  return is_journal || RE2::PartialMatch(text, start, &log.status) ? std::optional(log)
+                                                                   : std::nullopt;
+}
+
+}  // namespace
+
+Scores read_inspect_log(const fs::path& path) {
+  LogReader reader;
+  if (path.extension() != ".eval") {
+    JsonCursor cursor = cursor_on(path);
+    reader.read_top(cursor);
+    return reader.finish();
+  }
+  for_each_in_zip(path, [&](std::string_view name, const JsonCursor::Source& source) {
+    const bool is_top = name == "header.json" || name == "_journal/start.json";
+    const bool is_sample =
+        name.empty() || (name.starts_with("samples/") && name.ends_with(".json"));
+    if (!is_top && !is_sample && name != "reductions.json") return;
+    JsonCursor cursor(source, fmt::format("{}/{}", shown_path(path), name));
+    is_top      ? reader.read_top(cursor)
+    : is_sample ? reader.read_sample(cursor)
+                : reader.read_reductions(cursor);
+    cursor.peek();  // Reading on to the end has the checksum checked.
+  });
+  return reader.finish();
+}
+
+}  // namespace analysis
+
+std::optional<InspectLog> inspect_log_at(const fs::path& path) {
+  if (path.extension() == ".json") {
+    const Descriptor file = open_to_read(path);
+    return analysis::log_that_starts(
+        [&](char* buffer, std::size_t size) {
+          return std::max<ssize_t>(0, ::read(file.get(), buffer, size));
+        },
+        false);
+  }
+  if (path.extension() != ".eval") return std::nullopt;
+  // An evaluation that was killed has its journal, and no header yet.
+  std::optional<InspectLog> log;
+  try {
+    analysis::for_each_in_zip(path, [&](std::string_view name, const JsonCursor::Source& source) {
+      if (name == "header.json" || (name == "_journal/start.json" && !log))
+        log = analysis::log_that_starts(source, name != "header.json");
+    });
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::bad_input) throw;
+  }
+  return log;
+}
+
+}  // namespace runlock

@@ -1,0 +1,171 @@
+"""Results are read as their tools and people save them."""
+
+import json
+
+import pytest
+from lab import PYTHON, doubts
+from results import OUTSIDE, as_eval, inspect_log, item_scores, record
+
+outside = pytest.mark.skipif(not OUTSIDE.exists(), reason="other people's results are not here")
+CLEAN = [("score", "a", 0.5), ("score", "b", 1), ("score", "c", None)]
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("s.csv", 'id,score,output\na,0.5,"x,\n""y"""\nb,1,\nc,,z'),
+        ("s.csv", "\ufeffID;Score;\r\n\r\na;0,5;\r\n;;\r\nb; 1 ;\r\nc;N/A;\r\n"),
+        ("s.CSV", 'sep=,\nMy results, take 2\n"","Id","score"\n0,a,50%\n1,b,TRUE\n2,c,NaN\n'),
+        ("s.tsv", "id\tscore\ra\t5e-1\rid\tscore\rb\t1\rc\t-\r"),
+        ("s.jsonl", '\ufeff{"id":"a","score":0.5}\r\n\r\n{"ID":"b","score":true}\n{"id":"c"}'),
+        ("s.json", '[{"id":"a","scores":{"score":0.5}},{"id":"b","score":1},{"id":"c","score":NaN}]'),
+        ("s.yaml", "items:\n- {id: a, score: 5e-1}\n- {id: b, score: yes}\n- {id: c, score: .nan}"),
+    ],
+)
+def test_a_plain_file_reads_like_a_clean_one(frozen, name, text):
+    run = record(frozen, text, name)
+    assert (run["metrics"], item_scores(frozen, run)) == ({"score": 0.75}, CLEAN)
+    assert "warning" not in run["said"]
+
+
+@pytest.mark.parametrize("text", ["Accuracy;N\n0,5;8\n", "Title\nmetric,value\naccuracy,.5\nn,8"])
+def test_a_table_without_items_gives_its_numbers(frozen, text):
+    assert record(frozen, text, "s.csv")["metrics"] == {"accuracy": 0.5, "n": 8}
+
+
+@pytest.mark.parametrize(
+    "name, content, cause",
+    [
+        ("s.csv", "id,score,output\na,1,x\nb,0", "s.csv:3: this row has 2 cells"),
+        ("s.csv", 'id,score,output\na,1,"x\nb,0,y\n', "s.csv:2: a quote"),
+        ("s.csv", "id;tokens\na;1,500", "decimal point or mark thousands"),
+        ("s.csv", "id,score\na,1\nb,timed out", "a number in some rows and text in others"),
+        ("s.csv", "id,a,A\n1,1,1", "two columns are named"),
+        ("s.csv", "name,score\na,1\nb,0", "no column named `id`"),
+        ("s.csv", "id,score\na,1".encode("utf-16"), "UTF-16"),
+        ("s.jsonl", '{"id":1,"a":1}\n{"a":0}\n', "s.jsonl:2: this row has no `id`"),
+        ("s.jsonl", '{"id":1,"a":1}\n{"id":2,"a', "s.jsonl:2: the JSON is cut short"),
+        ("s.json", "", "is empty"),
+        ("s.json", json.dumps(inspect_log({1: "C", 2: "I"}))[:-40], "cut short"),
+        ("s.eval", as_eval(inspect_log({1: "C"}))[:-30], "damaged or cut short"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause_and_keeps_its_digest(frozen, name, content, cause):
+    run = record(frozen, content, name)
+    assert cause in run["said"] and not run["metrics"] and run["outputs"][0]["path"] == name
+
+
+@pytest.mark.parametrize("name", ["log.json", "log.eval"])
+def test_an_inspect_log_gives_its_accuracy_and_each_sample(frozen, name):
+    log = inspect_log({"é": "CI", 2: "P?", "c": "??"})
+    run = record(frozen, as_eval(log) if name.endswith("eval") else json.dumps(log), name)
+    assert (run["metrics"], run["non_finite"]) == ({"accuracy": 0.5}, {"stderr": "NaN"})
+    assert [row[1:] for row in item_scores(frozen, run)] == [
+        ("2", 0.5),
+        ("c", None),
+        ("é", 0),
+        ("é", 1),
+    ]
+    assert "stderr = NaN" in frozen("show").out
+
+
+def test_a_trace_finds_results_and_tells_their_tasks_apart(lab):
+    lab.write("prompt.txt", "p"), lab("init")
+    for task, grades in [("math", "CI"), ("law", "CC")]:
+        lab.write(f"../made/logs/{task}-2026.eval", as_eval(inspect_log({1: grades}, task)))
+    lab.write("../made/generations.jsonl", '{"id": 1, "tokens": 5}')
+    run = lab.run("cp -r ../made/* .", "--freeze")
+    assert run["metrics"] == {"math.accuracy": 0.5, "law.accuracy": 1} and len(run["outputs"]) == 3
+
+
+def test_shards_are_one_file(frozen):
+    script = "; ".join(f"""echo '{{"id": {n}, "a": {n}}}' > s{n}.jsonl""" for n in range(3))
+    assert frozen.run(script, "--metrics", "s*.jsonl")["metrics"] == {"a": 1}
+
+
+SCORING = """import runlock
+def work(run):
+    for n in range(3):
+        run.score(n, input="q", output="a", correct=n > 0, label=None if n else 2)
+"""
+
+
+def test_python_scores_items_in_a_block_and_under_the_command(frozen):
+    frozen.python(SCORING + "with runlock.run() as run: work(run)")
+    first = frozen.json("show")
+    frozen("run", "--", PYTHON, "-c", SCORING + "work(runlock.current())")
+    assert first["metrics"] == {"correct": pytest.approx(2 / 3), "label": 2}
+    assert item_scores(frozen, first) == item_scores(frozen, frozen.json("show"))
+
+
+def test_a_replay_whose_items_differ_is_no_reproduction_even_with_the_same_mean(frozen):
+    original = record(frozen, [1, 0])["id"]
+    assert record(frozen, [1, 0], "scores.jsonl", "--replay", original)["reliable"]
+    replay = record(frozen, [0, 1], "scores.jsonl", "--replay", original, status=123)
+    assert doubts(replay) == ["not-reproduced"]
+
+
+def test_excerpts_are_bounded_hold_no_secret_and_can_be_purged_or_left_out(frozen):
+    key = "sk-proj-" + "a1B2" * 12
+    row = {"id": 1, "a": 1, "input": f"private {key} " + "x" * 10**6, "output": "fine"}
+    run = record(frozen, [row], then="true")
+    (frozen / "scores.jsonl").unlink()
+    assert frozen.holders_of(key) == [] and frozen.ledger.stat().st_size < 500_000
+    frozen("bundle", "last", "-o", "with"), frozen("bundle", "last", "-o", "bare", "--no-requests")
+    assert {"with", "bare"} & {*frozen.holders_of("private")} == {"with"}
+    assert frozen.json("compare", "last", "last", "--ledger", "bare")["metrics"]["a"]["items"] == 1
+    (frozen / "with").unlink()
+    frozen("purge", "--matching", "private", "--yes"), frozen("audit")
+    assert frozen.holders_of("private") == [] and item_scores(frozen, run) == [("a", "1", 1)]
+
+
+def copied(lab, pattern, named):
+    script = f"rm -rf out; mkdir out; cp {OUTSIDE}/{pattern} out"
+    return lab.run(script, "--metrics", f"out/{named}")
+
+
+def figures(compared):
+    names = ["items", "base", "new", "difference", "standard_error", "better", "worse"]
+    return pytest.approx([compared[name] for name in names], abs=6e-5)
+
+
+@outside
+def test_other_peoples_inspect_logs_give_the_known_figures(frozen):
+    assert copied(frozen, "inspect-native/*.eval", "*")["metrics"]["accuracy"] == 0.8
+    ids = [copied(frozen, f"inspect-vitals/{m}*.json", "*")["id"] for m in ("gpt", "claude")]
+    accuracy = frozen.json("compare", *ids, "--vary", "models")["metrics"]["accuracy"]
+    assert figures(accuracy) == [26, 0.4808, 0.5962, 0.1154, 0.09326, 7, 5]
+    assert -0.12 < accuracy["low"] < -0.0767 and 0.3075 < accuracy["high"] < 0.34
+
+
+@outside
+def test_other_peoples_lm_eval_and_helm_results_pair_by_name(frozen):
+    ids = [copied(frozen, f"lm-eval-pyfade/*13-{t}*", "results*")["id"] for t in (31, 42)]
+    wanted = ["--vary", "models", "--metric", "exact_match"]
+    metrics = frozen.json("compare", *ids, *wanted)["metrics"]
+    assert metrics["results.gsm8k.exact_match,strict-match"]["items"] == 3
+    stats = json.loads((OUTSIDE / "helm/mmlu-stats.json").read_text())
+    [known] = [s["mean"] for s in stats if s["name"] == {"name": "exact_match", "split": "test"}]
+    assert copied(frozen, "helm/mmlu*", "*")["metrics"]["test.exact_match"] == known
+
+
+@outside
+def test_livebench_gives_the_known_figures(frozen):
+    lines = [line.split(",") for line in (OUTSIDE / "livebench/scores.csv").read_text().split()]
+
+    def run(model):
+        at = lines[0].index(model)
+        rows = [f"{line[0]},{line[1]},{line[at]}" for line in lines[1:]]
+        return record(frozen, "\n".join(["question_id,task,score", *rows]), "s.csv")["id"]
+
+    mini, full, sonnet = map(
+        run, ["gpt-4o-mini-2024-07-18", "gpt-4o-2024-08-06", "claude-3-5-sonnet-20240620"]
+    )
+    for words, known, interval in [
+        ([mini, full], [0.4395, 0.5592, 0.1197, 0.01252, 301, 74], [0.0952, 0.1443]),
+        ([full, sonnet], [0.5592, 0.5898, 0.0306, 0.0136, 237, 152], [0.0039, 0.0572]),
+        ([full, sonnet, "--cluster=task"], [0.5592, 0.5898, 0.0306, 0.01925, 237, 152], [-0.01, 0.0712]),
+    ]:
+        score = frozen.json("compare", *words)["metrics"]["score"]
+        assert figures(score) == [1136, *known]
+        assert [score["low"], score["high"]] == pytest.approx(interval, abs=0.0015)
