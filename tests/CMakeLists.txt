@@ -1,11 +1,11 @@
 find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework CONFIG)
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp cache/*.cpp gateway/*.cpp ledger/*.cpp locks/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp analysis/*.cpp cache/*.cpp gateway/*.cpp ledger/*.cpp locks/*.cpp)
 add_executable(runlock_tests ${sources})
 runlock_target(runlock_tests)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(runlock_tests PRIVATE support 
-  ${PROJECT_SOURCE_DIR}/ledger/src ${PROJECT_SOURCE_DIR}/gateway/src)
+  ${PROJECT_SOURCE_DIR}/ledger/src ${PROJECT_SOURCE_DIR}/gateway/src ${PROJECT_SOURCE_DIR}/analysis/src)
 target_link_libraries(runlock_tests PRIVATE
   runlock::runlock runlock_internal runlock_sqlite OpenSSL::Crypto Boost::unit_test_framework)
 target_compile_definitions(runlock_tests PRIVATE

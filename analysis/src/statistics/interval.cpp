@@ -1,0 +1,151 @@
+#include "statistics/interval.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "statistics/quantile.hpp"
+
+namespace runlock::analysis {
+namespace {
+
+/// The ends of the scale, as far as scores show them. It always takes in 0.
+std::pair<double, double> scale_of(const Sample& sample) {
+  const double low = std::min(sample.lowest, 0.0);
+  const double high = std::max(sample.highest, 0.0);
+  return {low, low == high ? 1 : high};
+}
+
+/// What a sample amounts to, as so many independent items.
+struct Summary {
+  explicit Summary(const Sample& sample) : values(sample.values) {
+    const auto n = static_cast<double>(values.size());
+    mean = std::accumulate(values.begin(), values.end(), 0.0) / n;
+    for (const double value : values) variance += (value - mean) * (value - mean) / n;
+    standard_error = n > 1 ? std::sqrt(variance / (n - 1)) : 0;
+    items = n;
+    t = t_975(n + 1);
+    if (sample.clusters.empty()) return;
+
+    const std::size_t count = std::ranges::max(sample.clusters) + 1;
+    std::vector<double> sums(count);
+    std::vector<double> sizes(count);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      sums[sample.clusters[i]] += values[i] - mean;
+      sizes[sample.clusters[i]] += 1;
+    }
+    const auto squares = [](const std::vector<double>& all) {
+      return std::inner_product(all.begin(), all.end(), all.begin(), 0.0);
+    };
+    const auto clusters = static_cast<double>(count);
+    // Clusters of unequal sizes count as fewer.
+    const double equal_clusters = n * n / squares(sizes);
+    const double plain_error = standard_error;
+    standard_error = count > 1 ? std::sqrt(squares(sums) * clusters / (clusters - 1)) / n : 0;
+    // Where nothing varies there is no telling how alike a cluster's items are, so they count as
+    // one.
+    const bool can_tell = count > 1 && plain_error > 1e-12 * std::abs(mean);
+    items =
+        can_tell ? n / std::max(1.0, std::pow(standard_error / plain_error, 2)) : equal_clusters;
+    items = std::max(items, equal_clusters);
+    z = t = t_975(std::max(1.0, equal_clusters - 1));
+  }
+
+  /// The t interval after `added` items more at each end of the range.
+  [[nodiscard]] Interval padded(double least, double most, double added) const {
+    const double n = items + 2 * added;
+    const double centre = (items * mean + added * (least + most)) / n;
+    const double squares = items * (variance + std::pow(mean - centre, 2)) +
+                           added * (std::pow(least - centre, 2) + std::pow(most - centre, 2));
+    const double error = std::max(std::sqrt(squares / (n - 1) / n), standard_error * items / n);
+    return {mean, centre - t * error, centre + t * error, standard_error, (z_975 + z_80) * error};
+  }
+
+  /// The items' distances from a point, as if each were either 0 or one step of a fixed size. The
+  /// step gives them the variance that they have, with one more item that is `range` away.
+  struct Steps {
+    double size;
+    double up;
+    double down;
+  };
+  [[nodiscard]] Steps steps_from(double point, double range) const {
+    const double weight = items / static_cast<double>(values.size());
+    double up = 0;
+    double down = 0;
+    double squares = range * range;
+    for (const double value : values) {
+      (value > point ? up : down) += weight * std::abs(value - point);
+      squares += weight * (value - point) * (value - point);
+    }
+    const double size = squares / (up + down + range);
+    return {size, up / size, down / size};
+  }
+
+  /// The upper end of Tango's score interval for (up - down) / items.
+  [[nodiscard]] double upper_score_bound(double up, double down) const {
+    double inside = std::clamp((up - down) / items, -1.0, 1.0);
+    double outside = 1;
+    for (int halving = 0; halving < 60; ++halving) {
+      const double share = (inside + outside) / 2;
+      const double b = -up - down + (2 * items - up + down) * share;
+      const double likeliest_down =
+          (std::sqrt(std::max(0.0, b * b + 8 * items * down * share * (1 - share))) - b) /
+          (4 * items);
+      const double spread =
+          std::sqrt(std::max(0.0, items * (2 * likeliest_down + share * (1 - share))));
+      (items * share - (up - down) <= z * spread ? inside : outside) = share;
+    }
+    return inside;
+  }
+
+  const std::vector<double>& values;
+  double mean = 0;
+  double variance = 0;
+  double standard_error = 0;
+  double items = 0;
+  double t = 0;
+  double z = z_975;
+};
+
+}  // namespace
+
+Interval interval_of_mean(const Sample& scores) {
+  const Summary summary(scores);
+  const auto [least, most] = scale_of(scores);
+  Interval interval = summary.padded(least, most, 1);
+  // Near one end of the scale, it is the bound towards the other that the t gets too tight.
+  if (summary.mean - least < (most - least) / 2) {
+    const Summary::Steps steps = summary.steps_from(least, most - least);
+    interval.high =
+        std::max(interval.high, least + steps.size * summary.upper_score_bound(steps.up, 0));
+  } else {
+    const Summary::Steps steps = summary.steps_from(most, most - least);
+    interval.low =
+        std::min(interval.low, most - steps.size * summary.upper_score_bound(steps.down, 0));
+  }
+  interval.low = std::min(interval.low, summary.mean);
+  interval.high = std::max(interval.high, summary.mean);
+  if (least == 0) interval.low = std::max(interval.low, 0.0);
+  if (least == 0 && most == 1) interval.high = std::min(interval.high, 1.0);
+  return interval;
+}
+
+Interval interval_of_difference(const Sample& differences) {
+  const Summary summary(differences);
+  const auto [least, most] = scale_of(differences);
+  const double range = most - least;
+  // A whole item covers more than it must, and is 5.6% wider than the plain t on 100 real scores.
+  Interval interval = summary.padded(-range, range, 2.0 / 3);
+  const Summary::Steps steps = summary.steps_from(0, range);
+  interval.low = std::min(
+      {interval.low, summary.mean, -steps.size * summary.upper_score_bound(steps.down, steps.up)});
+  interval.high = std::max(
+      {interval.high, summary.mean, steps.size * summary.upper_score_bound(steps.up, steps.down)});
+  if (least == 0 && most == 1) {
+    interval.low = std::max(interval.low, -1.0);
+    interval.high = std::min(interval.high, 1.0);
+  }
+  return interval;
+}
+
+}  // namespace runlock::analysis

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+// 95% intervals for a mean over items. docs/comparing.md gives the method and its reasons.
+namespace runlock::analysis {
+
+/// A score, or a difference of two, for each of at least one item.
+struct Sample {
+  std::vector<double> values;
+  /// The number of each item's cluster, from 0; empty if the items are independent.
+  std::vector<std::size_t> clusters;
+  /// The lowest and the highest score that any sample of any item had.
+  double lowest = 0;
+  double highest = 1;
+};
+
+struct Interval {
+  double mean = 0;
+  double low = 0;
+  double high = 0;
+  /// That of the plain t, or of its form for clusters.
+  double standard_error = 0;
+  /// The smallest true distance from a value that so many items would show four times in five.
+  double detectable = 0;
+};
+
+Interval interval_of_mean(const Sample& scores);
+Interval interval_of_difference(const Sample& differences);
+
+}  // namespace runlock::analysis
