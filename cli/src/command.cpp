@@ -44,13 +44,13 @@ std::map<std::string, std::string> Arguments::pairs(std::string_view key) const 
 std::vector<Command> all_commands() {
   const std::vector<std::pair<const char*, std::vector<Command>>> tasks{
       {"The first day",
-       {init_command(), freeze_command(), run_command(), runs_command(), show_command(),
+       {init_command(), run_command(), compare_command(), runs_command(), show_command(),
         calls_command(), report_command()}},
       {"Locks and versions",
-       {verify_command(), diff_command(), versions_command(), restore_command(), import_command(),
-        stamp_command()}},
+       {freeze_command(), verify_command(), diff_command(), versions_command(), restore_command(),
+        import_command(), stamp_command()}},
       {"Results",
-       {which_command(), compare_command(), revoke_command(), vouch_command(), log_command()}},
+       {gate_command(), which_command(), revoke_command(), vouch_command(), log_command()}},
       {"Sharing", {sync_command(), bundle_command(), merge_command()}},
       {"Runs that were killed, or cannot be wrapped",
        {recover_command(), preflight_command(), checkpoint_command(), postflight_command()}},

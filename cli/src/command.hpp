@@ -116,6 +116,7 @@ Command runs_command();
 Command show_command();
 Command calls_command();
 Command compare_command();
+Command gate_command();
 Command log_command();
 Command report_command();
 Command cache_key_command();

@@ -1,5 +1,6 @@
 #include "inputs.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -24,6 +25,17 @@ bool is_there(const fs::path& path) {
 }
 
 Options json_option() { return {{"--json", "", "print JSON"}}; }
+
+std::string read_format(const Arguments& arguments, const std::vector<std::string>& choices) {
+  std::string format =
+      arguments.get("--format").value_or(arguments.has("--json") ? "json" : choices.at(0));
+  if (std::ranges::count(choices, format) == 0)
+    fail(ErrorCode::bad_input, "unknown format '{}'{}", printable(format),
+         suggestion(format, choices));
+  if (arguments.has("--json") && format != "json")
+    fail(ErrorCode::bad_input, "give --json or --format, not both");
+  return format;
+}
 
 Options ledger_option() {
   return {{"--ledger", "FILE", "default: $RUNLOCK_LEDGER, else the nearest .runlock/ledger.db"}};

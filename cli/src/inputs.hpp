@@ -13,6 +13,8 @@ bool is_there(const fs::path& path);
 
 Options json_option();
 
+/// The value of --format, which --json stands for too. The first choice is the default.
+std::string read_format(const Arguments& arguments, const std::vector<std::string>& choices);
 Options ledger_option();
 std::filesystem::path ledger_path(const Arguments& arguments);
 Ledger open_ledger(const Arguments& arguments);

@@ -102,8 +102,23 @@ class Ledger:
         return record(self._native.show(run))
 
     @synced
-    def compare(self, run: str, other: str) -> Record:
-        return record(self._native.compare(run, other))
+    def compare(
+        self,
+        base: str | None = None,
+        new: str | None = None,
+        *,
+        vary: str | Iterable[str] = (),
+        metrics: str | Iterable[str] = (),
+        cluster: str = "",
+    ) -> Record:
+        """Is the new side better? Each side is a run, a version, a git revision or a label."""
+        wanted = listed(vary), listed(metrics), cluster
+        return record(_native.compare(self._native, base, new, *wanted))
+
+    @synced
+    def gate(self, new: str | None = None, *, base: str | None = None) -> Record:
+        """Holds a side to the gates of its lock, and to the base's."""
+        return record(_native.gate(self._native, new, base))
 
     @synced
     def log(self, run: str | None = None) -> list[Record]:

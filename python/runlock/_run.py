@@ -2,12 +2,13 @@
 
 import functools
 import json
+import math
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
 from . import _native
 from ._cache import Cache, warn_or_raise
@@ -79,6 +80,31 @@ class Run:
     def preflight(self) -> list[Finding]:
         """The preflight's advisory findings."""
         return findings_in(self._native.preflight())
+
+    def score(
+        self,
+        id: str | int,
+        *,
+        input: object = None,
+        output: object = None,
+        cluster: object = None,
+        **scores: SupportsFloat | None,
+    ) -> None:
+        """Records one sample of an item for `runlock compare`. None or NaN is no score."""
+        texts = {"id": id, "input": input, "output": output, "cluster": cluster}
+        row: dict[str, Any] = {
+            name: str(text).encode(errors="replace").decode()
+            for name, text in texts.items()
+            if text is not None
+        }
+        if not str(id).strip():
+            raise ValueError("an item's id must not be empty")
+        numbers = row["scores"] = {}
+        for name, score in scores.items():
+            if score is not None and not isinstance(score, SupportsFloat):
+                raise TypeError(f"the score {name} must be a number, not {type(score).__name__}")
+            numbers[name] = float(score) if score is not None and math.isfinite(score) else None
+        self._native.score(json.dumps(row))
 
     def checkpoint(self) -> None:
         """Checks again and vouches for the entries so far. Raises Invalid, so spending stops."""

@@ -50,12 +50,6 @@ void bind_reports(py::class_<Ledger>& ledger) {
           "show", [](const Ledger& l, const std::string& run) { return l.show(run).dump(); },
           Unlocked())
       .def(
-          "compare",
-          [](const Ledger& l, const std::string& a, const std::string& b) {
-            return l.compare(a, b).dump();
-          },
-          Unlocked())
-      .def(
           "explain",
           [](const Ledger& l, const std::string& run, const Measurement& m) {
             return l.explain(run, m).dump();

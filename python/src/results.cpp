@@ -2,6 +2,7 @@
 #include "runlock/workflow/results.hpp"
 
 #include "binding.hpp"
+#include "runlock/analysis/comparison.hpp"
 #include "runlock/gateway/calls.hpp"
 #include "runlock/workflow/sync.hpp"
 
@@ -55,6 +56,21 @@ void bind_results(py::module_& module) {
           return true;
         });
         return Json(std::move(calls)).dump();
+      },
+      Unlocked());
+  module.def(
+      "compare",
+      [](const Ledger& ledger, Name base, Name new_side, std::vector<std::string> vary,
+         std::vector<std::string> metrics, std::string cluster) {
+        return to_json(compare(ledger, {std::move(base), std::move(new_side), std::move(vary),
+                                        std::move(metrics), std::move(cluster)}))
+            .dump();
+      },
+      Unlocked());
+  module.def(
+      "gate",
+      [](const Ledger& ledger, const Name& new_side, const Name& base) {
+        return to_json(gate(ledger, new_side, base)).dump();
       },
       Unlocked());
   module.def(

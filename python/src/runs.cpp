@@ -136,6 +136,9 @@ void bind_run(py::module_& module) {
           Unlocked())
       .def("cache", &Run::cache)
       .def(
+          "score", [](const Run& run, const std::string& row) { run.score(Json::parse(row)); },
+          Unlocked())
+      .def(
           "checkpoint", [](const Run& run) { return text_of(run.checkpoint()); }, Unlocked());
 }
 

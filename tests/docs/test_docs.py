@@ -55,7 +55,7 @@ def test_the_demo_pays_once_and_prints_what_the_readme_shows(lab):
 
 def test_every_command_has_an_example_and_the_first_days_come_first(lab):
     listed = re.findall(r"^  (\w+(?: \w+)?)  ", lab("--help").out, re.M)
-    assert listed[:3] == ["init", "freeze", "run"] and len(listed) > 35
+    assert listed[:3] == ["init", "run", "compare"] and len(listed) > 35
     for name in listed:
         assert f"runlock {name}" in lab(*name.split(), "--help").out.partition("Examples:")[2]
 

@@ -1,62 +1,43 @@
-#include <array>
-
 #include "inputs.hpp"
 #include "output.hpp"
-#include "verdicts.hpp"
+#include "runlock/analysis/comparison.hpp"
+#include "runlock/workflow/results.hpp"
 
 namespace runlock::cli {
 namespace {
 
-void print_results(const Comparison& answer) {
-  if (answer.shared_answers > 0) {
-    print("They share {}, so they are not independent samples.\n",
-          count_of(answer.shared_answers, "answer"));
-  }
-  std::map<std::string, std::array<std::optional<double>, 2>> metrics;
-  for (std::size_t side = 0; side < 2; ++side) {
-    for (const auto& [name, value] : answer.runs[side].metrics) metrics[name].at(side) = value;
-  }
-  const std::size_t all = metrics.size();
-  if (all > 20)
-    std::erase_if(metrics, [](const auto& item) { return item.second[0] == item.second[1]; });
-  Table table{{"METRIC", brief_id(answer.runs[0].id), brief_id(answer.runs[1].id), "CHANGE"}};
-  for (const auto& [name, values] : metrics) {
-    const auto [one, other] = values;
-    table.push_back({printable(name), cell(one), cell(other),
-                     one && other ? fmt::format("{:+.6g}", *other - *one) : "-"});
-  }
-  if (!metrics.empty()) print("{}", columns(table));
-  if (all > metrics.size()) print("{} more are the same in both.\n", all - metrics.size());
-}
-
-int compare(const Arguments& arguments) {
+int perform_compare(const Arguments& arguments) {
+  const std::string format = read_format(arguments, {"text", "json", "markdown"});
   const Comparison answer =
-      Reports(open_ledger(arguments)).compare(arguments.text("RUN"), arguments.text("OTHER"));
-  if (arguments.has("--json")) {
-    print_json(to_json(answer));
-  } else if (answer.comparable) {
-    print("comparable: both runs are reliable under {}\n", names_of(answer.runs[0].locks));
-  } else {
-    print("not comparable\n");
-    for (const Difference& difference : answer.differences) {
-      print("{}\n{}", printable(difference.reason), describe(difference.changes, 40));
-    }
-  }
-  if (!arguments.has("--json")) print_results(answer);
+      compare(open_checked(ledger_path(arguments)),
+              {arguments.get("BASE"), arguments.get("NEW"), arguments.all("--vary"),
+               arguments.all("--metric"), arguments.text("--cluster")});
+  format == "json"
+      ? print_json(to_json(answer))
+      : print("{}", describe(answer, format == "text" ? Markup::text : Markup::markdown));
   return answer.comparable ? status::success : status::negative;
 }
 
 }  // namespace
 
 Command compare_command() {
-  return {"compare",
-          "Say whether two runs are both reliable, with the same locks and models",
-          "If not, it says what differs and exits 1.",
-          "runlock compare 3f2a last",
-          Options{{"RUN", "", "an id, a unique prefix or `last`", Option::required},
-                  {"OTHER", "", "the other run", Option::required}} +
-              ledger_option() + json_option(),
-          compare};
+  return {
+      "compare",
+      "Say whether the new side is better, by how much, and on which items",
+      "A side is a run, or all reliable runs of a version, a git revision or a label. It exits 0\n"
+      "only when both sides are reliable, and all that differs is under test.",
+      "runlock compare --vary prompts/system.txt\nrunlock compare main --format markdown\nrunlock "
+      "compare arm=a arm=b --vary models",
+      Options{{"BASE", "", "default: the version before the new side"},
+              {"NEW", "", "default: the last run"},
+              {"--vary", "PATTERN",
+               "a file, dimension or setting that is under test; or `models`, or `items`",
+               Option::many},
+              {"--metric", "NAME", "only this metric; the end of its name will do", Option::many},
+              {"--cluster", "FIELD", "items with the same value of this field are not independent"},
+              {"--format", "FORMAT", "text, json or markdown"}} +
+          ledger_option() + json_option(),
+      perform_compare};
 }
 
 }  // namespace runlock::cli

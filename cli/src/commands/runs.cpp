@@ -3,6 +3,7 @@
 
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/analysis/comparison.hpp"
 #include "verdicts.hpp"
 
 namespace runlock::cli {
@@ -39,11 +40,19 @@ std::string csv_field(const std::string& printable_text) {
 std::vector<std::string> metrics_to_show(const Arguments& arguments,
                                          const std::vector<RunRecord>& runs) {
   if (arguments.has("--metric") || arguments.has("--csv")) return arguments.all("--metric");
-  std::set<std::tuple<bool, std::ptrdiff_t, std::string>> known;
+  std::set<std::tuple<int, std::ptrdiff_t, std::string>> known;
+  std::set<std::string> met;
   for (const RunRecord& run : runs) {
     // Harnesses that write their settings into the same file put the scores under "results".
-    for (const auto& [name, value] : run.metrics)
-      known.emplace(!name.starts_with("results."), std::ranges::count(name, '.'), name);
+    const auto add = [&](const std::string& name) {
+      if (met.insert(name).second)
+        known.emplace(!is_score(name)                ? 2
+                      : name.starts_with("results.") ? 0
+                                                     : 1,
+                      std::ranges::count(name, '.'), name);
+    };
+    for (const auto& [name, value] : run.metrics) add(name);
+    for (const auto& [name, word] : run.non_finite) add(name);
   }
   std::vector<std::string> names;
   for (auto next = known.begin(); next != known.end() && names.size() < 3; ++next)
@@ -52,6 +61,7 @@ std::vector<std::string> metrics_to_show(const Arguments& arguments,
 }
 
 std::string metric_of(const RunRecord& run, const std::string& name, const char* absent) {
+  if (run.non_finite.contains(name)) return run.non_finite.at(name);
   return run.metrics.contains(name) ? cell(run.metrics.at(name)) : absent;
 }
 

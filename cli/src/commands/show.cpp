@@ -2,6 +2,7 @@
 
 #include "inputs.hpp"
 #include "output.hpp"
+#include "runlock/analysis/comparison.hpp"
 #include "runlock/workflow/results.hpp"
 #include "verdicts.hpp"
 
@@ -80,9 +81,17 @@ void print_facts(const RunReport& run) {
   for (const Output& output : run.outputs)
     lines.push_back(fmt::format("{}  {}", output.path, brief_id(output.digest)));
   add_some("output", std::exchange(lines, {}));
-  for (const auto& [name, value] : run.metrics)
-    lines.push_back(fmt::format("{} = {}", name, cell(value)));
+  for (const bool wants_scores : {true, false}) {
+    for (const auto& [name, word] : run.non_finite) {
+      if (is_score(name) == wants_scores) lines.push_back(fmt::format("{} = {}", name, word));
+    }
+    for (const auto& [name, value] : run.metrics) {
+      if (is_score(name) == wants_scores)
+        lines.push_back(fmt::format("{} = {}", name, cell(value)));
+    }
+  }
   add_some("metric", lines);
+  if (run.items) add("items", std::to_string(run.items->count));
   add_some("never opened", run.unread.value_or(std::vector<std::string>()));
   print("{}\n", columns(facts, "  "));
 }

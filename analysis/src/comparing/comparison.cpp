@@ -1,0 +1,224 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <set>
+
+#include "comparing/pairing.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace analysis {
+namespace {
+
+std::optional<double> score_or_none(double score) {
+  return std::isnan(score) ? std::nullopt : std::optional(score);
+}
+
+std::vector<std::string> metrics_to_compare(const Side& base, const Side& new_side,
+                                            const std::vector<std::string>& wanted) {
+  std::set<std::string> names;
+  for (const Side* side : {&base, &new_side})
+    std::ranges::copy(metric_names_of(*side), std::inserter(names, names.end()));
+  std::vector<std::string> all(names.begin(), names.end());
+  if (wanted.empty()) return all;
+  names.clear();
+  for (const std::string& name : wanted) {
+    const std::vector<std::string> found = metrics_named(name, all);
+    if (found.empty())
+      fail(ErrorCode::bad_input, "neither side has a metric '{}'{}", printable(name),
+           all.empty() ? "" : printable(suggestion(name, all)));
+    names.insert(found.begin(), found.end());
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string obstacle_among(const std::vector<Difference>& differences) {
+  const auto first = std::ranges::find(differences, false, &Difference::under_test);
+  if (first == differences.end()) return "";
+  return first->kind == "unreliable" ? first->reason
+                                     : "this differs, and is not under test: " + first->reason;
+}
+
+}  // namespace
+
+double rounded(double value) {
+  const std::string digits =
+      fmt::format("{:.12g}", std::clamp(std::isnan(value) ? 0 : value, -1e300, 1e300));
+  std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return value + 0;
+}
+
+std::vector<std::string> metric_names_of(const Side& side) {
+  std::vector<std::string> names;
+  names.reserve(side.metrics.size());
+  for (const auto& metric : side.metrics) names.push_back(metric.first);
+  return names;
+}
+
+MetricComparison compare_metric(const std::string& name, const Side& base, const Side& new_side,
+                                const std::string& cluster, bool lower_is_better) {
+  static const SideMetric none;
+  const SideMetric& before = base.metrics.contains(name) ? base.metrics.at(name) : none;
+  const SideMetric& after = new_side.metrics.contains(name) ? new_side.metrics.at(name) : none;
+  MetricComparison result{.name = name,
+                          .base = before.headline,
+                          .new_mean = after.headline,
+                          .base_word = before.word,
+                          .new_word = after.word,
+                          .lower_is_better = lower_is_better};
+  Sample differences{.lowest = std::min(before.lowest, after.lowest),
+                     .highest = std::max(before.highest, after.highest)};
+  std::vector<const std::string*> ids;
+  double base_sum = 0;
+  double new_sum = 0;
+  for (auto a = before.items.begin(), b = after.items.begin();
+       a != before.items.end() || b != after.items.end();) {
+    const auto order = a == before.items.end()  ? 1
+                       : b == after.items.end() ? -1
+                                                : a->first.compare(b->first);
+    const std::string& id = order <= 0 ? a->first : b->first;
+    const double was = order <= 0 ? (a++)->second : NAN;
+    const double is = order >= 0 ? (b++)->second : NAN;
+    if (std::isnan(was) || std::isnan(is)) {
+      result.unpaired.push_back({id, score_or_none(was), score_or_none(is)});
+      continue;
+    }
+    // Means of the same scores differ in their last digits if they were added up in another order.
+    const double change = std::abs(is - was) <= 1e-12 * std::abs(was) ? 0 : is - was;
+    ids.push_back(&id);
+    differences.values.push_back(change);
+    base_sum += was;
+    new_sum += is;
+    if (change == 0) continue;
+    ++((change < 0) == lower_is_better ? result.better : result.worse);
+    result.changed.push_back({id, was, is});
+  }
+  result.items = ids.size();
+  if (ids.empty()) {
+    if (result.base && result.new_mean)
+      result.difference = rounded(*result.new_mean - *result.base);
+    return result;
+  }
+  // The base says how items cluster, so that a change cannot narrow its interval by dropping that.
+  differences.clusters =
+      (base.field(cluster.empty() ? "cluster" : cluster).empty() ? new_side : base)
+          .clusters_of(ids, cluster);
+  if (!differences.clusters.empty()) result.clusters = std::ranges::max(differences.clusters) + 1;
+  const Interval interval = interval_of_difference(differences);
+  result.base = rounded(base_sum / static_cast<double>(ids.size()));
+  result.new_mean = rounded(new_sum / static_cast<double>(ids.size()));
+  result.difference = rounded(interval.mean);
+  result.low = rounded(interval.low);
+  result.high = rounded(interval.high);
+  result.standard_error = rounded(interval.standard_error);
+  result.detectable = rounded(interval.detectable);
+  std::ranges::stable_sort(result.changed, {}, [&](const ItemChange& item) {
+    return (item.new_score.value_or(0) - item.base.value_or(0)) * (lower_is_better ? -1 : 1);
+  });
+  return result;
+}
+
+Comparison compare_sides(const Ledger& ledger, const Side& base, const Side& new_side,
+                         const CompareRequest& request) {
+  Comparison result{.runs = {base.latest(), new_side.latest()},
+                    .base = base.summary,
+                    .new_side = new_side.summary,
+                    .shared_answers = count_common(base.answers, new_side.answers),
+                    .versions_tried = new_side.records.versions_tried(new_side.latest().id)};
+  result.saw_models = std::ranges::any_of(
+      conditions_of(new_side.latest()), [](const auto& one) { return one.first.first == "model"; });
+  const std::vector<Gate> gates = gates_of(&base, new_side);
+  const std::vector<std::string> names = metrics_to_compare(base, new_side, {});
+  std::map<std::string, const Gate*> gated;
+  for (const Gate& gate : gates) {
+    for (const std::string& name : metrics_named(gate.metric, names)) gated.emplace(name, &gate);
+  }
+  for (const std::string& name : names) {
+    const Gate* its = gated.contains(name) ? gated.at(name) : nullptr;
+    const bool has_cluster = its != nullptr && request.cluster.empty() && !its->cluster.empty() &&
+                             !new_side.field(its->cluster).empty();
+    result.metrics.push_back(compare_metric(name, base, new_side,
+                                            has_cluster ? its->cluster : request.cluster,
+                                            its != nullptr ? its->wants_low() : is_timing(name)));
+  }
+  // What differs, and so each gate, goes by all the metrics, whichever were asked for.
+  result.differences = differences_between(base, new_side, result.metrics, request.vary);
+  const std::string obstacle = obstacle_among(result.differences);
+  result.comparable = obstacle.empty();
+  const std::string of_gates =
+      request.vary.empty() || gates.empty()
+          ? obstacle
+          : obstacle_among(differences_between(base, new_side, result.metrics, {}));
+  for (const Gate& gate : gates)
+    result.gates.push_back(judge_gate(ledger, gate, &base, new_side, of_gates));
+
+  const std::vector<std::string> wanted = metrics_to_compare(base, new_side, request.metrics);
+  std::erase_if(result.metrics, [&](const MetricComparison& metric) {
+    return !std::ranges::binary_search(wanted, metric.name);
+  });
+  std::ranges::stable_sort(result.metrics, {}, [&](const MetricComparison& metric) {
+    return std::tuple(!gated.contains(metric.name), !is_score(metric.name), metric.items == 0,
+                      std::ranges::count(metric.name, '.'));
+  });
+  return result;
+}
+
+std::pair<Side, Side> sides_for(const Ledger& ledger, const CompareRequest& request) {
+  Side new_side = side_named(ledger, request.new_side.value_or("last"));
+  std::optional<Side> base = request.base ? side_named(ledger, *request.base, &new_side)
+                                          : version_before(ledger, new_side);
+  if (!base) {
+    fail(ErrorCode::not_found,
+         "no other version has a reliable run before {}. Edit a file and `runlock run --freeze` "
+         "again, or name two runs or labels, as in `runlock compare arm=a arm=b`",
+         printable(new_side.summary.name));
+  }
+  return {std::move(*base), std::move(new_side)};
+}
+
+}  // namespace analysis
+
+bool is_score(const std::string& name) {
+  static const RE2 other(
+      R"((?i)stderr|(?:^|[._])(?:std|stddev|var|variance|num|n|count|tokens|seed|version|successes|failures|errors)(?:$|[._,])|(?:^|\.)(?:configs?|settings|params)\.)");
+  return !is_timing(name) && !RE2::PartialMatch(name, other);
+}
+
+Comparison compare(const Ledger& ledger, const CompareRequest& request) {
+  const auto [base, new_side] = analysis::sides_for(ledger, request);
+  return analysis::compare_sides(ledger, base, new_side, request);
+}
+
+GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side,
+                const std::optional<std::string>& base) {
+  using namespace analysis;
+  const Side side = side_named(ledger, new_side.value_or("last"));
+  const std::optional<Side> before =
+      base ? side_named(ledger, *base, &side) : version_before(ledger, side);
+  GateReport report;
+  if (before) {
+    report.gates = report.comparison.emplace(compare_sides(ledger, *before, side, {})).gates;
+  } else {
+    const RunFacts& run = side.latest();
+    const std::string obstacle =
+        run.reliable ? "" : fmt::format("run {} {}", brief_id(run.id), run.objection);
+    for (const Gate& one : gates_of(nullptr, side))
+      report.gates.push_back(judge_gate(ledger, one, nullptr, side, obstacle));
+  }
+  if (report.gates.empty() && side.latest().attribution == Attribution::refused)
+    fail(ErrorCode::bad_input, "{} was refused, and has no results; run it again with --freeze",
+         printable(side.summary.name));
+  if (report.gates.empty()) {
+    fail(ErrorCode::bad_input,
+         "the lock of {} has no gate. Add one to the spec, and run again with --freeze:\n  "
+         "gates:\n    - {{metric: accuracy, drops_at_most: 0.02}}",
+         printable(side.summary.name));
+  }
+  report.pass =
+      std::ranges::all_of(report.gates, [](const GateResult& one) { return one.result == "pass"; });
+  return report;
+}
+
+}  // namespace runlock

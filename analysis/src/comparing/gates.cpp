@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "comparing/pairing.hpp"
+#include "runlock/internal/text.hpp"
+#include "runlock/ledger/results.hpp"
+
+namespace runlock::analysis {
+namespace {
+
+bool has_gate(const FrozenLock& frozen, const Gate& gate) {
+  return frozen.lock && std::ranges::count(frozen.lock->gates, gate) > 0;
+}
+
+/// A run that had scored most of a side's answers before any run had the gate. Without answers in
+/// the ledger, it is one of the same trial that got the very same scores.
+std::optional<std::string> run_that_saw_it_first(const Ledger& ledger, const Gate& gate,
+                                                 const Side& side) {
+  for (const auto& [instrument, own] : side.locks) {
+    if (!has_gate(own, gate)) continue;
+    std::vector<ScoreRecords::ScoredRun> earlier = side.records.scored_runs(instrument);
+    std::set<std::string> lacking;
+    earlier.erase(std::ranges::find_if(earlier,
+                                       [&](const auto& run) {
+                                         return lacking.insert(run.lock).second &&
+                                                has_gate(Results(ledger).lock_of(run.lock), gate);
+                                       }),
+                  earlier.end());
+    const std::optional<ScoredItems>& items = side.latest().items;
+    std::set<std::pair<std::string, std::int64_t>> tried;
+    for (auto run = earlier.rbegin(); run != earlier.rend(); ++run) {
+      const bool is_of_side = std::ranges::count(side.runs, run->trial, &RunFacts::trial) > 0;
+      if (!is_of_side || !tried.emplace(run->fingerprint, run->trial).second) continue;
+      if (side.answers.empty()
+              ? items && items->fingerprint == run->fingerprint
+              : 2 * count_common(side.answers, side.records.answers(run->id)) > side.answers.size())
+        return run->id;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Interval> interval_for(const Gate& gate, const std::string& metric, const Side* base,
+                                     const Side& new_side, std::size_t& items) {
+  if (base != nullptr && gate.is_relative()) {
+    const MetricComparison paired = compare_metric(metric, *base, new_side, gate.cluster, false);
+    items = paired.items;
+    if (!paired.difference || !paired.low || !paired.high || !paired.detectable)
+      return std::nullopt;
+    return Interval{*paired.difference, *paired.low, *paired.high, 0, *paired.detectable};
+  }
+  // An item that has no score counts as the worst, or failing the hard ones would raise the mean.
+  const SideMetric& own = new_side.metrics.at(metric);
+  items = own.items.size();
+  return new_side.interval(own, gate.cluster, gate.wants_low() ? own.highest : own.lowest);
+}
+
+}  // namespace
+
+std::vector<Gate> gates_of(const Side* base, const Side& new_side) {
+  std::vector<Gate> gates;
+  for (const Side* side : {&new_side, base == nullptr ? &new_side : base}) {
+    for (const auto& [name, frozen] : side->locks) {
+      for (const Gate& gate : frozen.lock ? frozen.lock->gates : std::vector<Gate>()) {
+        if (std::ranges::count(gates, gate) == 0) gates.push_back(gate);
+      }
+    }
+  }
+  return gates;
+}
+
+GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
+                      const Side& new_side, const std::string& obstacle) {
+  GateResult verdict{gate, "undecided"};
+  const auto because = [&](std::string reason) {
+    verdict.reason = std::move(reason);
+    return verdict;
+  };
+  const std::vector<std::string> all = metric_names_of(new_side);
+  const std::vector<std::string> named = metrics_named(gate.metric, all);
+  if (named.empty())
+    return because(!obstacle.empty() ? obstacle
+                   : all.empty()     ? "the run recorded no metric"
+                                     : "there is no such metric" + suggestion(gate.metric, all));
+  if (named.size() > 1) return because("that name fits several metrics: " + join(named, ", "));
+  if (gate.is_relative() && base == nullptr)
+    return because("it needs a base, and no version came before; name one with --base");
+  std::size_t items = 0;
+  std::optional<Interval> interval;
+  try {
+    interval = interval_for(gate, named[0], base, new_side, items);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::bad_input) throw;
+    return because(error.what());
+  }
+  if (!interval)
+    return because(obstacle.empty() ? "it has no items with scores, and so no interval" : obstacle);
+  verdict.value = rounded(interval->mean);
+  verdict.low = rounded(interval->low);
+  verdict.high = rounded(interval->high);
+  if (!obstacle.empty()) return because(obstacle);
+
+  const double limit = gate.kind == "drops_at_most" ? -gate.limit : gate.limit;
+  const bool holds = gate.wants_low() ? interval->high <= limit : interval->low >= limit;
+  if (gate.wants_low() ? interval->low > limit : interval->high < limit) {
+    verdict.result = "fail";
+    return because("all of its interval is past the limit");
+  }
+  if (!holds) {
+    const double needed =
+        static_cast<double>(items) * std::pow(interval->detectable / (interval->mean - limit), 2);
+    if (!(needed < 1e9))
+      return because("it is so near the limit that no number of items would decide");
+    verdict.items_needed = std::max(static_cast<std::size_t>(std::ceil(needed)), items + 1);
+    return because(
+        fmt::format("its interval holds the limit; about {} items would decide, and it has {}",
+                    *verdict.items_needed, items));
+  }
+  if (const auto run = run_that_saw_it_first(ledger, gate, new_side))
+    return because(fmt::format(
+        "it was frozen after run {} had scored the same answers; run again with a fresh --trial",
+        brief_id(*run)));
+  verdict.result = "pass";
+  return because("all of its interval is within the limit");
+}
+
+}  // namespace runlock::analysis

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "runlock/analysis/comparison.hpp"
+#include "runlock/internal/score_records.hpp"
+#include "statistics/interval.hpp"
+
+namespace runlock::analysis {
+
+/// By kind and name, as a Difference has them: all that a run had besides its locks.
+using Conditions = std::map<std::pair<std::string, std::string>, std::string>;
+
+Conditions conditions_of(const RunFacts& run);
+
+struct SideMetric {
+  /// Sorted by id: the mean of each item's samples and trials, or NaN if it has no score.
+  std::vector<std::pair<std::string, double>> items;
+  double lowest = 0;
+  double highest = 0;
+  /// The mean of the independent runs' headline numbers, and else a word such as "NaN".
+  std::optional<double> headline;
+  std::string word;
+};
+
+/// The runs on one side of a comparison, taken together.
+struct Side {
+  /// `counted` must not be empty, and has the newest first.
+  Side(const Ledger& ledger, std::string name, std::vector<RunFacts> counted,
+       std::vector<std::string> left_out = {});
+
+  [[nodiscard]] const RunFacts& latest() const { return runs.front(); }
+  /// By item, the value of one field. It is empty if the items have no such field.
+  [[nodiscard]] const std::map<std::string, std::string>& field(const std::string& name) const;
+  /// The number of each item's cluster. It is empty if no field is named, and they have no
+  /// `cluster`.
+  [[nodiscard]] std::vector<std::size_t> clusters_of(const std::vector<const std::string*>& ids,
+                                                     const std::string& name) const;
+  /// That of a metric's mean. An item that has no score is left out, or else given `unscored`.
+  [[nodiscard]] std::optional<Interval> interval(const SideMetric& metric,
+                                                 const std::string& cluster,
+                                                 std::optional<double> unscored = {}) const;
+
+  ScoreRecords records;
+  SideSummary summary;
+  std::vector<RunFacts> runs;
+  /// Its latest run's, by instrument.
+  std::map<std::string, FrozenLock> locks;
+  std::vector<std::int64_t> answers;
+  std::map<std::string, SideMetric> metrics;
+
+ private:
+  mutable std::map<std::string, std::map<std::string, std::string>> fields_;
+};
+
+/// The names that are `wanted`, or else end in it.
+std::vector<std::string> metrics_named(const std::string& wanted,
+                                       const std::vector<std::string>& names);
+std::size_t count_common(const std::vector<std::int64_t>& one,
+                         const std::vector<std::int64_t>& other);
+
+// In choosing.cpp.
+
+/// Of the runs that the name fits, those count that had the conditions of `like`, if any did, and
+/// else those of the latest.
+Side side_named(const Ledger& ledger, const std::string& name, const Side* like = nullptr);
+/// The same for runs that are at hand, newest first. Nothing if none is reliable.
+std::optional<Side> side_of(const Ledger& ledger, const std::string& name,
+                            const std::vector<RunRecord>& runs, const Side* like = nullptr);
+std::optional<Side> version_before(const Ledger& ledger, const Side& side);
+
+}  // namespace runlock::analysis

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "runlock/analysis/comparison.hpp"
+
+// The sentences of a comparison, which every format shares. They are not yet safe for any.
+namespace runlock::analysis {
+
+/// With three digits, or more where the interval is narrow or the scores are small.
+struct Figures {
+  explicit Figures(const MetricComparison& metric);
+  std::string base;
+  std::string new_mean;
+  std::string difference;
+  /// Such as "[+0.075, +0.181]"; empty if there is none.
+  std::string interval;
+  /// Such as "201 items: 61 better, 18 worse".
+  std::string items;
+  /// What the interval shows.
+  std::string verdict;
+};
+
+/// The metrics that a person is shown, the first `most` of them.
+std::vector<const MetricComparison*> metrics_to_show(const Comparison& comparison,
+                                                     std::size_t most);
+std::string sentence_on(const SideSummary& side);
+/// What was checked, and does not differ.
+std::string sentence_on_the_rest(const Comparison& comparison);
+/// What to bear in mind, and to do next.
+std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t metrics_shown);
+
+}  // namespace runlock::analysis

@@ -1,0 +1,185 @@
+"""`runlock compare` and `runlock gate`."""
+
+import json
+
+import pytest
+from gateway import upstreams
+from results import inspect_log, record
+
+import runlock
+
+GOOD, WORSE = [1] * 360 + [0] * 40, [0] * 60 + [1] * 300 + [0] * 40
+GATE = {"metric": "accuracy", "drops_at_most": 0.02}
+
+
+@pytest.fixture
+def version(lab):
+    """Freezes a version with a prompt and a judge, and runs it."""
+
+    def make(name, scores, *options, prompt=None, judge="j", **spec):
+        lab.write("prompt.txt", prompt or name), lab.write("judge.txt", judge)
+        lab.freeze("prompt.txt", "judge.txt", version=name, reuse={"gateway": []}, **spec)
+        return record(lab, scores, "scores.jsonl", *options)["id"]
+
+    return make
+
+
+def test_the_last_run_is_set_against_the_version_before_it(lab, version):
+    version("v1", [0, 0, 1, 1] * 25)
+    assert "no other version" in lab("compare", status=2).err
+    version("v2", [1, 1, 1, 0] * 25)
+    assert "--vary prompt.txt" in lab("compare", status=1).out
+    said = lab("compare", "--vary", "*.txt").out
+    assert "differs: prompt.txt (under test)" in said and "worst: 11 (1 -> 0)" in said
+    assert "accuracy  0.500 -> 0.750  +0.250 [+0.0" in said and "50 better, 25 worse" in said
+    assert lab.json("compare", "v1", "v2", status=1) == runlock.Ledger().compare("v1", "v2")
+
+
+def test_no_difference_shown_is_not_called_the_same(lab, version):
+    rows = [{"id": n, "a": 1, "b": n % 2} for n in range(10)]
+    for name in ("v1", "v2", "v3"):
+        version(name, rows, under_test=["prompt.txt"])
+    said = lab("compare").out
+    assert "no difference shown" in said and "2 metrics have an interval" in said
+    assert "3 versions have been tried" in said
+    assert lab.json("compare")["metrics"]["a"]["low"] < -0.25
+
+
+def test_runs_that_share_answers_count_once_and_unreliable_ones_not_at_all(lab, version):
+    ask = "runlock cache exec --step s --model m --payload 1 -- echo"
+    version("v1", [1, 1], "--trial", "7")
+    for scores, options, then in [([0, 0], [], ask)] * 3 + [([0, 0], [], "exit 1")]:
+        record(lab, scores, "scores.jsonl", *options, then=then, status=None)
+    compared = lab.json("compare", "v1", "v1")
+    assert compared["metrics"]["accuracy"]["base"] == 0.5
+    assert [len(compared["base"][key]) for key in ("runs", "left_out")] == [4, 1]
+    assert "not reliable" in lab("compare", "v1", "last", status=1).out
+
+
+def test_items_that_are_missing_unscored_or_other_are_named(frozen):
+    base = record(frozen, [1, 1, 0, None])["id"]
+    record(frozen, [1, None])
+    said = frozen("compare", base, status=1).out
+    assert "2 items missing or unscored on the new side: 1, 2" in said
+    frozen("compare", base, "--vary", "*", status=1), frozen("compare", base, "--vary", "items")
+    log = inspect_log({1: "C", 2: "I"})
+    base = record(frozen, json.dumps(log), "log.json")["id"]
+    log["samples"][1]["target"] = "another"
+    record(frozen, json.dumps(log), "log.json")
+    assert "another question or target: 2" in frozen("compare", base, status=1).out
+
+
+def test_other_models_settings_and_unlocked_files_are_differences(frozen, provider):
+    def run(arm, model="a", *options):
+        ask = f"""curl -s -d '{{"model":"{model}"}}' $OPENAI_BASE_URL/completions; cat data.txt"""
+        words = ["--trace", "--gateway", *upstreams(provider), f"--label=arm={arm}", *options]
+        record(frozen, [1, 0], "scores.jsonl", *words, then=ask)
+
+    frozen.write("data.txt", "one"), run("base"), run("same"), run("model", "b")
+    run("setting", "a", "--volatile", "uuid"), frozen.write("data.txt", "two"), run("file")
+    frozen("compare", "arm=base", "arm=same")
+    for arm, name in [("model", "models"), ("setting", "volatile"), ("file", "data.txt")]:
+        assert f"--vary {name}" in frozen("compare", "arm=base", f"arm={arm}", status=1).out
+        frozen("compare", "arm=base", f"arm={arm}", "--vary", name)
+
+
+def test_clusters_widen_an_interval(frozen):
+    ids = [
+        record(frozen, [{"id": n, "a": f(n // 20), "cluster": n // 20} for n in range(200)])["id"]
+        for f in (lambda c: 0, lambda c: int(c < 2))
+    ]
+    compared = frozen.json("compare", *ids)["metrics"]["a"]
+    assert (compared["clusters"], compared["low"] < 0) == (10, True)
+    assert "no field 'topic'" in frozen("compare", *ids, "--cluster", "topic", status=2).err
+
+
+def test_a_git_revision_stands_for_the_lock_that_it_has(lab, version):
+    version("v1", [0, 1])
+    lab.sh("sh", "-c", "git init -qb main && git add -A && git commit -qm a")
+    version("v2", [1, 1]), version("v3", [0, 0])
+    assert lab.json("compare", "main", status=1)["metrics"]["accuracy"]["base"] == 0.5
+    lab.sh("git", "commit", "-qm", "without its lock", "prompt.txt")
+    assert "not that of its prompt.txt" in lab("compare", "main", status=2).err
+    assert "no run, version, label or git revision" in lab("compare", "mian", status=2).err
+
+
+def test_a_users_text_stays_text(frozen):
+    name = "<b>|[x](http://e.example) @someone \x1b[2J\n# *"
+    ids = [record(frozen, [{"id": name, name: score}])["id"] for score in (1, 0)]
+    assert "\x1b" not in frozen("compare", *ids).out
+    page = frozen("compare", *ids, "--format", "markdown").out
+    assert not any(live in page for live in ("<b>", "[x]", "@someone", "http://", "\n#", ">|"))
+
+
+def results_of(lab, *words):
+    done = lab("gate", "--json", *words, status=None)
+    report = json.loads(done.out)
+    assert report["pass"] == (done.returncode == 0)
+    return [gate["result"] for gate in report["gates"]]
+
+
+@pytest.mark.parametrize(
+    "scores, change, expected",
+    [
+        (GOOD, {}, ["pass"]),
+        (WORSE, {}, ["fail"]),
+        ([0] * 8 + GOOD[8:], {}, ["undecided"]),
+        (GOOD, {"judge": "lenient"}, ["undecided"]),
+        (GOOD, {"judge": "lenient", "under_test": ["*.txt"]}, ["undecided"]),
+        (GOOD[:360], {}, ["undecided"]),
+        (WORSE, {"gates": [GATE | {"drops_at_most": 0.5}]}, ["pass", "fail"]),
+        (WORSE, {"gates": []}, ["fail"]),
+    ],
+)
+def test_only_a_harmless_change_passes(lab, version, scores, change, expected):
+    spec = {"under_test": ["prompt.txt"], "gates": [GATE]}
+    version("v1", GOOD, **spec), version("v2", scores, **spec | change)
+    assert results_of(lab) == results_of(lab, "v2", "--base", "v1") == expected
+    assert runlock.Ledger().gate()["pass"] == (expected == ["pass"])
+
+
+@pytest.mark.parametrize(
+    "gate, scores, expected",
+    [
+        ({"at_least": 0.8}, GOOD, "pass"),
+        ({"at_least": 0.8}, [1] * 5, "undecided"),
+        ({"at_least": 0.8}, [1] * 200 + [None] * 200, "fail"),
+        ({"at_most": 0.8}, GOOD, "fail"),
+        ({"drops_at_most": 1}, GOOD, "undecided"),
+        ({"metric": "acuracy", "at_least": 0}, GOOD, "undecided"),
+    ],
+)
+def test_a_gate_without_a_base(lab, version, gate, scores, expected):
+    version("v1", scores, gates=[{"metric": "accuracy"} | gate])
+    assert results_of(lab) == [expected]
+
+
+def test_an_undecided_gate_says_how_many_items_would_decide(lab, version):
+    version("v1", [1, 0] * 50, gates=[{"metric": "accuracy", "at_least": 0.45}])
+    assert lab.json("gate", status=1)["gates"][0]["items_needed"] == pytest.approx(785, rel=0.02)
+
+
+@pytest.mark.parametrize("ask", ["", "runlock cache exec --step gateway --model m --payload 1 -- echo"])
+def test_a_gate_that_came_after_the_result_needs_a_fresh_trial(lab, ask):
+    spec = {"reuse": {"gateway": []}}
+    lab.freeze(**spec), record(lab, GOOD, then=ask)
+    lab.freeze(version="v2", gates=[{"metric": "accuracy", "at_least": 0.8}], **spec)
+    record(lab, GOOD, then=ask)
+    assert "fresh --trial" in lab("gate", status=1).out
+    record(lab, GOOD, "scores.jsonl", "--trial", "1", then=ask)
+    lab("gate")
+
+
+def test_a_bad_gate_is_refused_at_the_freeze_and_a_lock_without_one_cannot_pass(lab, version):
+    lab.spec(gates=[{"metric": "a", "at_least": "80%"}, {"metric": "a", "at_leest": 1}])
+    said = lab("freeze", status=2).err
+    assert "must be a number" in said and "did you mean 'at_least'" in said
+    version("v1", GOOD)
+    assert "has no gate" in lab("gate", status=2).err
+
+
+def test_a_colleague_compares_what_a_sync_brought(lab, version, tmp_path):
+    version("v1", GOOD), version("v2", WORSE)
+    shared, other = tmp_path / "shared", ["--ledger", tmp_path / "other.db"]
+    shared.mkdir(), lab("sync", shared), lab("sync", shared, *other)
+    assert lab.json("compare", *other, status=1) == lab.json("compare", status=1)
