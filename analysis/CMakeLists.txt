@@ -12,3 +12,10 @@ target_compile_options(runlock_analysis PRIVATE -ffp-contract=off)
 # Boost.Math and Boost.Spirit are slow to compile, and each stays in one file.
 set_source_files_properties(src/statistics/quantile.cpp src/results/csv.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set(of_both page.css elements.js comparison.js)
+set(of_report page.html ${of_both} metrics.js charts.js versions.js runs.js page.js)
+set(of_comparison comparison.html ${of_both})
+foreach(page report comparison)
+  list(TRANSFORM of_${page} PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/pages/)
+  runlock_embed(runlock_analysis ${page}_page ${of_${page}})
+endforeach()

@@ -53,6 +53,11 @@ void say_preflight(const Run& run) {
   tell_preflight(run, to_terminal());
 }
 
+void say_if_it_has_text(const Page& page) {
+  if (page.has_text)
+    say("runlock: the page holds prompts and answers; --no-text leaves them out\n");
+}
+
 std::string_view standing_of(Attribution attribution, const std::vector<Doubt>& doubts) {
   return attribution == Attribution::valid && !doubts.empty() ? "unreliable" : name_of(attribution);
 }

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "command.hpp"
+#include "runlock/analysis/pages.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runlock/workflow/run.hpp"
 
@@ -23,6 +24,8 @@ std::string describe_plan(const PlanLock& plan);
 
 /// On standard error: a refusal, or the advisory findings and the runs that were recovered.
 void say_preflight(const Run& run);
+void say_if_it_has_text(const Page& page);
+
 /// The attribution, except that a valid run with a doubt is "unreliable".
 std::string_view standing_of(Attribution attribution, const std::vector<Doubt>& doubts);
 /// A line for each doubt that the attribution does not already tell of.

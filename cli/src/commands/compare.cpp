@@ -2,16 +2,23 @@
 #include "output.hpp"
 #include "runlock/analysis/comparison.hpp"
 #include "runlock/workflow/results.hpp"
+#include "verdicts.hpp"
 
 namespace runlock::cli {
 namespace {
 
 int perform_compare(const Arguments& arguments) {
-  const std::string format = read_format(arguments, {"text", "json", "markdown"});
-  const Comparison answer =
-      compare(open_checked(ledger_path(arguments)),
-              {arguments.get("BASE"), arguments.get("NEW"), arguments.all("--vary"),
-               arguments.all("--metric"), arguments.text("--cluster")});
+  const std::string format = read_format(arguments, {"text", "json", "markdown", "html"});
+  const Ledger ledger = open_checked(ledger_path(arguments));
+  const CompareRequest request{arguments.get("BASE"), arguments.get("NEW"), arguments.all("--vary"),
+                               arguments.all("--metric"), arguments.text("--cluster")};
+  if (format == "html") {
+    const auto [answer, page] = comparison_page(ledger, request, {!arguments.has("--no-text")});
+    say_if_it_has_text(page);
+    write_to(stdout, page.html);
+    return answer.comparable ? status::success : status::negative;
+  }
+  const Comparison answer = compare(ledger, request);
   format == "json"
       ? print_json(to_json(answer))
       : print("{}", describe(answer, format == "text" ? Markup::text : Markup::markdown));
@@ -35,7 +42,9 @@ Command compare_command() {
                Option::many},
               {"--metric", "NAME", "only this metric; the end of its name will do", Option::many},
               {"--cluster", "FIELD", "items with the same value of this field are not independent"},
-              {"--format", "FORMAT", "text, json or markdown"}} +
+              {"--format", "FORMAT",
+               "text, json, markdown, or html with the items' inputs and outputs"},
+              {"--no-text", "", "leave prompts and answers out of the HTML"}} +
           ledger_option() + json_option(),
       perform_compare};
 }

@@ -10,7 +10,7 @@ namespace runlock {
 namespace {
 
 constexpr std::size_t most_of_a_run = 20;
-constexpr int most_metric_names = 60;
+constexpr std::size_t most_metric_names = 60;
 
 /// The first few of a list, and how long it is.
 template <typename Item>
@@ -51,7 +51,9 @@ Json details_of(Connection& c, const RunReport& run) {
       {"git", run.git ? Json(run.git->commit + (run.git->dirty ? ", with uncommitted changes" : ""))
                       : Json()},
       {"findings", findings},
-      {"cache", Json::Array{cache.written, cache.hits, cache.spent, cache.saved}},
+      {"cache",
+       Json::Array{std::max<std::uint64_t>(cache.written, run.gateway ? run.gateway->paid : 0),
+                   cache.hits, cache.spent, cache.saved}},
       {"served_by", cut_short(cache.served_by, as_is)},
       {"served_to", cut_short(cache.served_to, as_is)},
       {"outputs", cut_short(run.outputs,
@@ -60,33 +62,19 @@ Json details_of(Connection& c, const RunReport& run) {
                             })},
       {"refusals", cut_short(run.refusals, [](const Refusal& refusal) { return refusal.detail; })},
       {"vouches", cut_short(run.vouches, [](const VouchRecord& vouch) { return vouch.reason; })}};
+  if (run.gateway) {
+    const Json tally = to_json(*run.gateway);
+    details.merge(Json::Object{{"models", tally["models"]}, {"costs", tally["costs"]}});
+  }
+  for (const Doubt& doubt : run.doubts) {
+    if (doubt.kind != "not-valid")
+      details.try_emplace("doubts", Json::Array())
+          .first->second.array()
+          .emplace_back(doubt.kind + ": " + doubt.detail);
+  }
   std::erase_if(details, [](const auto& member) { return member.second.is_null(); });
   return details;
 }
-
-/// Runs of the same locks that were served by one another or by the same run are one sample between
-/// them, which a mean must count once.
-class SampleGroups {
- public:
-  void add(const RunReport& run, const std::string& locks) {
-    for (const std::string& source : run.cache.served_by) {
-      const std::size_t own = group_of(locks + run.id);
-      leaders_[group_of(locks + source)] = own;
-    }
-  }
-
-  std::size_t group_of(const std::string& member) {
-    const auto [place, is_new] = members_.emplace(member, leaders_.size());
-    if (is_new) leaders_.push_back(place->second);
-    std::size_t group = place->second;
-    while (leaders_[group] != group) group = leaders_[group] = leaders_[leaders_[group]];
-    return group;
-  }
-
- private:
-  std::map<std::string, std::size_t> members_;
-  std::vector<std::size_t> leaders_;
-};
 
 std::string doubts_in_words(const RunReport& run) {
   std::vector<std::string> details;
@@ -118,11 +106,12 @@ Json::Object run_list(Connection& connection, const RunCauses& causes, std::size
   std::map<std::string, std::size_t> places;
   Json::Array locks;
   Json::Array runs;
-  SampleGroups samples;
-  for (Query ids = connection.query(
-           "SELECT id, attribution = 'invalid' FROM run_states ORDER BY tick DESC, id DESC");
+  // Besides the newest runs, it has every invalid one, and the newest of each other standing.
+  std::map<std::string, std::size_t> listed;
+  for (Query ids = connection.query("SELECT id, attribution || EXISTS (SELECT 1 FROM run_doubts "
+                                    "WHERE run = id) FROM run_states ORDER BY tick DESC, id DESC");
        ids.next();) {
-    if (runs.size() >= most_runs && !ids.flag(1)) continue;
+    if (++listed[ids.text(1)] > most_runs && !ids.bytes(1).starts_with("invalid")) continue;
     const RunReport run = report_from_events(connection, ids.text(0));
     Json::Array its_locks;
     for (const LockRecord& lock : run.locks) {
@@ -132,35 +121,32 @@ Json::Object run_list(Connection& connection, const RunCauses& causes, std::size
       if (is_new) locks.push_back(named);
       its_locks.emplace_back(place->second);
     }
-    samples.add(run, Json(its_locks).dump());
     Json::Object metrics;
     for (const std::string& name : names) {
       if (run.metrics.contains(name)) metrics[name] = run.metrics.at(name);
     }
-    const std::vector<std::string> found =
+    for (const auto& [name, word] : run.non_finite) {
+      if (metrics.size() < most_metric_names) metrics[name] = word;
+    }
+    std::vector<std::string> found =
         connection
             .query(
                 "SELECT DISTINCT kind || ' ' || coalesce(dimension, path, '') FROM run_findings "
                 "WHERE run = ? LIMIT ?",
                 run.id, most_of_a_run)
             .texts();
+    for (const Output& output :
+         std::span(run.outputs).first(std::min(run.outputs.size(), most_of_a_run)))
+      found.push_back(as_utf8(output.path));
     runs.emplace_back(Json::Array{
         run.id, name_of(run.attribution), name_of(run.state),
         run.signal ? Json(fmt::format("signal {}", *run.signal)) : Json(run.exit_code),
         run.started.substr(0, 19), std::move(its_locks), run.labels, std::move(metrics),
         run.attribution == Attribution::valid ? doubts_in_words(run) : causes.of(run.id),
-        join(found, " "), !run.cache.served_by.empty() || !run.cache.served_to.empty(),
-        run.reliable});
+        join(found, " "), run.reliable, run.trial});
     details += details_of(connection, run).dump(JsonStyle::go) + '\n';
   }
-  for (Json& run : runs) {
-    Json::Array& row = run.array();
-    row.emplace_back(samples.group_of(row[5].dump() + row[0].string()));
-  }
-  return {{"locks", std::move(locks)},
-          {"runs", std::move(runs)},
-          {"metrics", names},
-          {"all_metrics", connection.integer("SELECT count(DISTINCT name) FROM run_metrics")}};
+  return {{"locks", std::move(locks)}, {"runs", std::move(runs)}};
 }
 
 }  // namespace runlock

@@ -1,67 +1,65 @@
-#include "embedded/report.hpp"
-#include "results/patch.hpp"
+// The report, with the calls that only the gateway's layer can read.
+#include "runlock/core/secrets.hpp"
+#include "runlock/gateway/calls.hpp"
 #include "runlock/internal/file.hpp"
-#include "runlock/internal/ledger_internals.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/workflow/upkeep.hpp"
 
 namespace runlock {
 namespace {
 
-constexpr std::size_t newest_runs_listed = 5000;
-constexpr std::size_t most_versions = 200;
-constexpr std::size_t most_changes = 50;
-constexpr std::size_t most_patch_bytes = 40'000;
+std::string start_of(const std::string& text) {
+  std::size_t end = std::min<std::size_t>(text.size(), 400);
+  while (end < text.size() && (text[end] & 0xc0) == 0x80) ++end;
+  return masked(text.substr(0, end)) + (end < text.size() ? " [...]" : "");
+}
 
-/// Newest first, each with the text of its change.
-Json history_of_versions(const Results& results, bool& has_older) {
-  std::vector<VersionRecord> versions = results.versions({}, most_versions + 1);
-  has_older = versions.size() > most_versions;
-  Json::Array history;
-  for (; !versions.empty() && history.size() < most_versions; versions.pop_back()) {
-    VersionRecord& version = versions.back();
-    const std::size_t changes = version.changes.size();
-    version.changes.resize(std::min(changes, most_changes));
-    VersionDiff diff{version.changes};
-    try {
-      const FrozenLock lock = results.lock_of(version.digest.value_or(""));
-      if (version.previous)
-        add_patch(diff, results, results.lock_of(*version.previous), &lock, most_patch_bytes);
-    } catch (const Error& error) {
-      diff.patch = error.what();
-    }
-    Json& shown = history.emplace_back(to_json(std::vector{version}).array().at(0));
-    shown.object().merge(to_json(diff).object());
-    shown.object()["all_changes"] = changes;
+/// Why a run paid, and its first calls.
+Json calls_to_show(const Ledger& ledger, const std::string& run, bool has_text) {
+  constexpr std::size_t most = 30;
+  Json::Array calls;
+  bool has_more = false;
+  list_calls(ledger, run, {}, [&](ListedCall call) {
+    has_more = calls.size() == most;
+    if (has_more) return false;
+    call.request = {};
+    const std::size_t kept = has_text ? std::min<std::size_t>(call.turns.size(), 3) : 0;
+    call.earlier_turns += call.turns.size() - kept;
+    call.turns.erase(call.turns.begin(), call.turns.end() - static_cast<std::ptrdiff_t>(kept));
+    for (Turn& turn : call.turns) turn.text = start_of(turn.text);
+    call.answer = has_text ? start_of(call.answer) : "";
+    calls.push_back(to_json(call));
+    return true;
+  });
+  MissReport misses = explain_misses(ledger, run, 1000);
+  misses.causes.resize(std::min<std::size_t>(misses.causes.size(), 6));
+  for (MissCause& cause : misses.causes) {
+    if (!has_text) cause.before = cause.now = "";
   }
-  return history;
+  // The lines may name this machine's services.
+  misses.settings.clear();
+  return Json::Object{
+      {"calls", std::move(calls)}, {"has_more", has_more}, {"misses", to_json(misses)}};
 }
 
 }  // namespace
 
-std::string html_report(const Ledger& ledger) {
-  std::string details;
-  Json data = LedgerInternals::overview(ledger, newest_runs_listed, details);
-  bool has_older = false;
-  data.object()["versions"] = history_of_versions(Results(ledger), has_older);
-  data.object()["has_older_versions"] = has_older;
-  data.object()["project"] = LedgerInternals::project_name(ledger.path());
-  const auto& parts = embedded::report;
-  // Go's style writes < and > as escapes, so no text in the data can end its script element.
-  return fmt::format(fmt::runtime(parts[0]), fmt::arg("style", parts[1]),
-                     fmt::arg("script", join({parts.begin() + 2, parts.end()}, "\n")),
-                     fmt::arg("data", data.dump(JsonStyle::go)), fmt::arg("details", details));
+Page html_report(const Ledger& ledger, const PageOptions& options) {
+  return report_page(ledger, options, [&](const std::string& run) {
+    return calls_to_show(ledger, run, options.has_text);
+  });
 }
 
-void write_html_report(const Ledger& ledger, const fs::path& path) {
+Page write_html_report(const Ledger& ledger, const fs::path& path, const PageOptions& options) {
   if (!path.extension().native().starts_with(".htm") &&
       (path_exists(path) || real_path(path).native().starts_with(ledger.path().native()))) {
     fail(ErrorCode::bad_input, "{} may be a ledger or other data; name a file that ends in .html",
          shown_path(path));
   }
-  const std::string page = html_report(ledger);
+  Page page = html_report(ledger, options);
   make_directories(real_path(path.parent_path()));
-  StagedFile(path, page, Readers::owner).commit();
+  StagedFile(path, page.html, Readers::owner).commit();
+  return page;
 }
 
 }  // namespace runlock

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runlock/analysis/version_diff.hpp"
 #include "runlock/ledger/results.hpp"
 #include "runlock/workflow/check.hpp"
 
@@ -35,15 +36,6 @@ struct DiffRequest {
   bool wants_patch = false;
 };
 
-struct VersionDiff {
-  std::vector<Change> changes;
-  /// A unified diff of the files that changed.
-  std::string patch;
-  /// Those that it leaves out, because the ledger does not keep them.
-  std::vector<std::string> lacking;
-};
-
-Json to_json(const VersionDiff& diff);
 VersionDiff diff_versions(const DiffRequest& request);
 
 struct RestoreReport {

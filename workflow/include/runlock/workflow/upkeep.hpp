@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "runlock/analysis/pages.hpp"
 #include "runlock/ledger/reports.hpp"
 
 // What is done to a ledger as a whole.
@@ -15,8 +16,9 @@ AuditReport audit_ledger(const std::filesystem::path& ledger,
                          const std::optional<std::filesystem::path>& against);
 
 /// The ledger as one self-contained HTML page.
-std::string html_report(const Ledger& ledger);
+Page html_report(const Ledger& ledger, const PageOptions& options = {});
 /// Writes that page. It refuses to replace a file that may be a ledger or other data.
-void write_html_report(const Ledger& ledger, const std::filesystem::path& path);
+Page write_html_report(const Ledger& ledger, const std::filesystem::path& path,
+                       const PageOptions& options = {});
 
 }  // namespace runlock

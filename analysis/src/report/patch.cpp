@@ -1,5 +1,5 @@
 // What changed between versions, as text. The program `diff` does the comparing.
-#include "results/patch.hpp"
+#include "runlock/internal/patch.hpp"
 
 #include <algorithm>
 
@@ -26,11 +26,6 @@ std::string unified_diff(const Change& change, std::string_view before, std::str
   if (made.status > 1)
     fail(ErrorCode::io, "a patch needs the program diff, which {}", made.failure());
   return made.output;
-}
-
-bool names_version(const fs::path& name) {
-  return !name.empty() && !path_exists(name) && !name.has_parent_path() &&
-         name.extension() != ".json" && name.extension() != ".yaml";
 }
 
 }  // namespace
@@ -67,28 +62,6 @@ Json to_json(const VersionDiff& diff) {
   return Json::Object{{"changes", to_json(diff.changes)},
                       {"patch", as_utf8(diff.patch)},
                       {"lacking", diff.lacking}};
-}
-
-VersionDiff diff_versions(const DiffRequest& request) {
-  const CheckRequest& check = request.check;
-  const bool needs_ledger =
-      request.wants_patch ||
-      (path_exists(request.ledger) && std::ranges::any_of(check.locks, names_version));
-  if (!needs_ledger) return {diff(check)};
-  const Results results(Ledger::open(request.ledger));
-  std::vector<FrozenLock> locks;
-  for (const fs::path& name : check.locks.empty() ? std::vector<fs::path>(1) : check.locks) {
-    FrozenLock& lock =
-        locks.emplace_back(names_version(name) ? results.lock_of(name, request.instrument)
-                                               : load_lock(name, check.root));
-    if (!names_version(name)) continue;
-    lock.root = check.root.empty() ? nearest_lock_directory() : real_path(check.root);
-    lock.path = lock.root / "instrument.lock.json";
-  }
-  VersionDiff found{diff_loaded(locks, check.options)};
-  if (request.wants_patch)
-    add_patch(found, results, locks[0], locks.size() > 1 ? &locks[1] : nullptr);
-  return found;
 }
 
 }  // namespace runlock

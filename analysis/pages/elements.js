@@ -3,13 +3,9 @@
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const runs = data.runs.map(
-  ([id, attribution, state, ending, started, locks, labels, metrics, cause, found, shares, reliable, sample], place) =>
-    ({ id, attribution, state, ending, started, labels, metrics, cause, found, shares, reliable, sample, place,
-      locks: locks.map((lock) => data.locks[lock]) }));
-const listed = new Set(runs.map((run) => run.id));
+
 const attributions = {
-  valid: { mark: "✓", meaning: "every check passed" },
+  valid: { mark: "✓", meaning: "its files were as frozen" },
   invalid: { mark: "✕", meaning: "a later check failed, or revoked" },
   unproven: { mark: "?", meaning: "no postflight vouches for it" },
   refused: { mark: "⊘", meaning: "nothing ran" },
@@ -17,7 +13,7 @@ const attributions = {
 
 const wholes = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const fractions = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
-const number = (value) => (Math.abs(value) < 100 ? fractions : wholes).format(value);
+const number = (value) => (typeof value === "string" ? value : (Math.abs(value) < 100 ? fractions : wholes).format(value));
 const moment = (time) => time.slice(0, 19).replace("T", " ");
 const brief = (id) => id.replace("sha256:", "").slice(0, 12);
 const nameOf = (lock) => `${lock.instrument} ${lock.version}`.trim();
@@ -55,7 +51,16 @@ const badge = (name, count = "") =>
   make("span", `badge ${name}`, `${attributions[name].mark} ${count} ${name}`);
 const leftOut = (shown, all, what) =>
   all > shown ? [note(`Left out: ${number(all - shown)} ${what}.`)] : [];
-const runLink = (id) => (listed.has(id) ? link({ run: id, at: "run" }, "id", brief(id)) : brief(id));
+const dollars = (amount) => `$${amount >= 0.1 || !amount ? amount.toFixed(2) : number(Number(amount.toPrecision(2)))}`;
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// A word with its colour, and with a mark for those who cannot tell colours apart.
+function verdict(word) {
+  const good = { pass: "✓", better: "▲", comparable: "✓", "under test": "✓" };
+  const bad = { fail: "✕", worse: "▼", "not reliable": "!" };
+  const [className, mark] = word in good ? ["valid", good[word]] : word in bad ? ["invalid", bad[word]] : ["unproven", "–"];
+  return make("span", `badge ${className}`, `${mark} ${word}`);
+}
 
 // Each cell carries its heading, which a narrow screen shows beside it.
 function row(heads, cells) {
@@ -76,7 +81,7 @@ function openable(heads, label, cells, name, value, story) {
   const line = row(heads, [opener, ...cells]);
   opener.dataset.value = value;
   opener.setAttribute("aria-expanded", "false");
-  opener.addEventListener("click", () => go({ [name]: view().get(name) === value ? null : value }));
+  opener.addEventListener("click", () => go({ [name]: opener.getAttribute("aria-expanded") === "true" ? null : value }));
   opener.setOpen = (isOpen) => {
     if (`${isOpen}` === opener.getAttribute("aria-expanded")) return;
     opener.setAttribute("aria-expanded", isOpen);

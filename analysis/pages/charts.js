@@ -1,9 +1,9 @@
-// The timeline, money and metrics. Marks are placed by percentages, so they fit any width.
+// Axes, the timeline and money. Marks are placed by percentages, so they fit any width.
 
 const percent = (fraction) => `${100 * fraction}%`;
 
 function axis(ticks) {
-  return make("div", "axis", ...ticks.map(([at, text]) => {
+  return make("div", ticks.length > 3 ? "axis crowded" : "axis", ...ticks.map(([at, text]) => {
     const tick = make("span", "tick", text);
     tick.style.left = percent(at);
     return tick;
@@ -24,7 +24,8 @@ function timeAxis() {
   for (let at = Math.ceil(from / step) * step; at <= to; at += step) {
     ticks.push([(at - from) / (to - from || 1), new Date(at).toISOString().slice(start, end).replace("T", " ")]);
   }
-  return axis(ticks);
+  const ends = [[0, from], [1, to]].map(([at, time]) => [at, new Date(time).toISOString().slice(start, end).replace("T", " ")]);
+  return axis(ticks.length < 2 ? ends : ticks);
 }
 
 // Round values that span those given.
@@ -35,7 +36,9 @@ function scale(least, most) {
   const first = Math.floor(least / step);
   const count = Math.min(6, Math.max(1, Math.ceil(most / step) - first));
   const place = (value) => (value / step - first) / count;
-  return { place, ticks: Array.from({ length: count + 1 }, (_, i) => [i / count, number((first + i) * step)]) };
+  // Each tick has as many digits as tell it from the next.
+  const digits = new Intl.NumberFormat("en", { maximumFractionDigits: Math.min(20, Math.max(0, -Math.floor(Math.log10(step)))) });
+  return { place, ticks: Array.from({ length: count + 1 }, (_, i) => [i / count, digits.format((first + i) * step)]) };
 }
 
 const lane = (name, plot, summary = []) =>
@@ -70,7 +73,7 @@ const moneyIn = (name) => sum(data.money.map((slice) => slice[name]));
 
 function drawMoney() {
   const most = Math.max(moneyIn("spent"), moneyIn("saved"));
-  if (!most) return byId("money").append(note("No cost was recorded. The gateway needs --prices for that."));
+  if (!most) return byId("money").append(note("No cost was recorded. runlock show says which calls had no price."));
   const { place, ticks } = scale(0, most);
   const shape = (tag, attributes) => {
     const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -85,66 +88,12 @@ function drawMoney() {
     plot.append(shape("path", { class: name, d: `M0 0${steps.join("")}H${bins}` }));
   }
   const levels = ticks.map(([at, text]) => {
-    const level = make("span", "level", text);
+    const level = make("span", "level", `$${text}`);
     level.style.bottom = percent(at);
     return level;
   });
-  const key = (name, mark) => make("span", `badge ${name}`, `${mark} ${number(moneyIn(name))} ${name}`);
+  const key = (name, mark) => make("span", `badge ${name}`, `${mark} ${dollars(moneyIn(name))} ${name}`);
   byId("money").append(
     lane("Totals so far", make("div", "graph", ...levels, plot), [key("spent", "━"), key("saved", "╍")]),
     lane("", timeAxis()));
-}
-
-function point(run, metric, place, isTabStop) {
-  const isValid = run.attribution === "valid";
-  const text = `${number(run.metrics[metric])}, run ${brief(run.id)}, ${standingOf(run)}` +
-    (run.shares ? ", shares answers" : "");
-  const mark = link({ run: run.id, at: "run" },
-    `point ${run.attribution}${run.reliable ? "" : " apart"}${run.shares ? " shares" : ""}`,
-    run.reliable ? "" : isValid ? "!" : attributions[run.attribution].mark);
-  mark.style.left = percent(place(run.metrics[metric]));
-  mark.title = mark.ariaLabel = text;
-  if (!isTabStop) mark.tabIndex = -1;
-  return mark;
-}
-
-// One lane for each version and arm. It shows the runs that the filters let through.
-function drawMetric(matching, metric, arms) {
-  const mostLanes = 40, mostPoints = 300;
-  const measured = matching.filter((run) => own(run.metrics, metric) !== undefined);
-  if (!measured.length) {
-    return byId("points").replaceChildren(note(data.metrics.length ? "No run that matches the filters has this metric."
-      : "No run has metrics. Record them with runlock run --metrics FILE."));
-  }
-  const versions = new Map();
-  for (const run of measured) {
-    const version = run.locks.map(nameOf).join(", ");
-    const arm = own(run.labels, arms) === undefined ? "" : `${arms}=${run.labels[arms]}`;
-    if (!versions.has(version)) versions.set(version, new Map());
-    if (!versions.get(version).has(arm)) versions.get(version).set(arm, []);
-    versions.get(version).get(arm).push(run);
-  }
-  const groups = [...versions].flatMap(([version, byArm]) => [...byArm]
-    .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
-    .map(([arm, members]) => [`${version} ${arm}`, members]));
-  const values = measured.map((run) => run.metrics[metric]).sort((a, b) => a - b);
-  const { place, ticks } = scale(values[0], values.at(-1));
-  const lanes = groups.slice(0, mostLanes).map(([name, members]) => {
-    const samples = new Map();
-    for (const run of members.filter((one) => one.reliable)) {
-      if (!samples.has(run.sample)) samples.set(run.sample, []);
-      samples.get(run.sample).push(run.metrics[metric]);
-    }
-    const means = [...samples.values()].map((same) => sum(same) / same.length);
-    const points = members.slice(0, mostPoints).map((run) => point(run, metric, place, measured.length <= 60));
-    const summary = [means.length ? `mean ${number(sum(means) / means.length)} of ${number(means.length)} reliable` : "none reliable"];
-    if (members.length > mostPoints) summary.push(`; the newest ${mostPoints} of ${number(members.length)} are drawn`);
-    return lane(name, make("div", "strip", ...points), summary);
-  });
-  byId("points").replaceChildren(...lanes, lane("", axis(ticks)),
-    note("● is a reliable run. ○ is one that shares answers with another; such runs count once between them. " +
-      "Runs that are not reliable are below the line, and count in no mean. " +
-      `It shows ${number(measured.length)} runs, of those that the list below matches.`),
-    ...leftOut(lanes.length, groups.length, "older versions and arms"),
-    ...leftOut(data.metrics.length, data.all_metrics, "rarer metrics; see runlock runs --json"));
 }

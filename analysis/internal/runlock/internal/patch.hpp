@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runlock/workflow/results.hpp"
+#include "runlock/analysis/version_diff.hpp"
+#include "runlock/ledger/results.hpp"
 
 namespace runlock {
 

@@ -1,15 +1,17 @@
 // The page as a whole: what is drawn once, and what follows the address.
 
+const noFilters = { attribution: null, version: null, search: null };
+
 function drawHeader() {
   document.title = byId("project").textContent = `${data.project}: runlock report`;
-  byId("made").textContent = `${number(sum(Object.values(data.totals)))} runs, which spent ${number(moneyIn("spent"))} ` +
-    `and saved ${number(moneyIn("saved"))}. Made ${moment(data.made)}. All times are UTC.`;
+  byId("made").textContent = `${counted(sum(Object.values(data.totals)), "run")}, which spent ${dollars(moneyIn("spent"))} ` +
+    `and saved ${dollars(moneyIn("saved"))}. Made ${moment(data.made)}. All times are UTC.`;
   for (const section of document.querySelectorAll("section")) {
     section.tabIndex = -1;
     document.querySelector("nav").append(link({ at: section.dataset.name }, "", section.querySelector("h2").textContent));
   }
   for (const [name, { meaning }] of Object.entries(attributions)) {
-    byId("totals").append(link({ attribution: name, at: "runs" }, "",
+    byId("totals").append(link({ ...noFilters, attribution: name, at: "runs" }, "",
       make("strong", "", number(data.totals[name] ?? 0)), badge(name), make("small", "", meaning)));
   }
 }
@@ -20,7 +22,7 @@ function drawTables() {
   draw("drift", ["Path", "Runs that found it changed"], data.drift.map((d) => [d.path, number(d.runs)]),
     data.drift[0]?.all_paths, "No check has found a changed file.", "more paths");
   draw("cache", ["Version", "Scope", "Entries", "Quarantined", "Hits", "Misses", "Cost saved"],
-    data.populations.map((p) => [nameOf(p), brief(p.scope), ...[p.entries, p.quarantined, p.hits, p.misses, p.saved].map(number)]),
+    data.populations.map((p) => [nameOf(p), brief(p.scope), ...[p.entries, p.quarantined, p.hits, p.misses].map(number), dollars(p.saved)]),
     data.all_populations, "The cache has not been used.", "older versions; see runlock cache stats");
   draw("quarantines", ["Run", "Entries", "Why"], data.quarantines.map((q) => [runLink(q.run), number(q.entries), q.reason]),
     data.quarantines[0]?.all_runs, "There are none.", "runs with fewer");
@@ -28,13 +30,11 @@ function drawTables() {
     data.guarantees.map((g) => [g.evidence, g.shows, g.leaves_open.replaceAll("`", "")]));
 }
 
-const labelNames = [...new Set(runs.flatMap((run) => Object.keys(run.labels)))].sort();
 // Each control, with the value that it has when the address names none.
-const defaults = {
-  attribution: "", version: "", search: "", metric: data.metrics[0] ?? "", arms: labelNames.includes("arm") ? "arm" : "",
-};
+const defaults = { attribution: "", version: "", search: "", metric: data.metrics[0] ?? "" };
 let drawnFor = {};
 let isTyping = false;
+let hasGuest = false;
 
 function followAddress(mayScroll) {
   const chosen = view();
@@ -43,17 +43,27 @@ function followAddress(mayScroll) {
     now[name] = chosen.get(name) ?? otherwise;
     if (byId(name).value !== now[name]) byId(name).value = now[name];
   }
+  const run = runNamed(chosen.get("run"));
+  now.lane = placeOfLane(chosen.get("compare"));
+  now.run = run?.id;
   const differs = (...names) => names.some((name) => now[name] !== drawnFor[name]);
-  const matching = matchingRuns(chosen);
-  if (differs("attribution", "version", "search")) drawRuns(matching);
-  if (differs(...Object.keys(defaults))) drawMetric(matching, now.metric, now.arms);
+  // A run that was let into the list for a link's sake leaves it again.
+  if (differs(...Object.keys(defaults)) || (hasGuest && differs("run"))) {
+    drawRuns(matchingRuns(chosen), now.metric);
+    hasGuest = false;
+  }
+  if (differs("metric", "lane")) {
+    drawMetric(now.metric, now.lane);
+    drawComparison(now.lane, now.metric);
+  }
+  byId("clear").hidden = !Object.keys(noFilters).some((name) => now[name]);
   drawnFor = now;
-  includeRun(chosen.get("run"));
-  for (const name of ["run", "lock"]) {
-    for (const opener of document.querySelectorAll(`.of-${name}`)) opener.setOpen(opener.dataset.value === chosen.get(name));
+  hasGuest = includeRun(run) || hasGuest;
+  for (const [name, value] of [["run", now.run], ["lock", chosen.get("lock")]]) {
+    for (const opener of document.querySelectorAll(`.of-${name}`)) opener.setOpen(opener.dataset.value === value);
   }
   if (!mayScroll) return;
-  const at = chosen.get("at") ?? ["run", "lock"].find((name) => chosen.has(name));
+  const at = chosen.get("at") ?? ["run", "lock"].find((name) => chosen.has(name)) ?? (chosen.has("compare") && "comparison");
   const target = [...document.querySelectorAll("section")].find((section) => section.dataset.name === at) ??
     [...document.querySelectorAll("[aria-expanded=true]")].find((opener) => opener.classList.contains(`of-${at}`));
   target?.focus({ preventScroll: true });
@@ -71,15 +81,28 @@ function go(changes) {
 
 function connectControls() {
   const offer = (id, values) => values.forEach((value) => byId(id).append(new Option(value, value)));
-  offer("attribution", Object.keys(attributions));
+  offer("attribution", [...Object.keys(attributions), "not reliable"]);
   offer("version", [...new Set(data.locks.map(nameOf))]);
   offer("metric", data.metrics);
-  offer("arms", labelNames);
   byId("metric-choices").hidden = !data.metrics.length;
   for (const [name, otherwise] of Object.entries(defaults)) {
     byId(name).addEventListener(name === "search" ? "input" : "change",
       () => go({ [name]: byId(name).value === otherwise ? null : byId(name).value }));
   }
+  byId("clear").addEventListener("click", () => {
+    go(noFilters);
+    isTyping = false;
+    byId("search").focus();
+  });
+  // Paper has nothing to click, so it gets every change's text and every run that matches.
+  addEventListener("beforeprint", () => {
+    for (const opener of document.querySelectorAll(".of-lock")) opener.setOpen(true);
+    drawMoreRuns(Infinity);
+  });
+  addEventListener("afterprint", () => {
+    drawnFor = { ...drawnFor, attribution: null };
+    followAddress(false);
+  });
   byId("search").addEventListener("blur", () => { isTyping = false; });
   byId("more").addEventListener("click", () => drawMoreRuns()[0].querySelector("button").focus());
   document.addEventListener("click", (event) => {

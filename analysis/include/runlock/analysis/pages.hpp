@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "runlock/analysis/comparison.hpp"
+
+// HTML pages that are each one file, and need no network.
+namespace runlock {
+
+struct PageOptions {
+  /// Whether to include prompts, answers and the text of changes.
+  bool has_text = true;
+  /// The label by which the report tells the arms of one version apart.
+  std::string arms = "arm";
+};
+
+struct Page {
+  std::string html;
+  /// Whether it holds any prompt or answer.
+  bool has_text = false;
+};
+
+/// For html_report(), which gives `calls_of` a way to read one run's calls.
+Page report_page(const Ledger& ledger, const PageOptions& options,
+                 const std::function<Json(const std::string&)>& calls_of);
+
+std::pair<Comparison, Page> comparison_page(const Ledger& ledger, const CompareRequest& request,
+                                            const PageOptions& options = {});
+
+}  // namespace runlock

@@ -1,0 +1,102 @@
+// The two HTML pages, each with its data inside.
+#include "runlock/analysis/pages.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "comparing/pairing.hpp"
+#include "embedded/comparison_page.hpp"
+#include "embedded/report_page.hpp"
+#include "report/views.hpp"
+#include "runlock/internal/ledger_internals.hpp"
+#include "runlock/internal/limits.hpp"
+#include "runlock/internal/patch.hpp"
+#include "runlock/internal/text.hpp"
+
+namespace runlock {
+namespace {
+
+constexpr std::size_t newest_runs_listed = 5000;
+constexpr std::size_t most_versions = 200;
+constexpr std::size_t most_changes = 50;
+constexpr std::size_t most_runs_with_calls = 20;
+
+/// Newest first, each with the text of its change.
+Json history_of(const Results& results, const std::vector<VersionRecord>& versions, bool has_text) {
+  Json::Array history;
+  std::size_t bytes_left = 2 * limits::mebibyte;
+  for (auto one = versions.rbegin(); one != versions.rend(); ++one) {
+    VersionRecord version = *one;
+    const std::size_t changes = version.changes.size();
+    version.changes.resize(std::min(changes, most_changes));
+    VersionDiff diff{version.changes};
+    try {
+      const FrozenLock lock = results.lock_of(version.digest.value_or(""));
+      if (version.previous && has_text)
+        add_patch(diff, results, results.lock_of(*version.previous), &lock,
+                  std::min<std::size_t>(40'000, bytes_left));
+    } catch (const Error& error) {
+      diff.patch = error.what();
+    }
+    bytes_left -= std::min(bytes_left, diff.patch.size());
+    Json& shown = history.emplace_back(to_json(std::vector{version}).array().at(0));
+    shown.object().merge(to_json(diff).object());
+    shown.object()["all_changes"] = changes;
+  }
+  return history;
+}
+
+/// `parts` are the page, its style and its scripts. The page reads a line of `details` or of
+/// `comparisons` only when it is asked to show it.
+std::string page_of(std::span<const std::string_view> parts, const Json& data,
+                    const std::string& details, const std::string& comparisons) {
+  // Go's style writes < and > as escapes, so no text in the data can end its script element.
+  return fmt::format(fmt::runtime(parts[0]), fmt::arg("style", parts[1]),
+                     fmt::arg("script", join({parts.begin() + 2, parts.end()}, "\n")),
+                     fmt::arg("data", data.dump(JsonStyle::go)), fmt::arg("details", details),
+                     fmt::arg("comparisons", comparisons));
+}
+
+}  // namespace
+
+Page report_page(const Ledger& ledger, const PageOptions& options,
+                 const std::function<Json(const std::string&)>& calls_of) {
+  std::string details;
+  Json overview = LedgerInternals::overview(ledger, newest_runs_listed, details);
+  Json::Object& data = overview.object();
+  std::vector<VersionRecord> versions = Results(ledger).versions({}, most_versions + 1);
+  data["has_older_versions"] = versions.size() > most_versions;
+  if (versions.size() > most_versions) versions.erase(versions.begin());
+  data["versions"] = history_of(Results(ledger), versions, options.has_text);
+  data["project"] = LedgerInternals::project_name(ledger.path());
+  data["has_text"] = options.has_text;
+  analysis::Lanes lanes = analysis::lanes_of(ledger, versions, options);
+  data["lanes"] = std::move(lanes.lanes);
+  data["metrics"] = lanes.metrics;
+  data["metrics_left_out"] = lanes.metrics_left_out;
+  Json::Object calls;
+  for (const RunRecord& run : Reports(ledger).runs({.limit = most_runs_with_calls}))
+    calls[run.id] = calls_of(run.id);
+  const bool has_calls = std::ranges::any_of(
+      calls, [](const auto& one) { return !one.second["calls"].array().empty(); });
+  data["calls"] = std::move(calls);
+  const bool has_patch = std::ranges::any_of(
+      data["versions"].array(), [](const Json& one) { return one["patch"] != Json(""); });
+  return {page_of(embedded::report_page, overview, details, lanes.comparisons),
+          options.has_text && (has_calls || has_patch || lanes.has_text)};
+}
+
+std::pair<Comparison, Page> comparison_page(const Ledger& ledger, const CompareRequest& request,
+                                            const PageOptions& options) {
+  const auto [base, new_side] = analysis::sides_for(ledger, request);
+  Comparison comparison = analysis::compare_sides(ledger, base, new_side, request);
+  const analysis::ComparisonView view =
+      analysis::view_of(ledger, &base, new_side, comparison,
+                        options.has_text ? 16 * limits::mebibyte : 4 * limits::mebibyte, options);
+  const Json data = Json::Object{{"project", LedgerInternals::project_name(ledger.path())},
+                                 {"has_text", options.has_text}};
+  return {std::move(comparison),
+          {page_of(embedded::comparison_page, data, "", view.line), view.has_text}};
+}
+
+}  // namespace runlock

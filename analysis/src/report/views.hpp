@@ -1,0 +1,38 @@
+#pragma once
+
+#include "comparing/side.hpp"
+#include "runlock/analysis/pages.hpp"
+#include "runlock/ledger/results.hpp"
+
+// The figures and sentences that the pages show. The pages themselves work nothing out.
+namespace runlock::analysis {
+
+struct ComparisonView {
+  /// One line of JSON, which is safe inside a script element.
+  std::string line;
+  bool has_text = false;
+};
+
+/// With as many items as fit in about `most_bytes`, those that changed most first. Without a base
+/// it has only the new side's items.
+ComparisonView view_of(const Ledger& ledger, const Side* base, const Side& new_side,
+                       const Comparison& comparison, std::size_t most_bytes,
+                       const PageOptions& options);
+
+/// A lane is the runs of one version, arm and set of models.
+struct Lanes {
+  /// Newest first.
+  Json::Array lanes;
+  /// A line for each lane: its comparison with the one before.
+  std::string comparisons;
+  /// The most telling first.
+  std::vector<std::string> metrics;
+  std::size_t metrics_left_out = 0;
+  bool has_text = false;
+};
+
+/// `versions` has the oldest first.
+Lanes lanes_of(const Ledger& ledger, const std::vector<VersionRecord>& versions,
+               const PageOptions& options);
+
+}  // namespace runlock::analysis
