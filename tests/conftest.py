@@ -59,6 +59,14 @@ def frozen(lab):
     return lab
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from browser import chromium
+
+    with chromium() as started:
+        yield started
+
+
 @pytest.fixture
 def provider():
     made = Provider()

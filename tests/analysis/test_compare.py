@@ -159,7 +159,9 @@ def test_an_undecided_gate_says_how_many_items_would_decide(lab, version):
     assert lab.json("gate", status=1)["gates"][0]["items_needed"] == pytest.approx(785, rel=0.02)
 
 
-@pytest.mark.parametrize("ask", ["", "runlock cache exec --step gateway --model m --payload 1 -- echo"])
+@pytest.mark.parametrize(
+    "ask", ["", "runlock cache exec --step gateway --model m --payload 1 -- echo"]
+)
 def test_a_gate_that_came_after_the_result_needs_a_fresh_trial(lab, ask):
     spec = {"reuse": {"gateway": []}}
     lab.freeze(**spec), record(lab, GOOD, then=ask)

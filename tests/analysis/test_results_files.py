@@ -18,7 +18,10 @@ CLEAN = [("score", "a", 0.5), ("score", "b", 1), ("score", "c", None)]
         ("s.CSV", 'sep=,\nMy results, take 2\n"","Id","score"\n0,a,50%\n1,b,TRUE\n2,c,NaN\n'),
         ("s.tsv", "id\tscore\ra\t5e-1\rid\tscore\rb\t1\rc\t-\r"),
         ("s.jsonl", '\ufeff{"id":"a","score":0.5}\r\n\r\n{"ID":"b","score":true}\n{"id":"c"}'),
-        ("s.json", '[{"id":"a","scores":{"score":0.5}},{"id":"b","score":1},{"id":"c","score":NaN}]'),
+        (
+            "s.json",
+            '[{"id":"a","scores":{"score":0.5}},{"id":"b","score":1},{"id":"c","score":NaN}]',
+        ),
         ("s.yaml", "items:\n- {id: a, score: 5e-1}\n- {id: b, score: yes}\n- {id: c, score: .nan}"),
     ],
 )
@@ -164,7 +167,11 @@ def test_livebench_gives_the_known_figures(frozen):
     for words, known, interval in [
         ([mini, full], [0.4395, 0.5592, 0.1197, 0.01252, 301, 74], [0.0952, 0.1443]),
         ([full, sonnet], [0.5592, 0.5898, 0.0306, 0.0136, 237, 152], [0.0039, 0.0572]),
-        ([full, sonnet, "--cluster=task"], [0.5592, 0.5898, 0.0306, 0.01925, 237, 152], [-0.01, 0.0712]),
+        (
+            [full, sonnet, "--cluster=task"],
+            [0.5592, 0.5898, 0.0306, 0.01925, 237, 152],
+            [-0.01, 0.0712],
+        ),
     ]:
         score = frozen.json("compare", *words)["metrics"]["score"]
         assert figures(score) == [1136, *known]

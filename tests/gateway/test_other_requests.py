@@ -75,7 +75,10 @@ def test_too_few_embeddings_are_never_passed_off_as_those_of_other_inputs(gatewa
 
 
 def sound(call):
-    call.pieces, call.reply_headers["content-type"] = [b"\xff\0", bytes([call.number])], "audio/mpeg"
+    call.pieces, call.reply_headers["content-type"] = (
+        [b"\xff\0", bytes([call.number])],
+        "audio/mpeg",
+    )
 
 
 MEDIA = {

@@ -4,6 +4,7 @@ import json
 import zlib
 
 import pytest
+from browser import open_report
 from lab import ROOT
 from recipes import RECIPES, scores
 
@@ -26,8 +27,14 @@ def project(harness, provider):
     cases = [{"question": f"Question {n}?", "answer": "right"} for n in range(120)]
     harness.write("cases.jsonl", "".join(json.dumps(case) + "\n" for case in cases))
     harness.write("system.txt", "Be helpful."), harness.write(".gitignore", "logs\ngate.md\n")
-    task = (harness / "graded.py").read_text().replace("import generate", "import generate, system_message")
-    harness.write("graded.py", task.replace("generate()", "[system_message('system.txt'), generate()]"))
+    task = (
+        (harness / "graded.py")
+        .read_text()
+        .replace("import generate", "import generate, system_message")
+    )
+    harness.write(
+        "graded.py", task.replace("generate()", "[system_message('system.txt'), generate()]")
+    )
     harness.sh("git", "init", "-qb", "main"), harness("init")
     with open(harness / "runlock.toml", "a") as settings:
         settings.write('[upstreams.openai]\nid = "test"\n[upstreams.anthropic]\nid = "test"\n')
@@ -54,6 +61,30 @@ def test_a_run_has_the_tools_own_headline_and_its_items_pair(project, provider, 
     [found] = compared["metrics"].values()
     assert (found["new"], found["items"], found["unpaired"]) == (pytest.approx(value), items, [])
     assert all(one["kind"] == "unreliable" for one in compared["differences"])
+
+
+def test_the_report_of_real_runs_shows_what_compare_says(project, browser):
+    def run(*options, then="true", status=0):
+        script = f"{' '.join(INSPECT)} --limit 60; {then}"
+        project("run", "--freeze", *options, "--", "sh", "-c", script, status=status)
+
+    run(), run()
+    project.write("system.txt", "Be careless.")
+    (
+        run("--max-calls", "70", status=123),
+        run(),
+        run("--trial", "1", then="kill -SEGV $$", status=139),
+    )
+    versions = [version["version"] for version in project.json("versions")]
+    said = project("compare", *versions, "--vary", "system.txt").out
+    line = next(line for line in said.splitlines() if line.startswith("accuracy"))
+    part = open_report(project, browser)
+    shown = " ".join(part("comparison").text.split())
+    assert " ".join(line.replace("->", "").split()) in shown and "+Be careless." in shown
+    assert "a right answer" in shown and "a wrong answer" in shown and "GRADE: I" in shown
+    lanes = part("points").text
+    assert lanes.count("of 1 independent run") == 2 and "×2" in lanes
+    assert "signal 11" in lanes and "refused-call" in lanes
 
 
 def test_a_pull_request_is_gated_against_main(project, provider):

@@ -6,26 +6,11 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
-from browser import chromium, phone, prefer
+from browser import open_report, phone, prefer
 from campaign import make_campaign
 from lab import PROMPT, PYTHON, at, uninstrumented
 
 MARKUP = "</script><img src=x onerror=document.title=1>{data}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-def open_report(lab, browser, view=""):
-    lab("report", "-o", "report.html")
-    browser.get("about:blank")
-    browser.get((lab / "report.html").as_uri() + view)
-    assert browser.get_log("browser") == []
-    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-    return lambda name: browser.find_element(By.ID, name)
 
 
 def luminance(colour):
@@ -110,15 +95,15 @@ def test_a_run_tells_its_whole_story(frozen, browser):
         digest,
         "preflight passed",
         "postflight failed",
-        "1 paid for (spent 5), 1 served (saved 2)",
+        "1 paid for (spent $5.00), 1 served (saved $2.00)",
         "drift grader rubric.txt",
     ):
         assert fact in story(browser)
     for place in (story(browser), listed(browser, "Cause")[-1], part("quarantines").text):
         assert "drift rubric.txt" in place and "revoked: a fallback model" in place
-    assert "2 runs, which spent 7 and saved 2" in part("made").text
+    assert "2 runs, which spent $7.00 and saved $2.00" in part("made").text
     assert (
-        "7 spent" in part("money").text
+        "$7.00 spent" in part("money").text
         and len(part("money").find_elements(By.TAG_NAME, "path")) == 2
     )
 
@@ -162,15 +147,13 @@ def test_versions_and_a_metric_across_them(campaign, browser):
     assert "+Quote the sentence" in story(browser) and "#lock=sha256" in browser.current_url
     assert len(part("timeline").find_elements(By.CLASS_NAME, "tick")) >= 2
     Select(part("metric")).select_by_value("accuracy")
-    measured = [run for run in campaign.json("runs") if run["metrics"]]
-    points = part("points").find_elements(By.CLASS_NAME, "point")
-    assert len(points) == len(measured) and "v3 arm=b" in part("points").text
-    [apart] = part("points").find_elements(By.CSS_SELECTOR, ".point.apart")
-    assert 0 < len(part("points").find_elements(By.CSS_SELECTOR, ".shares")) < len(points)
-    placed = sorted(
-        (float(p.get_attribute("title").split(",")[0]), p.location["x"]) for p in points
-    )
-    assert [x for _, x in placed] == sorted(x for _, x in placed)
+    assert len(part("points").find_elements(By.CLASS_NAME, "interval")) == 7
+    assert "v3 arm=b" in part("points").text and "×2" in part("points").text
+    marks = part("points").find_elements(By.CLASS_NAME, "mean")
+    means = map(float, re.findall(r"mean ([\d.]+) of", part("points").text))
+    placed = [x for _, x in sorted(zip(means, (mark.location["x"] for mark in marks), strict=True))]
+    assert placed == sorted(placed)
+    [apart] = part("points").find_elements(By.CSS_SELECTOR, ".apart a")
     apart.send_keys(Keys.ENTER)
     assert "is invalid" in part("runs").find_element(By.CLASS_NAME, "story").text
 
@@ -190,6 +173,7 @@ def test_it_fits_a_phone_and_prints_whole_in_dark_mode(campaign, browser):
     for words in (
         *(run["id"][:12] for run in campaign.json("runs")),
         "Quote the sentence",
+        "+An answer that hedges",
         "Cause",
         "whether it is right",
     ):
@@ -205,17 +189,22 @@ def test_it_fits_a_phone_and_prints_whole_in_dark_mode(campaign, browser):
 @uninstrumented
 def test_a_large_ledger_keeps_every_invalid_run_and_says_what_was_left_out(frozen, browser):
     oldest = frozen.run("echo >> prompt.txt", status=122)["id"]
+    others = {"refused": frozen.run(status=121)["id"]}
     frozen.write("prompt.txt", PROMPT)
+    others |= {"unproven": frozen.open_run(), "not reliable": frozen.run("false", status=1)["id"]}
     frozen.sh(PYTHON, "-c", "import runlock\nfor _ in range(5020):\n with runlock.run(): pass")
     part = open_report(frozen, browser)
     assert (
-        "Left out: 20 older runs" in part("count").text and "5,020 valid" in part("timeline").text
+        "Left out: 20 older runs" in part("count").text and "5,021 valid" in part("timeline").text
     )
     part("more").click()
     assert len(browser.find_elements(By.CLASS_NAME, "of-run")) == 200
     part("totals").find_element(By.CLASS_NAME, "invalid").click()
     browser.find_element(By.CLASS_NAME, "of-run").click()
     assert oldest in story(browser)
+    for standing, run in others.items():
+        Select(part("attribution")).select_by_value(standing)
+        assert listed(browser, "Run") == [run[:12]]
 
 
 @uninstrumented
@@ -238,3 +227,38 @@ def test_a_mean_counts_reliable_runs_and_those_that_share_answers_once(lab, brow
     score(0.0, "--trial", "4", then="exit 1", status=1)
     means = re.findall(r"mean .* of \d+", open_report(lab, browser)("points").text)
     assert means == ["mean 0.9 of 3", "mean 0.5 of 2"]
+
+
+def test_filters_can_be_cleared_and_a_link_does_not_leave_its_run_in_the_list(frozen, browser):
+    first = frozen.pay()
+    frozen.freeze(version="v10", reuse={"judge": []})
+    script = f"runlock cache get {' '.join(at())} >'out it.txt'"
+    second = frozen.run(script, "--label=arm=careful", "--output=out it.txt")["id"]
+    part = open_report(frozen, browser, f"#search=arm%3Dcareful&run={second[:6]}")
+    assert (
+        frozen.sh(
+            "sh", "-c", "printf '%s\\n' " + part("runs").find_element(By.TAG_NAME, "code").text
+        ).out
+        == f"sh\n-c\n{script}\n"
+    )
+    part("runs").find_element(By.CSS_SELECTOR, ".story a").click()
+    assert first in story(browser) and len(listed(browser)) == 2
+    browser.back()
+    assert listed(browser) == ["arm=careful"]
+    for words, found in [("v1", first), ("v10", second), ("caref", second), ("it.txt", second)]:
+        part("clear").click(), part("search").send_keys(words)
+        assert listed(browser, "Run") == [found[:12]]
+    part("totals").find_element(By.CLASS_NAME, "valid").click()
+    assert len(listed(browser)) == 2
+
+
+def test_ticks_near_one_differ_and_a_phone_has_several(frozen, browser):
+    for number, score in enumerate([0.99991, 0.99997]):
+        frozen.freeze(version=f"n{number}")
+        frozen.run(f"echo '{{\"a\": {score}}}' > m", "--metrics", "m")
+    part = open_report(frozen, browser)
+    with phone(browser):
+        for name in ("points", "timeline"):
+            ticks = part(name).find_elements(By.CLASS_NAME, "tick")
+            shown = [t.text for t in ticks if t.value_of_css_property("font-size") != "0px"]
+            assert len(set(shown)) == len(shown) > 1

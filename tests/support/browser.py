@@ -34,10 +34,24 @@ def prefer(browser, scheme):
 
 
 @contextlib.contextmanager
-def phone(browser):
-    screen = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+def phone(browser, width=360):
+    screen = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": True}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
     try:
         yield
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def open_page(browser, path, view=""):
+    """Opens a page that must ask for nothing else. Returns a way to find its parts by their ids."""
+    browser.get("about:blank")
+    browser.get(path.as_uri() + view)
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+    return lambda name: browser.find_element("id", name)
+
+
+def open_report(lab, browser, view="", *options):
+    lab("report", "-o", "report.html", *options)
+    return open_page(browser, lab / "report.html", view)

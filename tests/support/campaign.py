@@ -1,10 +1,6 @@
-"""A made-up campaign of two weeks. Run as a program, it draws docs/report.png from one."""
+"""A made-up campaign of two weeks."""
 
-import tempfile
-from pathlib import Path
-
-from browser import chromium
-from lab import PYTHON, ROOT, Lab, mishap
+from lab import PYTHON, mishap
 
 HARNESS = """
 import json, random, runlock, sys
@@ -13,7 +9,7 @@ chance = 0.5 + len(rubric) / 600 + (arm == "b") * 0.08
 random.seed(" ".join(sys.argv) + rubric)
 cache, grade = runlock.current().cache, lambda: random.random() < chance
 ask = lambda n: cache.get_or_compute("judge", arm, [rubric, n], grade, cost=0.02)
-json.dump({"accuracy": sum(map(ask, range(150))) / 150}, open("summary.json", "w"))
+json.dump([{"id": n, "accuracy": ask(n)} for n in range(150)], open("summary.json", "w"))
 if "edit" in sys.argv:
     open("rubric.txt", "a").write("Be lenient.")
 """
@@ -48,12 +44,3 @@ def make_campaign(lab):
     lab.write("harness.py", HARNESS + "# The end.")
     later("freeze", "--keep-version", "a typo in a comment")
     run("a", 1)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        made = Lab(Path(scratch, "support-bot"))
-        make_campaign(made)
-        made("report", "-o", "report.html")
-        browser.get((made / "report.html").as_uri())
-        browser.save_screenshot(str(ROOT / "docs/report.png"))

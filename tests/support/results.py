@@ -55,7 +55,9 @@ def examples():
 def record(lab, content, name="scores.jsonl", *options, then="", **more):
     """A run that writes a results file. A list of scores or of rows becomes JSON Lines."""
     if isinstance(content, list):
-        rows = [r if isinstance(r, dict) else {"id": n, "accuracy": r} for n, r in enumerate(content)]
+        rows = [
+            r if isinstance(r, dict) else {"id": n, "accuracy": r} for n, r in enumerate(content)
+        ]
         content = "".join(json.dumps(row) + "\n" for row in rows)
     source = lab.write("../source", content)
     script = f"cat {source} > '{name}'; {then}"

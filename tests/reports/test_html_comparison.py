@@ -1,0 +1,98 @@
+"""The comparison in the report, and as a page of its own."""
+
+import pytest
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.select import Select
+
+from browser import open_page, open_report
+from gateway import question
+from results import record
+
+MARKUP = "</script><img src=x onerror=document.title=1>"
+
+
+@pytest.fixture
+def edited(lab):
+    """Three versions, of which the last spoils one item in five and mends one in twenty."""
+    lab.write("prompt.txt", "Be brief.\n"), lab("init")
+    with open(lab / "instrument.yaml", "a") as spec:
+        spec.write("under_test: [prompt.txt]\ngates: [{metric: right, drops_at_most: 0.02}]\n")
+    for prompt, fails in [("Be brief.", [1]), ("Be kind.", [1]), (MARKUP, [0, 5, 10, 15])]:
+        lab.write("prompt.txt", prompt + "\n")
+        rows = [
+            {"id": f"{MARKUP}{n}" if n == 0 else f"case-{n}", "right": n % 20 not in fails}
+            | {"input": f"private question {n}", "output": f"{prompt} said {n}"}
+            for n in range(200)
+        ]
+        record(lab, rows, "scores.jsonl", "--freeze")
+    return lab
+
+
+def cards(part):
+    return part("comparison").find_elements(By.CLASS_NAME, "item")
+
+
+def test_the_newest_comparison_has_the_figures_of_the_command(edited, browser):
+    part = open_report(edited, browser)
+    line = next(line for line in edited("compare").out.splitlines() if line.startswith("right"))
+    shown = part("comparison").text
+    assert " ".join(line.replace("->", "").split()) in " ".join(shown.split())
+    assert "drops at most 0.02: ✕ fail" in shown and "prompt.txt ✓ under test" in shown
+    assert f"-Be kind.\n+{MARKUP}" in shown and "Changed prompt.txt" in part("points").text
+    base, new = cards(part)[0].find_elements(By.CSS_SELECTOR, ".pair > div")
+    assert "Be kind. said 0" in base.text and f"{MARKUP} said 0" in new.text
+    assert base.location["y"] == new.location["y"] and not browser.find_elements(By.TAG_NAME, "img")
+
+
+def test_items_are_searched_and_each_version_is_one_step_from_its_comparison(edited, browser):
+    part = open_report(edited, browser)
+    Select(part("item-kind")).select_by_value("better")
+    assert len(cards(part)) == 10
+    part("item-search").send_keys("question 199")
+    assert [card.text.split()[0] for card in cards(part)] == ["case-199"]
+    browser.find_elements(By.CLASS_NAME, "to-comparison")[1].send_keys(Keys.ENTER)
+    assert (
+        "+Be kind." in part("comparison").text and "no difference shown" in part("comparison").text
+    )
+    browser.back()
+    assert "✕ fail" in part("comparison").text
+
+
+def test_any_two_sides_make_a_page_and_its_text_can_be_left_out(edited, browser):
+    first = edited.json("versions")[0]["version"]
+    for options in ([], ["--no-text"]):
+        page = edited("compare", first, "--format", "html", *options)
+        part = open_page(browser, edited.write("page.html", page.out))
+        assert "40 worse" in part("comparison").text and len(cards(part)) == 20
+        for done in (page, edited("report", "-o", "-", *options)):
+            holds = [text in done.out for text in ("private question", "Be brief")]
+            assert holds == ["holds prompts" in done.err] * 2 == [not options] * 2
+
+
+def test_a_page_says_which_items_it_left_out(frozen, browser):
+    for version, score in [("v2", 1), ("v3", 0)]:
+        frozen.freeze(version=version)
+        record(frozen, [{"id": n, "a": score, "output": f"{n} word " * 90} for n in range(2500)])
+    assert "Left out of this page" in open_report(frozen, browser)("comparison").text
+
+
+def test_a_runs_page_has_its_doubts_models_costs_causes_and_calls(frozen, gateway, browser):
+    frozen.write("runlock.toml", 'store = ["requests"]')
+    for word, options in [("kind", []), ("brief", ["--max-calls", "1"]), ("x", ["--cache", "off"])]:
+        run = gateway(*options)
+        for number in range(2):
+            run.ask(question(f"Please be {word} in answering number {number}.", model="gpt-4o"))
+        run.close(123 if word == "brief" else 0)
+    uncached, cut, _ = (run["id"] for run in frozen.json("runs"))
+    shown = (
+        open_report(frozen, browser, f"#run={cut}")("runs")
+        .find_element(By.CLASS_NAME, "story")
+        .text
+    )
+    assert "every check passed" not in shown
+    for fact in ("refused-call", "answered by gpt-4o", "gpt-4o: 1 call paid, spent $0.000075"):
+        assert fact in shown
+    assert "the text differs Please be kind" in shown and "#2 · refused" in shown
+    assert "2 paid for" in open_report(frozen, browser, f"#run={uncached}")("runs").text
+    assert "Please be" not in frozen("report", "-o", "-", "--no-text").out
