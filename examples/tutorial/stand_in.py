@@ -1,18 +1,24 @@
-"""stand_in.py PORT: a provider that needs no key. Like a real one, it seldom repeats itself."""
+"""stand_in.py PORT: a pretended provider that needs no key. It does better when told to cite."""
 
 import json
-import random
 import sys
+import zlib
 from http.server import BaseHTTPRequestHandler, HTTPServer
+
+
+def reply_to(system: str, user: str) -> str:
+    if system.startswith("Grade"):
+        return "PASS" if "article" in user else "FAIL"
+    skill, luck = zlib.crc32(user.encode()) % 70, zlib.crc32((system + user).encode()) % 30
+    if skill + luck < (74 if "cite" in system.lower() else 56):
+        return f"Help article {100 + skill} explains that, step by step."
+    return "Sorry about that! Somebody will get back to you."
 
 
 class Provider(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        prompt = request["messages"][-1]["content"]
-        text = f"See article {random.randrange(10**6)} of the help centre."
-        if prompt.startswith("Grade"):
-            text = "PASS" if random.random() < (0.5 if "strict" in prompt else 0.8) else "FAIL"
+        text = reply_to(*(message["content"] for message in request["messages"]))
         choice = {"finish_reason": "stop", "message": {"role": "assistant", "content": text}}
         usage = {"prompt_tokens": 100, "completion_tokens": 50}
         reply = json.dumps({"model": request["model"], "choices": [choice], "usage": usage})
