@@ -63,34 +63,50 @@ SELECT id AS run,
 FROM run_states LEFT JOIN run_tallies t ON t.run = id;
 
 -- A run's calls: the entries that it was served or wrote, and those that its `calls` events list.
--- A list of served entries has 40 bytes for each, and is halved until those are left.
+-- A list has 40 bytes for each entry, or 4 for each place in other lists. It is halved until single
+-- ones are left, since SQLite would read all of it for each piece that is taken from it.
 CREATE VIEW calls AS
 SELECT run, outcome, detail, step, model, replicate, cost, time, source, answer,
-  (SELECT CAST(substr(bytes, iif(CAST(substr(bytes, 1, 7) AS TEXT) = 'masked:', 72, 1)) AS TEXT)
-   FROM requests WHERE digest = payload) AS request
+  (SELECT {text_of_request} FROM requests WHERE digest = payload) AS request
 FROM (
-  SELECT r.id AS run, iif(e.run = r.id, 'paid', 'hit') AS outcome, '' AS detail, step, model, replicate, cost,
-    e.time, e.run AS source, CAST(e.value AS TEXT) AS answer, payload
+  SELECT r.id AS run, iif(e.run = r.id, 'paid', 'hit') AS outcome, '' AS detail, step, model,
+    replicate, cost, e.time, e.run AS source, CAST(e.value AS TEXT) AS answer, payload
   FROM run_states r CROSS JOIN json_each((
-    WITH RECURSIVE part (bytes) AS (
-      SELECT b.bytes FROM run_events re CROSS JOIN events ON seq = re.event
-        CROSS JOIN blobs b ON b.digest = json_extract(events.json, '$.body.served') WHERE re.run = r.id
-      UNION ALL
-      SELECT iif(half.key, substr(bytes, length(bytes) / 80 * 40 + 1), substr(bytes, 1, length(bytes) / 80 * 40))
-      FROM part, json_each('[0, 1]') half WHERE length(bytes) > 40)
+    WITH RECURSIVE
+      own (seq, json) AS (
+        SELECT seq, json FROM run_events re CROSS JOIN events ON seq = re.event WHERE re.run = r.id),
+      part (seq, width, place, bytes) AS (
+        SELECT NULL, 40, 0, bytes FROM own CROSS JOIN blobs ON digest = json_extract(own.json, '$.body.served')
+        UNION ALL
+        SELECT seq, 4, 0, bytes FROM own CROSS JOIN blobs ON digest = json_extract(own.json, '$.body.served_places')
+        UNION ALL
+        SELECT seq, 40, (SELECT coalesce(sum(length(b.bytes)), 0) / 40
+                         FROM json_each(own.json, '$.body.served_lists') earlier CROSS JOIN blobs b ON b.digest = earlier.value
+                         WHERE earlier.key < list.key), bytes
+        FROM own CROSS JOIN json_each(own.json, '$.body.served_lists') list CROSS JOIN blobs ON digest = list.value
+        UNION ALL
+        SELECT seq, width, place + half.key * (length(bytes) / width / 2),
+          iif(half.key, substr(bytes, length(bytes) / width / 2 * width + 1), substr(bytes, 1, length(bytes) / width / 2 * width))
+        FROM part, json_each('[0, 1]') half WHERE length(bytes) > width)
     SELECT json_group_array(id) FROM (
-      SELECT id FROM part CROSS JOIN entries ON hash = substr(bytes, 9) AND locator = (
-        SELECT sum((instr('123456789ABCDEF', substr(hex(bytes), key + 1, 1))) << (60 - 4 * key))
-        FROM json_each('[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0]')) WHERE length(bytes) = 40
+      SELECT id FROM (
+        SELECT max(iif(width = 40, bytes, NULL)) AS bytes FROM part WHERE length(bytes) = width
+        GROUP BY seq, iif(width = 4 OR seq IS NULL, hex(bytes), printf('%08X', place))
+        HAVING seq IS NULL OR min(width) = 4)
+      CROSS JOIN entries ON hash = substr(bytes, 9) AND locator = (
+        SELECT sum(instr('123456789ABCDEF', substr(hex(bytes), key + 1, 1)) << (60 - 4 * key))
+        FROM json_each('[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0]'))
       UNION SELECT id FROM entries WHERE run = r.id))) listed
     CROSS JOIN entries e ON e.id = listed.value
   UNION ALL
-  SELECT re.run, json_extract(c.value, '$.outcome'), json_extract(c.value, '$.detail'), json_extract(c.value, '$.step'),
-    json_extract(c.value, '$.model'), json_extract(c.value, '$.replicate'), json_extract(c.value, '$.cost'),
+  SELECT re.run, json_extract(c.value, '$.outcome'), json_extract(c.value, '$.detail'),
+    json_extract(c.value, '$.step'), json_extract(c.value, '$.model'),
+    json_extract(c.value, '$.replicate'), json_extract(c.value, '$.cost'),
     json_extract(c.value, '$.time'), NULL, NULL,
     (SELECT payload FROM unstored_payloads WHERE name = json_extract(c.value, '$.payload'))
   FROM run_events re CROSS JOIN events ON seq = re.event
-    CROSS JOIN blobs b ON b.digest = json_extract(events.json, '$.body.calls') CROSS JOIN json_each(CAST(b.bytes AS TEXT)) c);
+    CROSS JOIN blobs b ON b.digest = json_extract(events.json, '$.body.calls')
+    CROSS JOIN json_each(CAST(b.bytes AS TEXT)) c);
 
 CREATE VIEW refusals AS
 SELECT run, cause, detail FROM run_refusals;
@@ -98,11 +114,8 @@ SELECT run, cause, detail FROM run_refusals;
 CREATE VIEW vouches AS
 SELECT run, time, user, reason FROM vouch_log;
 
--- A request whose secrets are masked has 71 bytes before its text.
 CREATE VIEW cache_requests AS
-SELECT 'sha256:' || lower(hex(digest)) AS payload_digest,
-       CAST(substr(bytes, iif(CAST(substr(bytes, 1, 7) AS TEXT) = 'masked:', 72, 1)) AS TEXT) AS request
-FROM requests;
+SELECT 'sha256:' || lower(hex(digest)) AS payload_digest, {text_of_request} AS request FROM requests;
 
 -- Each lock that was frozen or has passed a preflight, as of its first freeze, or else its first run.
 CREATE VIEW versions AS

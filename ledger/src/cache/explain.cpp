@@ -121,13 +121,14 @@ MaybeText most_similar_request(Connection& c, const Measurement& wanted) {
   const std::string_view asked = safe;
   if (asked.empty()) return std::nullopt;
   Query rows = c.query(
-      "SELECT bytes FROM (SELECT payload, step FROM entries ORDER BY id DESC LIMIT 20000)"
+      "SELECT payload FROM (SELECT payload, step FROM entries ORDER BY id DESC LIMIT 20000)"
       " JOIN requests ON digest = payload WHERE step = ?",
       wanted.step);
   MaybeText best;
   std::size_t most = 0;
   while (rows.next()) {
-    const std::string_view stored = text_of_request(rows.bytes(0));
+    const std::string kept = kept_request(c, rows.digest(0));
+    const std::string_view stored = text_of_request(kept);
     const std::size_t start = std::ranges::mismatch(asked, stored).in1 - asked.begin();
     const auto ends = std::mismatch(asked.rbegin(), asked.rend() - static_cast<long>(start),
                                     stored.rbegin(), stored.rend() - static_cast<long>(start));

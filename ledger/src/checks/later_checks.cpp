@@ -11,6 +11,7 @@
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/ledger.hpp"
 #include "runs/attribution.hpp"
+#include "runs/served_places.hpp"
 
 namespace runlock {
 namespace {
@@ -70,7 +71,7 @@ void list_served(Connection& c, const RunState& run, Phase phase, LaterCheck& ch
   const std::int64_t before = served_so_far(c, run);
   const std::optional<std::string> list =
       read_served_list(c.path(), run.id, before, phase != Phase::checkpoint);
-  if (list && !list->empty()) check.served = attachments.add(c, *list);
+  if (list) attach_served(c, *list, check, attachments);
   const bool is_complete = list && !run.shared->counters.has_flag(lost_a_serving);
   check.served_count =
       is_complete ? before + std::ssize(*list) / std::int64_t{listed_entry_bytes} : -1;
@@ -112,7 +113,7 @@ struct Check {
     return event;
   }
 
-  Verdict record(Connection& c, Inspection seen, const std::string& entries) const {
+  Verdict record(Connection& c, Inspection seen, std::string_view entries) const {
     run.require_open(c);
     // After a failed check the files may be restored, but entries since then were made without
     // them. A file that was touched may have been changed and restored unseen.
@@ -125,6 +126,18 @@ struct Check {
       sort_findings(seen.findings);
     }
     const bool passed = !first_error(seen.findings);
+    // A ledger that syncs takes in each event whole, while its own writers wait. So a long list is
+    // shared out among several checkpoints.
+    constexpr std::size_t longest_list = 20'000 * listed_entry_bytes;
+    for (; seen.findings.empty() && entries.size() > longest_list;
+         entries.remove_prefix(longest_list)) {
+      Attachments own;
+      const LaterCheck part{.pass = true,
+                            .vouches = !failed_before,
+                            .entries = own.add(c, entries.substr(0, longest_list)),
+                            .served_count = served_so_far(c, run)};
+      append_event(c, run.id, CheckpointEvent{part}, own);
+    }
     Attachments attachments;
     LaterCheck check{.pass = passed,
                      .findings = masked_findings(seen.findings),

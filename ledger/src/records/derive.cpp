@@ -280,10 +280,11 @@ bool mark_checked_entries(Connection& connection, const Event& event) {
   const std::string list = entries_listed_by(connection, event);
   if (list.empty()) return true;
   bool holds_all = true;
+  EntryFinder finder(connection);
   const auto* check = event.as<LaterCheck>();
   const auto vouched = check == nullptr || check->vouches ? std::optional(event.seq) : std::nullopt;
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {
-    const auto entry = find_entry(connection, locator, hash);
+    const auto entry = finder.find(locator, hash);
     holds_all = holds_all && entry;
     if (!entry) return;
     connection.run(

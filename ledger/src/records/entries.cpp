@@ -1,6 +1,7 @@
 #include "records/entries.hpp"
 
 #include "records/events.hpp"
+#include "records/requests.hpp"
 #include "records/tombstones.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -101,6 +102,12 @@ std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t loca
   return row.next() ? std::optional(row.integer(0)) : std::nullopt;
 }
 
+std::optional<std::int64_t> EntryFinder::find(std::int64_t locator, Blob hash) {
+  const bool is_next =
+      last_ && connection_.run("SELECT 1 FROM entries WHERE id = ? AND hash = ?", *last_ + 1, hash);
+  return last_ = is_next ? *last_ + 1 : find_entry(connection_, locator, hash);
+}
+
 void delete_from(Connection& connection, const std::string& table,
                  const std::function<void()>& work) {
   const std::string trigger = table + "_no_delete";
@@ -134,6 +141,7 @@ void delete_entries(Connection& connection, const std::vector<std::int64_t>& ids
       connection.run("DELETE FROM entry_checks WHERE entry = ?", id);
     }
   });
+  if (has_requests) delete_unused_parts(connection);
 }
 
 double cost_of_entries(Connection& connection, const std::string& run) {
@@ -164,8 +172,9 @@ Pruned how_pruned(Connection& connection, Blob hash) {
 
 std::size_t count_missing(Connection& connection, std::string_view list) {
   std::size_t missing = 0;
+  EntryFinder finder(connection);
   for_each_listed(list, [&](std::int64_t locator, Blob hash) {
-    if (!find_entry(connection, locator, hash) && how_pruned(connection, hash) == Pruned::never &&
+    if (!finder.find(locator, hash) && how_pruned(connection, hash) == Pruned::never &&
         !is_purged(connection, Digest::from_bytes(hash.bytes).value_or(Digest())))
       ++missing;
   });

@@ -58,6 +58,18 @@ void add_to_list(std::string& list, std::int64_t locator, std::string_view hash)
 void for_each_listed(std::string_view list, const std::function<void(std::int64_t, Blob)>& visit);
 std::optional<std::int64_t> find_entry(Connection& connection, std::int64_t locator, Blob hash);
 
+/// As find_entry(), for the entries of a list in turn. A check lists them in the order of their
+/// rows, so the next row is tried before the index, whose pages would be asked for at random.
+class EntryFinder {
+ public:
+  explicit EntryFinder(Connection& connection) : connection_(connection) {}
+  std::optional<std::int64_t> find(std::int64_t locator, Blob hash);
+
+ private:
+  Connection& connection_;
+  std::optional<std::int64_t> last_;
+};
+
 /// Lets `work` delete from `entries` or `blobs`, which their triggers otherwise forbid.
 void delete_from(Connection& connection, const std::string& table,
                  const std::function<void()>& work);

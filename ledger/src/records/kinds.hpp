@@ -122,11 +122,15 @@ struct LaterCheck : OfRun {
   std::vector<MaybeText> raw_digests;
   /// The list of those that the run was served since the last check.
   Omittable<std::string> served;
+  /// In place of that: other lists, and the place of each entry in those, laid end to end.
+  Omittable<std::vector<std::string>> served_lists;
+  Omittable<std::string> served_places;
   /// How many this and the earlier lists hold. It is absent in a check of format 1, and
   /// -1 if the lists are not complete.
   Omittable<std::int64_t> served_count;
 };
-RUNLOCK_JSON(LaterCheck, (), pass, findings, vouches, entries, raw_digests, served, served_count)
+RUNLOCK_JSON(LaterCheck, (), pass, findings, vouches, entries, raw_digests, served, served_lists,
+             served_places, served_count)
 
 struct CheckpointEvent : LaterCheck {
   static constexpr std::string_view kind = "checkpoint";
@@ -143,7 +147,7 @@ RUNLOCK_JSON(ScopeUsage, (), scope, hits, misses, saved)
 
 RUNLOCK_JSON(Output, (), path, digest, size_bytes, appended_to)
 
-RUNLOCK_JSON(ScoredItems, (), count, ids, fingerprint, scores, fields, excerpts, models)
+RUNLOCK_JSON(ScoredItems, (), count, ids, fingerprint, scores, fields, excerpts, models, unreadable)
 
 struct PostflightEvent : LaterCheck {
   static constexpr std::string_view kind = "postflight";

@@ -1,6 +1,7 @@
 #include "records/tombstones.hpp"
 
 #include "records/entries.hpp"
+#include "records/requests.hpp"
 #include "sqlite/row_set.hpp"
 
 namespace runlock {
@@ -36,15 +37,18 @@ void add_listed(Tombstones& tombstones, std::string_view list) {
 void bury(Connection& connection, const Tombstones& tombstones) {
   std::vector<std::int64_t> entries;
   std::vector<std::string> files;
+  bool has_lost_requests = false;
   for (const auto& [digest, locator] : tombstones) {
     connection.run("INSERT OR IGNORE INTO purged (digest, locator) VALUES (?, ?)", digest, locator);
     if (!connection.changed()) continue;
     if (const auto id = find_entry(connection, locator, {digest.bytes()})) entries.push_back(*id);
     connection.run("DELETE FROM requests WHERE digest = ?", digest);
+    has_lost_requests = has_lost_requests || connection.changed();
     if (connection.run("SELECT 1 FROM blobs WHERE digest = ?", digest.str()))
       files.push_back(digest.str());
   }
   if (!entries.empty()) delete_entries(connection, entries);
+  if (entries.empty() && has_lost_requests) delete_unused_parts(connection);
   if (files.empty()) return;
   delete_from(connection, "blobs", [&] {
     for (const std::string& file : files)

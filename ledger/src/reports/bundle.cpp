@@ -4,6 +4,7 @@
 #include "records/clock.hpp"
 #include "records/derive.hpp"
 #include "records/entries.hpp"
+#include "records/requests.hpp"
 #include "records/tombstones.hpp"
 #include "reports/queries.hpp"
 #include "reports/unstored_calls.hpp"
@@ -103,10 +104,7 @@ class Bundler {
   }
 
   void copy_request(const Digest& payload) {
-    Query request = from_.query("SELECT bytes FROM requests WHERE digest = ?", payload);
-    if (with_requests_ && request.next())
-      to_.run("INSERT OR IGNORE INTO requests (digest, bytes) VALUES (?, ?)", payload,
-              Blob{request.bytes(0)});
+    if (with_requests_) keep_request(to_, payload, kept_request(from_, payload));
   }
 
   void copy_answers(const RunReport& run) {

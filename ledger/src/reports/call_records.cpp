@@ -30,8 +30,7 @@ std::vector<std::int64_t> answers_in_order(Connection& c, const std::string& run
 }
 
 std::string stored_request(Connection& c, const Digest& payload) {
-  Query row = c.query("SELECT bytes FROM requests WHERE digest = ?", payload);
-  return row.next() ? std::string(text_of_request(row.bytes(0))) : "";
+  return std::string(text_of_request(kept_request(c, payload)));
 }
 
 /// Goes by the entry before `before` that came nearest to being served.

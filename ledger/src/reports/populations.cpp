@@ -159,10 +159,10 @@ void Ledger::export_entries(const EntryFilter& filter, bool quarantined_too,
         if (damaged && !quarantined_too) continue;
         bytes += rows.bytes(1).size();
         page.push_back(exported(rows, damaged));
-        Query request = c.query("SELECT bytes FROM requests WHERE digest = ?", rows.digest(4));
-        if (!request.next()) continue;
-        bytes += request.bytes(0).size();
-        const std::string_view text = text_of_request(request.bytes(0));
+        const std::string request = kept_request(c, rows.digest(4));
+        if (request.empty()) continue;
+        bytes += request.size();
+        const std::string_view text = text_of_request(request);
         page.back().object()["request"] = as_utf8(text.substr(text.starts_with("raw:") ? 4 : 0));
       }
     });

@@ -12,6 +12,7 @@
 #include "processes/run_files.hpp"
 #include "records/entries.hpp"
 #include "records/tombstones.hpp"
+#include "runs/served_places.hpp"
 
 namespace runlock {
 
@@ -108,7 +109,7 @@ ServedEntries entries_served_to(Connection& connection, const std::string& run) 
   for (const Event& event : events_of(connection, run)) {
     const auto* check = event.as<LaterCheck>();
     if (check == nullptr) continue;
-    if (check->served) add(read_blob(connection, *check->served));
+    add(served_by(connection, *check));
     listed = std::max(listed, check->served_count.value_or(0));
     if (event.as<PostflightEvent>() != nullptr && check->served_count.value_or(-1) >= 0) {
       served.is_complete = true;

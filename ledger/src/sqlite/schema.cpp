@@ -64,10 +64,12 @@ void migrate(Connection& connection, Migrations migrations) {
 }
 
 std::string with_shared_rules(std::string_view sql) {
-  constexpr std::string_view commented = embedded::derived[2];
-  constexpr std::string_view rule = commented.substr(commented.find("\n(") + 1);
+  const auto without_comment = [](std::string_view text) {
+    return text.substr(text.find("\n(") + 1);
+  };
   return fmt::format(
-      fmt::runtime(sql), fmt::arg("vouched_at", rule),
+      fmt::runtime(sql), fmt::arg("vouched_at", without_comment(embedded::derived[2])),
+      fmt::arg("text_of_request", without_comment(embedded::derived[3])),
       fmt::arg("lock_of_entry",
                "run_locks l ON l.run = e.run AND l.scope = 'sha256:' || lower(hex(e.scope))"));
 }

@@ -29,12 +29,10 @@ class Selection {
     if (target_.file || search_) add_stored_files();
     if (target_.file) return;
     Query rows = c_.query(
-        "SELECT locator, hash, run, payload, value, bytes FROM entries"
-        " LEFT JOIN requests ON digest = payload WHERE coalesce(run = ?, 1)",
-        run_);
+        "SELECT locator, hash, run, payload, value FROM entries WHERE coalesce(run = ?, 1)", run_);
     while (rows.next()) {
       consider(rows.integer(0), rows.digest(1), rows.bytes(2), rows.digest(3), rows.bytes(4),
-               rows.bytes(5));
+               kept_request(c_, rows.digest(3)));
     }
     add_unanswered_requests();
     add_texts_of_items();
@@ -93,8 +91,9 @@ class Selection {
     if (run_) {
       for (const UnstoredCall& call : unstored_calls_of(c_, *run_)) of_run.insert(call.digest());
     }
-    for (Query rows = c_.query("SELECT digest, bytes FROM requests"); rows.next();) {
-      if (search_ ? !search_->is_in(text_of_request(rows.bytes(1)))
+    for (Query rows = c_.query("SELECT digest FROM requests"); rows.next();) {
+      if (requests.contains(rows.digest(0))) continue;
+      if (search_ ? !search_->is_in(text_of_request(kept_request(c_, rows.digest(0))))
                   : !of_run.contains(rows.digest(0)))
         continue;
       requests[rows.digest(0)] = 0;

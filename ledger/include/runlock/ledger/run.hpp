@@ -127,6 +127,8 @@ struct ScoredItems {
   std::string excerpts;
   /// The models that the results say were evaluated.
   std::vector<std::string> models;
+  /// The results files that could not be read, and that may hold more items.
+  std::vector<std::string> unreadable;
 };
 
 /// What a run's owner saw of its work, for the postflight to record.

@@ -24,6 +24,10 @@ class GatewayCache : public Cache {
   [[nodiscard]] std::vector<Measurement> resumed_deliveries() const;
   /// Names --resume, once, if the run has been served what an unfinished one delivered.
   [[nodiscard]] std::string advice_on_resuming() const;
+  /// For an attempt that was made without the text of its request.
+  static void set_request(Attempt& attempt, std::string request) {
+    attempt.measurement_.request = std::move(request);
+  }
   /// As Attempt::fulfil(), for an answer that is to be kept and never served.
   static void hold(Attempt& attempt, Value value);
 };
