@@ -2,6 +2,7 @@
 #include "records/derive.hpp"
 #include "records/entries.hpp"
 #include "records/intake.hpp"
+#include "records/requests.hpp"
 #include "runlock/internal/text.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "sqlite/database.hpp"
@@ -26,8 +27,9 @@ void take_all(Connection& target, Connection& source, MergeReport& taken) {
     if (!target.run("SELECT 1 FROM events WHERE hash = ?", rows.text(1)))
       intake.add_event(read_event(rows), rows.bytes(2));
   }
-  for (Query rows = source.query("SELECT digest, bytes FROM requests"); rows.next();) {
-    intake.add_request(rows.digest(0), rows.bytes(1));
+  for (Query rows = source.query("SELECT digest FROM requests ORDER BY id"); rows.next();) {
+    if (!target.run("SELECT 1 FROM requests WHERE digest = ?", rows.digest(0)))
+      intake.add_request(rows.digest(0), kept_request(source, rows.digest(0)));
   }
   intake.finish();
 }

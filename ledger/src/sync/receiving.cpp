@@ -1,6 +1,8 @@
 // Taking in parcels, which may come in any order. A record is taken once all that it rests on is in
 // the ledger, so the ledger passes an audit after every transaction.
+#include <chrono>
 #include <deque>
+#include <thread>
 
 #include "records/derive.hpp"
 #include "records/intake.hpp"
@@ -27,7 +29,10 @@ bool read_batch(ParcelReader& parcel, std::deque<Piece>& batch) {
   batch.clear();
   for (std::size_t bytes = 0; batch.size() < 10'000 && bytes < 8 * limits::mebibyte;) {
     Piece& piece = batch.emplace_back();
-    if (!parcel.next(piece.record)) return false;
+    if (!parcel.next(piece.record)) {
+      batch.pop_back();
+      return false;
+    }
     const auto& [first, second, third] = piece.record.parts;
     bytes += first.size() + second.size() + third.size();
     piece.digest = Digest::of(first);
@@ -185,20 +190,26 @@ class Delivery {
     parcel.verify();
     bool is_whole = true;
     std::deque<Piece> batch;
-    for (bool more = true; more;) {
-      more = read_batch(parcel, batch);
+    for (bool more = true; more || !batch.empty();) {
+      // Reading the next batch gives other writers their turn, and so does this pause.
+      if (!batch.empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      if (batch.empty()) more = read_batch(parcel, batch);
       if (more && !large_cache_) large_cache_.emplace(exchange_.database.enlarge_cache());
       MergeReport taken = exchange_.report.taken;
       try {
         exchange_.database.write(Durability::kill, [&](Connection& c) {
           Receiver receiver(c, exchange_.id, taken);
-          for (const Piece& piece : batch) {
+          const auto end_of_turn =
+              std::chrono::steady_clock::now() + std::chrono::milliseconds(150);
+          for (; !batch.empty() && std::chrono::steady_clock::now() < end_of_turn;
+               batch.pop_front()) {
+            const Piece& piece = batch.front();
             if (receiver.take(piece)) continue;
             is_whole = false;
             prune_is_waiting_ = prune_is_waiting_ || piece.event.as<PruneEvent>() != nullptr;
           }
           receiver.finish();
-          mark_seen(c, exchange_, name, is_whole && !more);
+          mark_seen(c, exchange_, name, is_whole && !more && batch.empty());
         });
       } catch (const Error& error) {
         if (error.code() != ErrorCode::ledger_damaged) throw;

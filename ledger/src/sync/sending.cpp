@@ -4,6 +4,7 @@
 #include "records/clock.hpp"
 #include "records/entries.hpp"
 #include "records/events.hpp"
+#include "records/requests.hpp"
 #include "records/tombstones.hpp"
 #include "runlock/internal/text.hpp"
 #include "sqlite/row_set.hpp"
@@ -61,9 +62,8 @@ class Sender {
       Query row = c_.query(sql, ids.integer(0));
       row.next();
       const CacheEntry entry = read_entry(row);
-      Query request = c_.query("SELECT bytes FROM requests WHERE digest = ?", entry.slot.payload);
       parcel_.add(Record::entry,
-                  {entry.record(), entry.value, request.next() ? request.bytes(0) : ""});
+                  {entry.record(), entry.value, kept_request(c_, entry.slot.payload)});
       ++sent_.entries;
     }
   }

@@ -37,8 +37,8 @@ class Audit {
       if (c_.run("SELECT 1 FROM run_states WHERE id = ?", run) || !can_rebuild) return;
       report(fmt::format("cache entry {} is of run {}, which is missing", row.integer(0), run));
     });
-    each("SELECT digest, bytes FROM requests", [&](const Query& row) {
-      if (is_request_of(row.digest(0), row.bytes(1))) return;
+    each("SELECT digest FROM requests ORDER BY id", [&](const Query& row) {
+      if (is_request_of(row.digest(0), kept_request(c_, row.digest(0)))) return;
       report(fmt::format("request {} does not have its digest", row.digest(0).str()));
     });
     if (bundled_ && can_rebuild) check_bundled_answers(*bundled_);
