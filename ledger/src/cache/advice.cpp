@@ -16,7 +16,7 @@ std::optional<Lock> lock_that_holds(Connection& c, const CachingRun& run,
   const auto [lock, slot] = run.place(wanted);
   Query row = c.query(
       with_shared_rules(
-          "SELECT l.digest FROM entries e CROSS JOIN {lock_of_entry}"
+          "SELECT l.digest FROM entries e INDEXED BY entries_by_locator CROSS JOIN {lock_of_entry}"
           " WHERE e.locator BETWEEN ? AND ? AND e.replicate = ? AND e.payload = ? AND e.step = ?"
           "   AND e.model = ? AND e.scope != ? AND l.instrument = ? AND {vouched_at} IS NOT NULL"
           "   AND coalesce((SELECT trial FROM run_settings WHERE run = e.run), 0) = ?"
