@@ -32,6 +32,7 @@ struct Job {
   /// Whether each thread hashes two files at once, which must not leave another thread without
   /// work.
   bool reads_in_pairs = false;
+  const PlainFiles* plain = nullptr;
   std::atomic<std::size_t> next_share{0};
   std::atomic<std::uint64_t> done_bytes{0};
   std::atomic<bool> cancelled{false};
@@ -118,13 +119,17 @@ class FileReader {
         share_end_ = job_.share_starts[share + 1];
       }
       const Entry& entry = job_.entries[next_];
+      const bool is_plain =
+          job_.plain != nullptr && job_.plain->known[next_].load(std::memory_order_relaxed);
       Reading& reading = job_.readings[next_++];
-      Opened opened = tree_.open_file(entry.path);
+      Opened opened = is_plain ? tree_.open_plain_file(entry.path, job_.plain->wants_notes)
+                               : tree_.open_file(entry.path);
       if (!opened.obstacle) reading.note = opened.note;
       if (!opened.obstacle && entry.extractor.empty()) {
         file.descriptor = std::move(opened.descriptor);
         file.reading = &reading;
-        file.expected_size = opened.status.st_size;
+        file.expected_size = opened.status.st_mode != 0 ? opened.status.st_size
+                                                        : static_cast<off_t>(entry.size_bytes);
         file.has_ended = false;
         return true;
       }
@@ -197,8 +202,9 @@ class FileReader {
 
 std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& entries,
                                   const Extractors& extractors, const Progress& progress,
-                                  const std::function<void()>& meanwhile) {
+                                  const std::function<void()>& meanwhile, const PlainFiles* plain) {
   Job job(entries, extractors);
+  job.plain = plain;
   const auto report = [&] {
     if (progress) progress(std::min(job.done_bytes.load(), job.total_bytes), job.total_bytes);
   };

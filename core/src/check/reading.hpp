@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -20,10 +21,18 @@ struct Reading {
   std::unique_ptr<Obstacle> obstacle;
 };
 
+/// For each entry, whether a walk has found it to be a plain file. It fills this in meanwhile.
+struct PlainFiles {
+  std::vector<std::atomic<bool>> known;
+  /// Whether the readings of those files need their notes too.
+  bool wants_notes = true;
+};
+
 /// Reads every byte of every entry, on all cores. The calling thread does `meanwhile` first, and
 /// then joins in. The entries' sizes serve only to share out the work and to report progress.
 std::vector<Reading> read_entries(const Tree& tree, const std::vector<Entry>& entries,
                                   const Extractors& extractors, const Progress& progress,
-                                  const std::function<void()>& meanwhile = {});
+                                  const std::function<void()>& meanwhile = {},
+                                  const PlainFiles* plain = nullptr);
 
 }  // namespace runlock

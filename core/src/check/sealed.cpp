@@ -17,7 +17,7 @@ class LockedPaths {
   explicit LockedPaths(const Lock& lock) : entries_(lock.entries) {}
 
   // A walk names the files of one directory together, and sorted entries have them side by side.
-  bool contain(std::string_view path) {
+  const Entry* find(std::string_view path) {
     const std::string_view directory = path.substr(0, path.rfind('/') + 1);
     if (directory != directory_) {
       directory_ = directory;
@@ -30,7 +30,8 @@ class LockedPaths {
     const auto rest = [&](const Entry& entry) {
       return std::string_view(entry.path).substr(directory.size());
     };
-    return std::ranges::binary_search(below_, path.substr(directory.size()), {}, rest);
+    const auto found = std::ranges::lower_bound(below_, path.substr(directory.size()), {}, rest);
+    return found != below_.end() && found->path == path ? &*found : nullptr;
   }
 
   /// Slow the first time, and needed only for a name that would otherwise be a finding.
@@ -83,8 +84,8 @@ Finding unlisted(const Visit& visit, const std::string& root, bool is_root) {
 
 }  // namespace
 
-Findings check_sealed_roots(const Lock& lock, const Tree& tree,
-                            std::map<std::string, Note>& notes) {
+Findings check_sealed_roots(const Lock& lock, const Tree& tree, std::map<std::string, Note>& notes,
+                            PlainFiles* plain) {
   Findings findings;
   if (lock.sealed_roots.empty()) return findings;
   LockedPaths locked(lock);
@@ -101,8 +102,10 @@ Findings check_sealed_roots(const Lock& lock, const Tree& tree,
         patterns == lock.sealed_ignore.end() ? std::vector<std::string>() : patterns->second,
         *root);
     const auto visit = [&](const Visit& found) {
-      if (locked.contain(found.path) ||
-          (!found.is_directory && locked.contain_respelled(found.path)))
+      const Entry* entry = locked.find(found.path);
+      if (entry != nullptr && plain != nullptr && found.is_plain_file)
+        plain->known[entry - lock.entries.data()].store(true, std::memory_order_relaxed);
+      if (entry != nullptr || (!found.is_directory && locked.contain_respelled(found.path)))
         return false;
       const bool is_root = found.path == *root;
       if (!is_root && ignored.cover(found.path)) {

@@ -186,6 +186,20 @@ Opened Tree::open_file(const std::string& path) {
   return file;
 }
 
+Opened Tree::open_plain_file(const std::string& path, bool wants_note) {
+  const auto slash = path.rfind('/');
+  const Opened& directory =
+      directory_at(slash == std::string::npos ? "." : std::string_view(path).substr(0, slash));
+  Opened file{Descriptor(::openat(directory.descriptor.get(), path.c_str() + (slash + 1),
+                                  O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC))};
+  if (!file.descriptor) return open_file(path);
+  if (!wants_note) return file;
+  if (::fstat(file.descriptor.get(), &file.status) != 0 || !S_ISREG(file.status.st_mode))
+    return open_file(path);
+  file.note = fold(fold(0, directory.note), file.status);
+  return file;
+}
+
 struct Tree::Walk {
   const std::function<bool(const Visit&)>& visit;
   const std::function<void(const std::string&, Note)>& entered;
@@ -231,6 +245,10 @@ void Tree::walk_into(const std::string& directory, Walk& walk) {
            shown_path(root_ / directory), limits::entries);
     }
     Visit visit{path, name, item->d_type == DT_DIR};
+    struct stat listed {};
+    listed.st_dev = opened.status.st_dev;
+    listed.st_ino = item->d_ino;
+    visit.is_plain_file = item->d_type == DT_REG && !is_guarded(listed);
     if (item->d_type != DT_REG && item->d_type != DT_DIR) {
       const Opened found = probe(handle.descriptor.get(), item->d_name, path);
       const std::pair identity(found.status.st_dev, found.status.st_ino);

@@ -34,6 +34,8 @@ struct Visit {
   bool is_directory = false;
   /// Set for what is neither that nor a regular file: a pipe, a dangling link, a loop, an escape.
   std::optional<Obstacle> obstacle;
+  /// The listing says that it is a regular file, and not the ledger.
+  bool is_plain_file = false;
 };
 
 /// The files under a root, and the link rule: a link that resolves inside the root is followed,
@@ -51,6 +53,9 @@ class Tree {
   [[nodiscard]] bool is_ours(std::string_view path) const;
 
   Opened open_file(const std::string& path);
+  /// For a file that a walk has just found to be plain, which need not be asked about again before
+  /// it is opened. Without `wants_note` its status is not filled in either.
+  Opened open_plain_file(const std::string& path, bool wants_note);
   [[nodiscard]] Opened open_directory(std::string_view path) const;
 
   /// Calls `visit` for each name below `directory`, and enters the directories for which it returns

@@ -47,15 +47,17 @@ struct LockCheck {
   const LockNotes* earlier;
   LockNotes& notes;
   std::map<std::string, Digest>& raw_digests;
+  bool wants_notes;
 
   [[nodiscard]] Findings run(const FrozenLock& frozen, const fs::path& root,
                              const Extractors& extractors, DimensionCheck& dimensions) const {
     const Lock& lock = *frozen.lock;
     const Tree tree(root, lock.follow_links, frozen.path);
     Findings findings;
-    const std::vector<Reading> readings =
-        read_entries(tree, lock.entries, extractors, options.progress,
-                     [&] { findings = check_sealed_roots(lock, tree, notes.others); });
+    PlainFiles plain{std::vector<std::atomic<bool>>(lock.entries.size()), wants_notes};
+    const std::vector<Reading> readings = read_entries(
+        tree, lock.entries, extractors, options.progress,
+        [&] { findings = check_sealed_roots(lock, tree, notes.others, &plain); }, &plain);
     if (!lock.provisional.empty()) {
       findings.push_back({.kind = FindingKind::provisional, .detail = lock.provisional});
     }
@@ -114,7 +116,8 @@ struct LockCheck {
 
 /// `copies` are the roots to read in place of the locks' own; there may be none.
 Inspection inspect_locks(const std::vector<FrozenLock>& locks, const CheckOptions& options,
-                         const std::vector<fs::path>& copies, const Notes* earlier) {
+                         const std::vector<fs::path>& copies, const Notes* earlier,
+                         bool wants_notes) {
   if (locks.empty()) fail(ErrorCode::bad_input, "a check needs at least one lock");
   const Extractors extractors = all_extractors(options);
   Inspection seen{.notes = Notes(locks.size())};
@@ -133,7 +136,7 @@ Inspection inspect_locks(const std::vector<FrozenLock>& locks, const CheckOption
     seen.findings.insert(seen.findings.end(), frozen.findings.begin(), frozen.findings.end());
     if (!frozen.lock) continue;
     const LockCheck check{options, earlier != nullptr ? &earlier->at(i) : nullptr, seen.notes[i],
-                          seen.raw_digests[i]};
+                          seen.raw_digests[i], wants_notes};
     for (Finding& finding :
          check.run(frozen, copies.empty() ? frozen.root : copies.at(i), extractors, dimensions)) {
       finding.instrument = frozen.lock->instrument;
@@ -162,11 +165,11 @@ Extractors all_extractors(const CheckOptions& options) {
 }
 
 Inspection inspect(const Apparatus& apparatus, const Notes* earlier) {
-  return inspect_locks(apparatus.locks, apparatus.options, apparatus.copies, earlier);
+  return inspect_locks(apparatus.locks, apparatus.options, apparatus.copies, earlier, true);
 }
 
 Findings verify(const std::vector<FrozenLock>& locks, const CheckOptions& options) {
-  return inspect_locks(locks, options, {}, nullptr).findings;
+  return inspect_locks(locks, options, {}, nullptr, false).findings;
 }
 
 struct Bracket::State {

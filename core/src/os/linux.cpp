@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -188,5 +189,7 @@ Traffic traffic_of_process() {
   for (std::string name; counters >> name;) counters >> bytes[name];
   return {bytes["rchar:"], bytes["wchar:"]};
 }
+
+void return_large_blocks() { ::mallopt(M_MMAP_THRESHOLD, 1 << 20); }
 
 }  // namespace runlock

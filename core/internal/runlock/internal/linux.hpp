@@ -81,4 +81,8 @@ int control_description_lock(int descriptor, int command, void* lock);
 /// Whether a path names no file on a disk, but a device or the state of a process.
 bool is_of_the_kernel(const fs::path& path);
 
+/// Has large blocks of memory go back to the system when they are freed. By default the allocator
+/// learns to keep those of up to 32 MiB.
+void return_large_blocks();
+
 }  // namespace runlock

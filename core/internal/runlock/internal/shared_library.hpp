@@ -26,11 +26,10 @@ class SharedLibrary {
  private:
   static void* load(const std::string& name) {
 #ifdef RUNLOCK_BUNDLED
-    // See cmake/wheel.cmake. The command is in that directory, and the module is in the one above.
-    const std::string link = "/" + name.substr(0, name.find('.')) + "-link.so";
-    void* beside = ::dlopen(("$ORIGIN" + link).c_str(), RTLD_NOW | RTLD_LOCAL);
-    return beside != nullptr ? beside
-                             : ::dlopen(("$ORIGIN/bin" + link).c_str(), RTLD_NOW | RTLD_LOCAL);
+    // See cmake/wheel.cmake. The module is above that directory, and the command searches it.
+    const std::string link = name.substr(0, name.find('.')) + "-link.so";
+    void* below = ::dlopen(("$ORIGIN/bin/" + link).c_str(), RTLD_NOW | RTLD_LOCAL);
+    return below != nullptr ? below : ::dlopen(link.c_str(), RTLD_NOW | RTLD_LOCAL);
 #else
     return ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
 #endif
