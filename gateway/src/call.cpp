@@ -227,10 +227,14 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
     return payload + '}';
   }
   std::string asked = "{";
+  asked.reserve(body.size() + 256);
   auto members = members_in_order(body, "the request's body");
   std::ranges::stable_sort(
       members, {}, [](const auto& member) -> auto& { return member.first; });
-  for (const auto& [name, json] : members) {
+  for (auto& member : members) {
+    const std::string& name = member.first;
+    // Each copy of a large body goes as soon as the next has been made.
+    const std::string json = std::move(member.second);
     if (name == "model" && call.measurement.model.empty())
       take_text(Json::parse(json), call.measurement.model);
     if (options_.ignored_fields.contains(name)) {
@@ -245,7 +249,8 @@ std::string CallReader::payload_of(Call& call, const Route& route, std::string_v
     call.volatile_values = volatile_.take_from(asked);
   add_member(payload, "body", asked);
   add_text(payload, "ignored", join({ignored.begin(), ignored.end()}, ","));
-  return payload + '}';
+  payload += '}';
+  return payload;
 }
 
 Call CallReader::read(HttpRequest request) const {

@@ -184,12 +184,16 @@ void Dispatcher::carry_out(const command::Store& order) {
     if (call.is_recorded() && (name == "location" || name == "link"))
       stored.headers.emplace_back(name, value);
   }
-  stored.note_repeats(*call.format, call.volatile_values);
-  writer_.post([this, id = order.flight, wanted = call.measurement,
-                attempt = std::move(flight.attempt).value_or(Attempt()),
-                may_serve = settlement.is_model_as_declared,
-                value = Value{stored.bytes(call.credentials()), false, settlement.cost}]() mutable {
+  // The flight, with its call and its body, stays as it is until the scheduler hears of the
+  // storing.
+  writer_.post([this, id = order.flight, &call, stored, settlement,
+                attempt = std::move(flight.attempt).value_or(Attempt())]() mutable {
+    const bool may_serve = settlement.is_model_as_declared;
+    const Measurement& wanted = call.measurement;
     try {
+      stored.note_repeats(*call.format, call.volatile_values);
+      Value value{stored.bytes(call.credentials()), false, settlement.cost};
+      GatewayCache::set_request(attempt, wanted.request);
       if (attempt.state() == Attempt::State::compute) {
         may_serve ? attempt.fulfil(std::move(value))
                   : GatewayCache::hold(attempt, std::move(value));
@@ -201,8 +205,10 @@ void Dispatcher::carry_out(const command::Store& order) {
     } catch (const std::exception& error) {
       accounts_.warn(fmt::format("an answer was not stored: {}", error.what()));
     }
+    const Measurement place{wanted.step, wanted.model, wanted.payload, wanted.replicate,
+                            wanted.instrument};
     server_.post([this, id] { carry_out(scheduler_.stored(id)); });
-    accounts_.warn(cache_.advice_on_miss(wanted));
+    accounts_.warn(cache_.advice_on_miss(place));
   });
 }
 

@@ -147,6 +147,9 @@ void Dispatcher::prepare_errand(ClientId id, bool may_store) {
                         : parse_python_json(call.request.body, "a body");
   caller.rests_on_outside = call.format != nullptr && call.format->rests_on_outside(body);
   if (may_store && (!caller.rests_on_outside || options_.caches_outside_state)) {
+    // An attempt would keep a second copy of the request for as long as the provider takes.
+    std::string request = std::exchange(caller.call.measurement.request, {});
+    const ScopeExit afterwards([&] { caller.call.measurement.request = std::move(request); });
     caller.attempt = cache_.attempt(call.measurement);
     accounts_.warn(caller.attempt->warning());
   } else if (mode_ == CacheMode::require) {

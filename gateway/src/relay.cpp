@@ -26,7 +26,7 @@ void reply_with_error(Client& client, std::string_view upstream, std::string_vie
 
 void Relay::attach(ClientId id, std::shared_ptr<Client> client) {
   if (has_begun_reply_) client->begin(status_, headers_);
-  if (has_begun_reply_ && reader_) client->send(std::string_view(reader_->body()).substr(0, sent_));
+  if (has_begun_reply_ && reader_) client->send_part(reader_->shared_body(), 0, sent_);
   clients_[id] = std::move(client);
 }
 
@@ -110,9 +110,9 @@ bool Relay::take_body(std::string_view piece) {
     observer_.on_progress();
   } else if (is_blank || !reader_->may_be_whole() ||
              (has_begun_reply_ && reader_->answer().has_failed)) {
-    const std::string_view unsent = std::string_view(reader_->body()).substr(sent_);
-    sent_ += unsent.size();
-    for (const auto& [id, client] : clients_) client->send(unsent);
+    const std::size_t from = std::exchange(sent_, reader_->body().size());
+    for (const auto& [id, client] : clients_)
+      client->send_part(reader_->shared_body(), from, sent_);
   }
   return true;
 }
@@ -206,7 +206,8 @@ void Relay::finish_with(Client& client) const {
   if (!reader_) return client.end();
   if (!has_begun_reply_)
     return client.reply(status_, headers_, replacement_ ? *replacement_ : reader_->body());
-  client.send(replacement_ ? *replacement_ : std::string_view(reader_->body()).substr(sent_));
+  replacement_ ? client.send(*replacement_)
+               : client.send_part(reader_->shared_body(), sent_, reader_->body().size());
   // Clients take a stream that just stops for a whole answer, so one that is not whole is cut.
   const bool stops_short =
       ending_ == Ending::cut_short ||

@@ -106,7 +106,7 @@ def test_a_run_says_why_it_paid_and_what_would_save_it(frozen, gateway, make, ca
         [run.ask(make(n, number)) for n in range(40)]
         return run.close()["gateway"]["paid"], run.err
 
-    assert "much like" not in paid(0)[1]
+    assert "that missed" not in paid(0)[1]
     assert cause in paid(1)[1]
     report = frozen.json("cache", "explain")
     assert report == runlock.Ledger().misses()

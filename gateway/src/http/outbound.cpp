@@ -61,8 +61,10 @@ struct Outbound::Exchange {
   // without a reply, although the provider may have charged for it. Read in pieces, it cannot be
   // rewound.
   static std::size_t give_body(char* bytes, std::size_t /*one*/, std::size_t most, Exchange* self) {
-    const std::size_t count = self->request.body.copy(bytes, most, self->sent);
+    std::string& body = self->request.body;
+    const std::size_t count = body.empty() ? 0 : body.copy(bytes, most, self->sent);
     self->sent += count;
+    if (self->sent == body.size()) std::string().swap(body);
     return count;
   }
 

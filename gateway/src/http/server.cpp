@@ -83,13 +83,19 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
 
   void send(std::string_view piece) override {
     if (piece.empty() || !has_body_) return;
-    if (is_chunked_) out_ += fmt::format("{:x}\r\n", piece.size());
-    out_.append(piece).append(is_chunked_ ? "\r\n" : "");
+    put_piece(piece);
+    flush();
+  }
+
+  void send_part(const std::shared_ptr<const std::string>& text, std::size_t from,
+                 std::size_t to) override {
+    if (from == to || !has_body_) return;
+    waiting_ = {text, waiting_.text ? waiting_.from : from, to};
     flush();
   }
 
   void end() override {
-    if (is_chunked_) out_ += "0\r\n\r\n";
+    lacks_last_chunk_ = is_chunked_;
     finish();
   }
 
@@ -183,19 +189,35 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
     out_ += keeps_alive_ ? "connection: keep-alive\r\n\r\n" : "connection: close\r\n\r\n";
   }
 
+  void put_piece(std::string_view piece) {
+    if (is_chunked_) out_ += fmt::format("{:x}\r\n", piece.size());
+    out_.append(piece).append(is_chunked_ ? "\r\n" : "");
+  }
+
+  /// Moves on to what comes after the bytes at hand, once those are few. Returns whether any are
+  /// left.
+  bool refill() {
+    constexpr std::size_t most = 65536;
+    if (written_ > out_.size() / 2) out_.erase(0, std::exchange(written_, 0));
+    if (waiting_.text && backlog() < most) {
+      const std::size_t count = std::min(most, waiting_.to - waiting_.from);
+      put_piece(std::string_view(*waiting_.text).substr(waiting_.from, count));
+      if ((waiting_.from += count) == waiting_.to) waiting_ = {};
+    }
+    if (!waiting_.text && std::exchange(lacks_last_chunk_, false)) out_ += "0\r\n\r\n";
+    return backlog() > 0;
+  }
+
   void finish() {
     is_answered_ = true;
     flush();
   }
 
   void flush() {
-    if (!socket_.is_open()) out_ = {}, written_ = 0;
+    if (!socket_.is_open()) out_ = {}, written_ = 0, waiting_ = {};
     if (!socket_.is_open() || is_writing_) return;
     Code code;
-    while (written_ < out_.size() && !code) {
-      written_ += socket_.write_some(asio::buffer(out_) + written_, code);
-    }
-    if (written_ > out_.size() / 2) out_.erase(0, std::exchange(written_, 0));
+    while (!code && refill()) written_ += socket_.write_some(asio::buffer(out_) + written_, code);
     if (code == asio::error::would_block) {
       is_writing_ = true;
       return socket_.async_wait(Socket::wait_write, [self = shared_from_this()](Code) {
@@ -206,7 +228,7 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
     if (code) return leave();
     if (!is_answered_) return;
     on_leave = nullptr;
-    if (out_.capacity() > 16384) out_ = {};
+    if (out_.capacity() > 16384) out_.shrink_to_fit();
     if (keeps_alive_) return read_next();
     ++turn_;
     socket_.shutdown(Socket::shutdown_send, code);
@@ -239,6 +261,13 @@ class Connection final : public Client, public std::enable_shared_from_this<Conn
   std::optional<http::request_parser<http::string_body>> parser_;
   std::string out_;
   std::size_t written_ = 0;
+  /// What is to follow `out_`.
+  struct Part {
+    std::shared_ptr<const std::string> text;
+    std::size_t from = 0;
+    std::size_t to = 0;
+  } waiting_;
+  bool lacks_last_chunk_ = false;
   /// Counts requests, so that a wait that is left from an earlier one does nothing.
   std::size_t turn_ = 0;
   bool has_continued_ = false;

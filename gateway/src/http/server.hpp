@@ -17,6 +17,10 @@ class Client {
   /// A reply in pieces: begin(), any number of send(), and then end() or cut().
   virtual void begin(int status, const Headers& headers) = 0;
   virtual void send(std::string_view piece) = 0;
+  /// As send(), for a part of a text that may grow meanwhile. It is not copied until the client is
+  /// ready for it. One reply must not mix the two, nor skip any of that text.
+  virtual void send_part(const std::shared_ptr<const std::string>& text, std::size_t from,
+                         std::size_t to) = 0;
   virtual void end() = 0;
   /// Closes the connection, so that the client sees the reply as broken.
   virtual void cut() = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "providers/provider.hpp"
 
@@ -16,6 +17,7 @@ class AnswerReader {
   void end();
 
   [[nodiscard]] const std::string& body() const { return body_; }
+  [[nodiscard]] std::shared_ptr<const std::string> shared_body() const { return shared_body_; }
   [[nodiscard]] const Answer& answer() const { return answer_; }
   [[nodiscard]] bool is_streamed() const {
     return framing_ != Framing::whole && framing_ != Framing::bytes;
@@ -43,7 +45,9 @@ class AnswerReader {
 
   const Format& format_;
   Framing framing_;
-  std::string body_;
+  /// A client that reads slowly may need it for longer than this lasts.
+  std::shared_ptr<std::string> shared_body_ = std::make_shared<std::string>();
+  std::string& body_ = *shared_body_;
   /// Where the first line that has not been read starts, and how far its end has been sought.
   std::size_t line_start_ = 0;
   std::size_t searched_ = 0;

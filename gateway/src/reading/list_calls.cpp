@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 
@@ -56,9 +58,9 @@ class Conversations {
 
 void list_calls(const Ledger& ledger, std::string_view run, const CallFilter& filter,
                 const std::function<bool(const ListedCall&)>& visit) {
-  const std::string sought = lower_case(filter.text);
+  const RE2 sought("(?i)" + RE2::QuoteMeta(as_utf8(filter.text)));
   const auto holds = [&](const std::string& text) {
-    return lower_case(text).find(sought) != std::string::npos;
+    return RE2::PartialMatch({text.data(), text.size()}, sought);
   };
   Conversations conversations;
   std::size_t number = 0;
@@ -81,10 +83,10 @@ void list_calls(const Ledger& ledger, std::string_view run, const CallFilter& fi
     if (record.milliseconds > 0) call.seconds = static_cast<double>(record.milliseconds) / 1000;
     if (!record.source.empty()) add_answer(call, record.value);
     call.turns = gateway::turns_of(call.request);
-    if (!sought.empty() && !holds(call.answer) &&
+    if (!filter.text.empty() && !holds(call.answer) &&
         std::ranges::none_of(call.turns, holds, &Turn::text))
       return true;
-    if (sought.empty()) conversations.shorten(call);
+    if (filter.text.empty()) conversations.shorten(call);
     return visit(call);
   });
 }

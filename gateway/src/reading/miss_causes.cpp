@@ -124,6 +124,11 @@ class Causes {
   std::map<RequestDifference::Remedy, std::set<std::string>> remedies_;
 };
 
+std::string on_one_line(std::string text) {
+  RE2::GlobalReplace(&text, "\n", R"(\\n)");
+  return printable(text);
+}
+
 /// Those from the candidate that differs least; none unless that is much like the request.
 Differences least_differences(const std::string& request,
                               const std::vector<std::size_t>& candidates,
@@ -194,13 +199,17 @@ std::string describe(const MissReport& report, std::size_t most) {
        std::span(report.causes).first(std::min(most, report.causes.size()))) {
     text += fmt::format("{:>7}  {}\n", cause.count, printable(cause.cause));
     if (cause.is_near)
-      text += fmt::format("           before  {}\n           now     {}\n", printable(cause.before),
-                          printable(cause.now));
+      text += fmt::format("           before  {}\n           now     {}\n",
+                          on_one_line(cause.before), on_one_line(cause.now));
   }
   if (report.settings.empty()) return text;
   return text +
          "If those differences mean nothing, these lines in runlock.toml make them not count:\n" +
          printable_lines(report.settings);
+}
+
+std::string describe_briefly(const MissCause& cause) {
+  return fmt::format("{}: `{}`", printable(cause.cause), on_one_line(cause.now));
 }
 
 Json to_json(const MissReport& report) { return encode(report); }

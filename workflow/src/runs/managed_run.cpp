@@ -266,11 +266,12 @@ std::string ManagedRun::why_it_paid() const {
   const GatewayTally tally = gateway() == nullptr ? GatewayTally() : gateway()->tally();
   const auto report = tally.paid + tally.refused == 0 ? std::nullopt : state_->near_misses(most);
   if (!report) return "";
-  return fmt::format(
-      "of {} {}, these are much like earlier requests; `runlock cache explain` has all\n{}",
-      report->misses < most ? "its" : "its first",
-      report->misses == 1 ? "1 miss" : fmt::format("{} misses", report->misses),
-      describe(*report, 2));
+  const std::string whole = fmt::format("{} {} missed", report->misses < most ? "the" : "the first",
+                                        count_of(report->misses, "request") + " that");
+  if (!report->settings.empty())
+    return fmt::format("of {}, these are much like earlier ones\n{}", whole, describe(*report, 2));
+  return fmt::format("in {} of {}, {}\n", report->causes[0].count, whole,
+                     describe_briefly(report->causes[0]));
 }
 
 void ManagedRun::share() { state_->sharing.sync_last(state_->later); }

@@ -8,6 +8,7 @@
 
 #include "commands/supervisor.hpp"
 #include "locks/refreeze.hpp"
+#include "runlock/internal/linux.hpp"
 #include "runlock/ledger/reports.hpp"
 #include "runs/managed_run.hpp"
 
@@ -182,6 +183,7 @@ class CommandRunner {
 };
 
 CommandReport run_command(const CommandRequest& request, const Notify& notify) {
+  return_large_blocks();
   freeze_if_asked(request.run, notify);
   std::vector<FrozenLock> locks =
       load_apparatus({request.run.locks, request.run.root}, notify).locks;

@@ -87,6 +87,9 @@ Explanation explain_request(const Ledger& ledger, std::string_view run, std::str
 /// For a person: at most `most` causes, and the settings. It is safe to print.
 std::string describe(const MissReport& report, std::size_t most);
 
+/// One cause on one line, with the new text.
+std::string describe_briefly(const MissCause& cause);
+
 Json to_json(const ListedCall& call);
 Json to_json(const MissReport& report);
 
