@@ -2,8 +2,13 @@
 
 set_target_properties(runlock_python runlock_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS runlock_python LIBRARY DESTINATION runlock)
-install(TARGETS runlock_cli RUNTIME DESTINATION runlock/bin)
-install(FILES python/_runlock_command.py DESTINATION .)
+# The program itself is the wheel's command. One that needs the wheel's libraries is moved there by
+# packaging/wheels.py, since auditwheel would put a Python script in its place.
+if(RUNLOCK_BUNDLED)
+  install(TARGETS runlock_cli RUNTIME DESTINATION runlock/bin)
+else()
+  install(TARGETS runlock_cli RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()
 install(FILES ${PROJECT_BINARY_DIR}/prices/LICENSE.prices DESTINATION runlock OPTIONAL)
 
 # libcurl and libarchive are loaded on first use, so auditwheel would not see that they are needed.

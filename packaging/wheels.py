@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -85,8 +86,31 @@ def add_licences(tree: Path) -> None:
     (target / "BUNDLED.txt").write_text("\n".join(lines) + "\n")
 
 
+def make_command(tree: Path, version: str) -> None:
+    """Has the program installed as the command, from where it must find the wheel's libraries."""
+    command = tree / f"{tree.name}.data/scripts/runlock"
+    command.parent.mkdir(parents=True)
+    (tree / "runlock/bin/runlock").rename(command)
+    # A virtual environment, a prefix of Fedora's or Debian's, and `pip install --target`.
+    python = f"python{version}"
+    sites = [
+        f"lib/{python}/site-packages",
+        f"lib64/{python}/site-packages",
+        f"lib/{python}/dist-packages",
+        ".",
+    ]
+    places = [
+        f"$ORIGIN/../{site}/{name}" for site in sites for name in ("runlock.libs", "runlock/bin")
+    ]
+    call(TOOLS / "patchelf", "--force-rpath", "--set-rpath", ":".join(places), command)
+
+
 def main() -> None:
-    need_environment(LIBRARIES, "--file", ROOT / "packaging/manylinux.yml")
+    system = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}[platform.machine()]
+    pins = (ROOT / "packaging/manylinux.yml").read_text().replace("linux-64", system)
+    WORK.mkdir(parents=True, exist_ok=True)
+    (WORK / "libraries.yml").write_text(pins)
+    need_environment(LIBRARIES, "--file", WORK / "libraries.yml")
     call(sys.executable, "-m", "venv", TOOLS.parent)
     call(TOOLS / "pip", "install", "--quiet", "--requirement", "packaging/requirements.txt")
     os.environ["PATH"] += f":{TOOLS}"
@@ -99,7 +123,7 @@ def main() -> None:
                 TOOLS / "auditwheel",
                 "repair",
                 "--plat",
-                "manylinux_2_28_x86_64",
+                f"manylinux_2_28_{platform.machine()}",
                 "--only-plat",
                 "-w",
                 scratch,
@@ -108,6 +132,7 @@ def main() -> None:
             call(TOOLS / "wheel", "unpack", "--dest", scratch, next(scratch.glob("*.whl")))
             [tree] = (path for path in scratch.glob("runlock-*") if path.is_dir())
             add_licences(tree)
+            make_command(tree, version)
             call(TOOLS / "wheel", "pack", "--dest-dir", DIST, tree)
 
 

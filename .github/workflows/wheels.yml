@@ -7,7 +7,10 @@ permissions:
   contents: read
 jobs:
   manylinux:
-    runs-on: ubuntu-24.04
+    strategy:
+      matrix:
+        machine: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.machine }}
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
@@ -20,5 +23,5 @@ jobs:
           PATH=/tmp/trial/bin:$PATH examples/demo.sh
       - uses: actions/upload-artifact@v4
         with:
-          name: wheels
+          name: wheels-${{ matrix.machine }}
           path: build/dist/*.whl

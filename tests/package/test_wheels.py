@@ -207,7 +207,7 @@ def test_the_command_runs_on_glibc_2_28(lab):
     """No whole system of that age is at hand, so it is started by that glibc's own loader."""
     installed(lab, "/usr/bin/python3")
     [glibc] = WORK.glob("libraries/x86_64-*/sysroot/lib64")
-    [command] = lab.root.glob("venv/lib/*/site-packages/runlock/bin/runlock")
+    command = lab / "venv/bin/runlock"
     old = [
         glibc / "ld-linux-x86-64.so.2",
         "--library-path",
