@@ -1,5 +1,5 @@
 // One comparison: what differs, the figures, and the items side by side.
-const itemsAtOnce = 20;
+const itemsAtOnce = 10;
 let comparisonLines;
 
 function patchOf(text) {
@@ -30,7 +30,8 @@ function figuresOf(compared) {
   return rows.length ? [table(["Metric", "Base", "New", "Difference", "95% interval", "Items", "Shows"], rows)] : [];
 }
 
-const gateLine = (gate) => make("p", "", `Gate ${gate.gate}: `, verdict(gate.result), ` because ${gate.reason}.`);
+const gateLine = (gate) => make("p", "", `Gate ${gate.gate}: `, verdict(gate.result), ` because ${gate.reason}.`,
+  gate.unscored ? ` What is unscored in ${counted(gate.unscored, "item")} counts as the worst.` : "");
 
 function kindOfChange(metric, [before, after]) {
   if (before === null || after === null) return "unpaired";
@@ -46,7 +47,7 @@ function itemCard([id, , before, after], scores, kind, hasBase) {
   const part = (title, text) => (text ? [make("h5", "", title), make("pre", "", text)] : []);
   const hasOneInput = !before || !after || before[0] === after[0];
   const column = (title, excerpt) => make("div", "", make("h4", "", title), ...(!excerpt ? [note("It has no excerpt.")]
-    : [...(hasOneInput ? [] : part("Input", excerpt[0])), ...part("Output", excerpt[1]), ...part("Note", excerpt[2])]));
+    : [...(excerpt[3] ? [note("Its samples differ. This is the one that scored lowest.")] : []), ...(hasOneInput ? [] : part("Input", excerpt[0])), ...part("Output", excerpt[1]), ...part("Note", excerpt[2])]));
   if (!before && !after) {
     card.append(note(data.has_text ? "Its results file has no input or output for it." : "This page was made with --no-text."));
     return card;
@@ -80,7 +81,7 @@ function itemsOf(compared, metricName) {
     const metric = compared.metrics[at];
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const holdsWords = ([id, , before, after]) => {
-      const text = [id, ...before ?? [], ...after ?? []].join("\n").toLowerCase();
+      const text = [id, ...before?.slice(0, 3) ?? [], ...after?.slice(0, 3) ?? []].join("\n").toLowerCase();
       return words.every((word) => text.includes(word));
     };
     const ofKind = compared.items.filter((item) => !kindChoice.value || kindOfChange(metric, item[1][at]) === kindChoice.value);
@@ -102,7 +103,7 @@ function itemsOf(compared, metricName) {
   draw();
   return [make("h3", "", "Items"), make("div", "filters", ...(withItems.length > 1 ? [make("label", "", "Metric ", metricChoice)] : []),
     ...(hasBase ? [make("label", "", "Those that ", kindChoice)] : []), make("label", "", "Search ", search)), status, list, more,
-    ...(data.has_text ? [note(`A text is an excerpt of the item's sample with the lowest score. runlock calls ${brief(compared.run)} --grep TEXT has it whole.`)] : [])];
+    ...(data.has_text ? [note(`A long text is shortened. runlock calls ${brief(compared.run)} --grep TEXT has it whole.`)] : [])];
 }
 
 function drawComparison(place, metricName) {

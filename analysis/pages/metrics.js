@@ -12,8 +12,11 @@ const placeOfLane = (id) => {
 function titleOfLane(one) {
   const version = versionOf.get(one.lock);
   const hasOtherModels = data.lanes.some((other) => other.run && `${other.models}` !== `${one.models}`);
+  const added = version.patch.split("\n").find((line) => /^\+(?!\+\+ )\s*\S/.test(line));
+  const facts = [nameOf(version), moment(version.time).slice(0, 16), one.commit, hasOtherModels && one.models?.join(", "),
+    one.run && counted(one.samples, "independent run")];
   return [make("strong", "", [headlineOf(version), one.arm].filter(Boolean).join(" ")),
-    make("small", "note", [nameOf(version), moment(version.time).slice(0, 16), one.commit, hasOtherModels && one.models?.join(", ")].filter(Boolean).join(" · "))];
+    added ? make("small", "added", added.slice(0, 200)) : "", make("small", "note", facts.filter(Boolean).join(" · "))];
 }
 
 function marksOf(figures, gates, place) {
@@ -36,15 +39,21 @@ function marksOf(figures, gates, place) {
   return [...marks, at("mean", figures.mean)];
 }
 
+// What a reader must know before trusting the change in the one metric that is drawn.
+function cautionsOn(one, figures) {
+  const worse = Object.entries(one.metrics).filter(([, other]) => other !== figures && other.change?.[2] === "worse");
+  return [...(one.has_base && !one.comparable ? [make("div", "", verdict("not comparable"))] : []),
+    ...worse.slice(0, 3).map(([name, other]) => make("div", "", `${name} ${other.change[0]} `, verdict("worse")))];
+}
+
 function summaryOf(one, figures, gates) {
   if (!one.run) return ["none reliable"];
   const opener = link({ compare: brief(one.run), at: "comparison" }, "to-comparison", one.has_base ? "compare" : "see its items");
   if (!figures) return ["It lacks this metric. ", opener];
-  const value = (figure) => (typeof figure === "number" ? number(figure) : figure);
-  return [make("div", "", make("strong", "", `mean ${value(figures.mean)}`), ` of ${counted(one.samples, "independent run")}`,
-    "low" in figures ? make("span", "whole", ` [${value(figures.low)}, ${value(figures.high)}]`) : ""),
+  return [make("div", "", make("strong", "", `mean ${figures.texts[0]}`), " ", make("span", "whole", figures.texts[1])),
   make("div", "", ...(figures.change ? [`${figures.change[0]} `, figures.change[2] ? verdict(figures.change[2]) : "", " "] : []), opener),
-  ...gates.map(([, text, result]) => make("div", "", `gate ${text}: `, verdict(result)))];
+  ...cautionsOn(one, figures),
+  ...gates.map(([, text, result]) => make("div", "", `gate: ${text.slice(text.search(/(?:drops|rises) at most|at least|at most/))} `, verdict(result)))];
 }
 
 function apartIn(one, metric) {

@@ -44,6 +44,9 @@ std::optional<Command> choose(std::vector<std::string>& words) {
       const std::string choice = command.name.substr(0, command.name.find(' ', group.size()));
       if (choices.empty() || choices.back() != choice) choices.push_back(choice);
     }
+    if (name == "replay" || name == "resume")
+      fail(ErrorCode::bad_input, "{0} is an option of run: `runlock run --{0} last -- COMMAND`",
+           name);
     if (std::ranges::count(choices, name) == 0) {
       fail(ErrorCode::bad_input, "unknown command '{}'{}", printable(name),
            suggestion(name, choices));

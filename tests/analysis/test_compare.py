@@ -185,3 +185,68 @@ def test_a_colleague_compares_what_a_sync_brought(lab, version, tmp_path):
     shared, other = tmp_path / "shared", ["--ledger", tmp_path / "other.db"]
     shared.mkdir(), lab("sync", shared), lab("sync", shared, *other)
     assert lab.json("compare", *other, status=1) == lab.json("compare", status=1)
+
+
+def rows_of(count, start=0, **members):
+    return [{"id": n, **members} for n in range(start, start + count)]
+
+
+@pytest.mark.parametrize(
+    "gate, rows, expected",
+    [
+        ({"at_least": 0.8}, rows_of(40, accuracy=1, ms=2) + rows_of(60, 40, ms=2), "fail"),
+        ({"at_least": 0.8}, rows_of(100, accuracy=1) + rows_of(100) * 4, "fail"),
+        ({"at_least": 0.8}, rows_of(100, accuracy=1) + rows_of(100, other=1), "pass"),
+        ({"at_most": 0.1}, rows_of(2, accuracy=0) + rows_of(98, 2), "fail"),
+        ({"at_most": 9}, rows_of(99, accuracy=2) + rows_of(1, 99), "undecided"),
+        ({"at_most": 2}, rows_of(50, accuracy=1) + rows_of(50, 50, accuracy=1e999), "undecided"),
+    ],
+)
+def test_scores_that_are_lacking_do_not_help_a_gate(lab, version, gate, rows, expected):
+    version("v1", rows, gates=[{"metric": "accuracy"} | gate])
+    assert results_of(lab) == [expected]
+
+
+def test_a_change_that_loses_samples_does_not_pass(lab, version):
+    spec = {"under_test": ["prompt.txt"], "gates": [GATE]}
+    version("v1", rows_of(400, accuracy=1) * 2, **spec)
+    version("v2", rows_of(400, accuracy=1) + rows_of(400, accuracy=None), **spec)
+    assert "400 items with more samples unscored" in lab("gate", status=1).out
+
+
+@pytest.mark.parametrize("cell, expected", [("1", "pass"), ("", "fail"), ("1,1", "undecided")])
+def test_a_shard_without_scores_is_not_overlooked(lab, cell, expected):
+    lab.freeze(gates=[{"metric": "accuracy", "at_least": 0.8}])
+    for shard, score in [("a", "1"), ("b", cell)]:
+        lab.write(shard, "id,accuracy\n" + "".join(f"{shard}{n},{score}\n" for n in range(50)))
+    lab.run("cat a > a.csv; cat b > b.csv", "--metrics", "*.csv")
+    assert results_of(lab) == [expected]
+
+
+def test_a_cluster_counts_among_many_fields(lab, version):
+    fields = {f"a{n}": "text" for n in range(70)}
+    rows = [{"id": n, "accuracy": n >= 20, "cluster": n // 20} | fields for n in range(100)]
+    version("v1", rows, gates=[{"metric": "accuracy", "at_least": 0.65}])
+    assert results_of(lab) == ["undecided"]
+
+
+def test_an_edit_that_was_not_run_is_not_gated(lab, version):
+    version("v1", GOOD, gates=[{"metric": "accuracy", "at_least": 0.8}])
+    lab.write("prompt.txt", "edited")
+    assert "prompt.txt here is not as it was" in lab("gate", status=2).err
+    lab("freeze", "--bump")
+    assert "runlock run --freeze" in lab("gate", "--base", "v1", status=2).err
+    lab("gate", "last")
+
+
+def test_adding_a_gate_keeps_the_comparison_that_it_was_added_for(lab, version):
+    version("v1", GOOD), version("v2", WORSE), version("v3", WORSE, prompt="v2", gates=[GATE])
+    assert lab.json("compare", status=1)["base"]["name"] == "v1"
+    said = lab("gate", status=1).out
+    assert "Add it to the base first" in said and "--vary" not in said
+
+
+def test_a_base_that_failed_is_named(lab, version):
+    for name, scores in [("v1", GOOD), ("v2", WORSE), ("v3", WORSE)]:
+        version(name, scores, under_test=["prompt.txt"], gates=[GATE])
+    assert "The base fails a gate itself" in lab("gate").out

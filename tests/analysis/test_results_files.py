@@ -64,7 +64,9 @@ def test_an_inspect_log_gives_its_accuracy_and_each_sample(frozen, name):
     run = record(frozen, as_eval(log) if name.endswith("eval") else json.dumps(log), name)
     assert (run["metrics"], run["non_finite"]) == ({"accuracy": 0.5}, {"stderr": "NaN"})
     assert [row[1:] for row in item_scores(frozen, run)] == [
+        ("2", None),
         ("2", 0.5),
+        ("c", None),
         ("c", None),
         ("é", 0),
         ("é", 1),
@@ -176,3 +178,23 @@ def test_livebench_gives_the_known_figures(frozen):
         score = frozen.json("compare", *words)["metrics"]["score"]
         assert figures(score) == [1136, *known]
         assert [score["low"], score["high"]] == pytest.approx(interval, abs=0.0015)
+
+
+@pytest.mark.parametrize(
+    "name, text, said",
+    [
+        ("s.csv", "id,score\na,1\nb,0\nTotal,1", "the row `Total`"),
+        ("s.csv", "id,score,right\na,1,yes\nb,0,no", "`right` is text"),
+        ("s.csv", "id,model,score\na,x,1\na,y,0", "different models"),
+    ],
+)
+def test_what_is_left_out_or_averaged_is_named(frozen, name, text, said):
+    run = record(frozen, text, name)
+    assert run["metrics"] == {"score": 0.5} and said in run["said"]
+
+
+def test_a_word_that_inspect_counted_as_zero_is_zero(frozen):
+    log = inspect_log({"a": "C", "b": "I"})
+    log["samples"][1]["scores"]["judge"]["value"] = "refused"
+    run = record(frozen, json.dumps(log), "log.json")
+    assert item_scores(frozen, run) == [("accuracy", "a", 1), ("accuracy", "b", 0)]

@@ -83,7 +83,7 @@ def test_the_report_of_real_runs_shows_what_compare_says(project, browser):
     assert " ".join(line.replace("->", "").split()) in shown and "+Be careless." in shown
     assert "a right answer" in shown and "a wrong answer" in shown and "GRADE: I" in shown
     lanes = part("points").text
-    assert lanes.count("of 1 independent run") == 2 and "×2" in lanes
+    assert lanes.count("1 independent run") == 2 and "×2" in lanes
     assert "signal 11" in lanes and "refused-call" in lanes
 
 

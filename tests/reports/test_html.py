@@ -150,7 +150,7 @@ def test_versions_and_a_metric_across_them(campaign, browser):
     assert len(part("points").find_elements(By.CLASS_NAME, "interval")) == 7
     assert "v3 arm=b" in part("points").text and "×2" in part("points").text
     marks = part("points").find_elements(By.CLASS_NAME, "mean")
-    means = map(float, re.findall(r"mean ([\d.]+) of", part("points").text))
+    means = map(float, re.findall(r"mean ([\d.]+)", part("points").text))
     placed = [x for _, x in sorted(zip(means, (mark.location["x"] for mark in marks), strict=True))]
     assert placed == sorted(placed)
     [apart] = part("points").find_elements(By.CSS_SELECTOR, ".apart a")
@@ -225,8 +225,9 @@ def test_a_mean_counts_reliable_runs_and_those_that_share_answers_once(lab, brow
         f"echo '{{\"pass\": 0.4}}' > m; {refused}", "--metrics=m", "--cache=require", status=123
     )
     score(0.0, "--trial", "4", then="exit 1", status=1)
-    means = re.findall(r"mean .* of \d+", open_report(lab, browser)("points").text)
-    assert means == ["mean 0.9 of 3", "mean 0.5 of 2"]
+    shown = open_report(lab, browser)("points").text
+    assert re.findall(r"(\d) independent runs", shown) == ["3", "2"]
+    assert re.findall(r"mean ([\d.]+)", shown) == ["0.9", "0.5"]
 
 
 def test_filters_can_be_cleared_and_a_link_does_not_leave_its_run_in_the_list(frozen, browser):

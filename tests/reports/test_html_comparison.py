@@ -64,7 +64,7 @@ def test_any_two_sides_make_a_page_and_its_text_can_be_left_out(edited, browser)
     for options in ([], ["--no-text"]):
         page = edited("compare", first, "--format", "html", *options)
         part = open_page(browser, edited.write("page.html", page.out))
-        assert "40 worse" in part("comparison").text and len(cards(part)) == 20
+        assert "40 worse" in part("comparison").text and len(cards(part)) == 10
         for done in (page, edited("report", "-o", "-", *options)):
             holds = [text in done.out for text in ("private question", "Be brief")]
             assert holds == ["holds prompts" in done.err] * 2 == [not options] * 2

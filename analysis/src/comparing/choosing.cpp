@@ -1,7 +1,7 @@
 // From what a user calls a side to its runs.
 #include <algorithm>
 
-#include "comparing/side.hpp"
+#include "comparing/pairing.hpp"
 #include "runlock/internal/git.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/lock_files.hpp"
@@ -161,10 +161,22 @@ Side side_named(const Ledger& ledger, const std::string& name, const Side* like)
 }
 
 std::optional<Side> version_before(const Ledger& ledger, const Side& side) {
-  const std::optional<std::string> digest = ScoreRecords(ledger).lock_before(side.latest().id);
-  if (!digest) return std::nullopt;
-  return side_of(ledger, Results(ledger).lock_of(*digest).version(),
-                 Reports(ledger).runs({.digest = digest, .limit = most_runs}), &side);
+  const auto before = [&](const Side& later) -> std::optional<Side> {
+    const std::optional<std::string> digest = ScoreRecords(ledger).lock_before(later.latest().id);
+    if (!digest) return std::nullopt;
+    return side_of(ledger, Results(ledger).lock_of(*digest).version(),
+                   Reports(ledger).runs({.digest = digest, .limit = most_runs}), &side);
+  };
+  std::optional<Side> nearest = before(side);
+  std::optional<Side> earlier;
+  const Side* last = nearest ? &*nearest : nullptr;
+  // Versions may have been run in turns, so the search needs an end.
+  for (int step = 0; step < 10 && last != nullptr && differ_only_in_gates(*last, side); ++step) {
+    earlier = before(*last);
+    last = earlier ? &*earlier : nullptr;
+  }
+  const bool is_other = earlier && digests_of(earlier->latest()) != digests_of(side.latest());
+  return is_other ? std::move(earlier) : std::move(nearest);
 }
 
 }  // namespace runlock::analysis

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "comparing/pairing.hpp"
+#include "runlock/core/verify.hpp"
 #include "runlock/internal/text.hpp"
 
 namespace runlock {
@@ -39,6 +40,31 @@ std::string obstacle_among(const std::vector<Difference>& differences) {
   if (first == differences.end()) return "";
   return first->kind == "unreliable" ? first->reason
                                      : "this differs, and is not under test: " + first->reason;
+}
+
+/// A gate on the last run would otherwise pass an edit that was never run.
+void require_files_of(const Side& side) {
+  const FrozenLock here = load_lock({});
+  const auto own = side.locks.find(here.instrument());
+  if (!here.lock || own == side.locks.end()) return;
+  std::string change = here.document == own->second.document ? "" : "the lock";
+  for (const Finding& finding : change.empty() ? verify({here}) : Findings()) {
+    if (finding.kind == FindingKind::drift || finding.kind == FindingKind::missing ||
+        finding.kind == FindingKind::untracked)
+      change = finding.path;
+  }
+  if (!change.empty())
+    fail(ErrorCode::bad_input,
+         "{} here is not as it was in the last run. Run again with `runlock run --freeze`, or "
+         "give that run with `runlock gate last`",
+         printable(change));
+}
+
+bool fails_a_gate(const Ledger& ledger, const Side& side) {
+  const std::optional<Side> before =
+      gates_of(nullptr, side).empty() ? std::nullopt : version_before(ledger, side);
+  return before && std::ranges::count(compare_sides(ledger, *before, side, {}).gates, "fail",
+                                      &GateResult::result) > 0;
 }
 
 }  // namespace
@@ -195,10 +221,12 @@ GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side
                 const std::optional<std::string>& base) {
   using namespace analysis;
   const Side side = side_named(ledger, new_side.value_or("last"));
+  if (!new_side) require_files_of(side);
   const std::optional<Side> before =
       base ? side_named(ledger, *base, &side) : version_before(ledger, side);
   GateReport report;
   if (before) {
+    report.base_fails = !base && fails_a_gate(ledger, *before);
     report.gates = report.comparison.emplace(compare_sides(ledger, *before, side, {})).gates;
   } else {
     const RunFacts& run = side.latest();

@@ -64,7 +64,8 @@ Json to_json(const GateResult& result) {
                       {"value", result.value},
                       {"low", result.low},
                       {"high", result.high},
-                      {"items_needed", result.items_needed}};
+                      {"items_needed", result.items_needed},
+                      {"unscored", result.unscored}};
 }
 
 Json to_json(const Comparison& comparison, std::size_t most_items) {
@@ -85,6 +86,7 @@ Json to_json(const Comparison& comparison, std::size_t most_items) {
 
 Json to_json(const GateReport& report) {
   return Json::Object{{"pass", report.pass},
+                      {"base_fails", report.base_fails},
                       {"gates", gates_as_json(report.gates)},
                       {"comparison", report.comparison ? to_json(*report.comparison, 20) : Json()}};
 }

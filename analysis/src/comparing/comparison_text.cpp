@@ -14,7 +14,7 @@ class Writer {
  public:
   explicit Writer(Markup markup) : is_markdown_(markup == Markup::markdown) {}
 
-  void add_comparison(const Comparison& comparison) {
+  void add_comparison(const Comparison& comparison, bool is_for_gate = false) {
     line("base: ", analysis::sentence_on(comparison.base));
     line("new:  ", analysis::sentence_on(comparison.new_side));
     add_differences(comparison);
@@ -28,7 +28,8 @@ class Writer {
     for (const MetricComparison* metric : is_markdown_ ? shown : decltype(shown)())
       add_items(*metric, safe(metric->name) + ", ");
     add_gates(comparison.gates);
-    const std::vector<std::string> remarks = analysis::remarks_on(comparison, shown.size());
+    const std::vector<std::string> remarks =
+        analysis::remarks_on(comparison, shown.size(), is_for_gate);
     if (!remarks.empty()) text += '\n';
     for (const std::string& remark : remarks) line("", remark);
   }
@@ -37,7 +38,10 @@ class Writer {
     for (const GateResult& one : gates) {
       const std::string figures =
           one.value && one.low && one.high
-              ? fmt::format(" ({:.4g} [{:.4g}, {:.4g}])", *one.value, *one.low, *one.high)
+              ? fmt::format(" ({:.4g} [{:.4g}, {:.4g}]{})", *one.value, *one.low, *one.high,
+                            one.unscored == 0 ? ""
+                                              : ", with the worst score for what is unscored in " +
+                                                    count_of(one.unscored, "item"))
               : "";
       text += fmt::format(fmt::runtime(is_markdown_ ? "- gate {}: **{}**{}\n" : "gate {}: {}{}\n"),
                           safe(describe(one.gate)), one.result,
@@ -132,7 +136,10 @@ std::string describe(const Comparison& comparison, Markup markup) {
 
 std::string describe(const GateReport& report, Markup markup) {
   Writer writer(markup);
-  report.comparison ? writer.add_comparison(*report.comparison) : writer.add_gates(report.gates);
+  report.comparison ? writer.add_comparison(*report.comparison, true)
+                    : writer.add_gates(report.gates);
+  if (report.base_fails)
+    writer.text += "The base fails a gate itself. Name the version that you ship with --base.\n";
   const char* verdict = report.pass ? "Every gate passes." : "Not every gate passes.";
   return markup == Markup::markdown ? fmt::format("**{}**\n\n{}", verdict, writer.text)
                                     : fmt::format("{}{}\n", writer.text, verdict);

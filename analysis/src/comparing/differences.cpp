@@ -83,20 +83,38 @@ Difference about_items(const std::set<std::string>& ids, std::string_view what) 
           fmt::format("{} {}: {}", count_of(ids.size(), "item"), what, join(some, ", "))};
 }
 
+/// Notes the items of which both sides have scores, and `side` has lost more samples.
+void add_thinner(const SideMetric& side, const SideMetric& other, std::set<std::string>& ids) {
+  for (std::size_t i = 0; i < side.items.size(); ++i) {
+    if (side.unscored[i] == 0 || side.unscored[i] == 1) continue;
+    const std::string& id = side.items[i].first;
+    const auto same =
+        std::ranges::lower_bound(other.items, id, {}, &std::pair<std::string, double>::first);
+    if (same != other.items.end() && same->first == id &&
+        side.unscored[i] > other.unscored[same - other.items.begin()])
+      ids.insert(id);
+  }
+}
+
 void add_item_differences(const Side& base, const Side& new_side,
                           const std::vector<MetricComparison>& metrics,
                           std::vector<Difference>& found) {
   std::set<std::string> lost;
   std::set<std::string> gained;
+  std::set<std::string> thinner;
   for (const MetricComparison& metric : metrics) {
     // A metric that is new has no items in the base, which takes nothing from the others.
     if (!base.metrics.contains(metric.name)) continue;
+    if (new_side.metrics.contains(metric.name))
+      add_thinner(new_side.metrics.at(metric.name), base.metrics.at(metric.name), thinner);
     for (const ItemChange& item : metric.unpaired) {
       if (item.base || item.new_score) (item.base ? lost : gained).insert(item.id);
     }
   }
   if (!lost.empty()) found.push_back(about_items(lost, "missing or unscored on the new side"));
   if (!gained.empty()) found.push_back(about_items(gained, "missing or unscored in the base"));
+  if (!thinner.empty())
+    found.push_back(about_items(thinner, "with more samples unscored on the new side"));
   if (!base.latest().items || !new_side.latest().items ||
       base.latest().items->fields == new_side.latest().items->fields)
     return;
@@ -130,6 +148,14 @@ std::vector<std::string> under_test_of(const Side& side) {
 }
 
 }  // namespace
+
+bool differ_only_in_gates(const Side& one, const Side& other) {
+  std::vector<Difference> found;
+  add_lock_differences(one, other, found);
+  add_other_conditions(one, other, found);
+  return found.empty() && (gates_of(nullptr, one) != gates_of(nullptr, other) ||
+                           under_test_of(one) != under_test_of(other));
+}
 
 std::vector<Difference> differences_between(const Side& base, const Side& new_side,
                                             const std::vector<MetricComparison>& metrics,

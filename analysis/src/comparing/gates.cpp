@@ -50,10 +50,32 @@ std::optional<Interval> interval_for(const Gate& gate, const std::string& metric
       return std::nullopt;
     return Interval{*paired.difference, *paired.low, *paired.high, 0, *paired.detectable};
   }
-  // An item that has no score counts as the worst, or failing the hard ones would raise the mean.
+  // A sample that has no score counts as the worst, or failing the hard ones would raise the mean.
   const SideMetric& own = new_side.metrics.at(metric);
   items = own.items.size();
-  return new_side.interval(own, gate.cluster, gate.wants_low() ? own.highest : own.lowest);
+  return new_side.interval(own, gate.cluster,
+                           gate.wants_low() ? std::max(own.highest, 1.0) : own.lowest);
+}
+
+std::size_t items_lacking_scores(const SideMetric& metric) {
+  return std::ranges::count_if(metric.unscored, [](double share) { return share > 0; });
+}
+
+/// Why a gate whose interval is within its limit still cannot pass; empty if it can.
+std::string gap_in_scores(const Gate& gate, const SideMetric& metric, const Side& side) {
+  for (const RunFacts& run : side.runs) {
+    if (run.items && !run.items->unreadable.empty())
+      return fmt::format(
+          "{} could not be read, and may hold more items; mend it, or name the results with "
+          "--metrics",
+          run.items->unreadable[0]);
+  }
+  if (!metric.word.empty()) return fmt::format("a run's score is {}", metric.word);
+  const bool has_worst =
+      gate.wants_low() ? metric.highest <= 1 && gate.limit < 1 : metric.lowest >= 0;
+  return gate.is_relative() || has_worst || items_lacking_scores(metric) == 0
+             ? ""
+             : "some samples have no score, and the scale has no worst one to give them";
 }
 
 }  // namespace
@@ -79,10 +101,13 @@ GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
   };
   const std::vector<std::string> all = metric_names_of(new_side);
   const std::vector<std::string> named = metrics_named(gate.metric, all);
+  if (all.empty() && new_side.latest().reliable)
+    return because(
+        "the run recorded no metric; name its results with `runlock run --metrics FILE`");
   if (named.empty())
-    return because(!obstacle.empty() ? obstacle
-                   : all.empty()     ? "the run recorded no metric"
-                                     : "there is no such metric" + suggestion(gate.metric, all));
+    return because(!obstacle.empty() || all.empty()
+                       ? obstacle
+                       : "there is no such metric" + suggestion(gate.metric, all));
   if (named.size() > 1) return because("that name fits several metrics: " + join(named, ", "));
   if (gate.is_relative() && base == nullptr)
     return because("it needs a base, and no version came before; name one with --base");
@@ -99,6 +124,8 @@ GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
   verdict.value = rounded(interval->mean);
   verdict.low = rounded(interval->low);
   verdict.high = rounded(interval->high);
+  const SideMetric& own = new_side.metrics.at(named[0]);
+  if (!gate.is_relative()) verdict.unscored = items_lacking_scores(own);
   if (!obstacle.empty()) return because(obstacle);
 
   const double limit = gate.kind == "drops_at_most" ? -gate.limit : gate.limit;
@@ -113,10 +140,14 @@ GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
     if (!(needed < 1e9))
       return because("it is so near the limit that no number of items would decide");
     verdict.items_needed = std::max(static_cast<std::size_t>(std::ceil(needed)), items + 1);
+    const bool has_clusters =
+        !new_side.field(gate.cluster.empty() ? "cluster" : gate.cluster).empty();
     return because(
-        fmt::format("its interval holds the limit; about {} items would decide, and it has {}",
-                    *verdict.items_needed, items));
+        fmt::format("its interval holds the limit; about {} items{} would decide, and it has {}",
+                    *verdict.items_needed, has_clusters ? " in clusters of this size" : "", items));
   }
+  if (std::string gap = gap_in_scores(gate, own, new_side); !gap.empty())
+    return because(std::move(gap));
   if (const auto run = run_that_saw_it_first(ledger, gate, new_side))
     return because(fmt::format(
         "it was frozen after run {} had scored the same answers; run again with a fresh --trial",

@@ -13,6 +13,10 @@ std::vector<Difference> differences_between(const Side& base, const Side& new_si
                                             const std::vector<MetricComparison>& metrics,
                                             const std::vector<std::string>& vary);
 
+/// Whether the sides' locks differ in their gates or in what is under test, and in nothing that
+/// can change a result.
+bool differ_only_in_gates(const Side& one, const Side& other);
+
 /// The gates of both sides. The base may be null.
 std::vector<Gate> gates_of(const Side* base, const Side& new_side);
 /// `obstacle` says why the sides cannot be compared; it is empty if they can.

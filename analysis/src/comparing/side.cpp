@@ -40,6 +40,7 @@ struct Reading {
   std::string id;
   std::size_t group;
   double mean;
+  double unscored;
 };
 
 void add_readings(std::string_view scores, std::size_t group,
@@ -51,7 +52,9 @@ void add_readings(std::string_view scores, std::size_t group,
     cursor.members([&](const std::string& id) {
       double sum = 0;
       double count = 0;
+      double all = 0;
       cursor.items([&] {
+        all += 1;
         const std::string text = cursor.text();
         double sample = 0;
         if (std::from_chars(text.data(), text.data() + text.size(), sample).ec != std::errc())
@@ -61,7 +64,7 @@ void add_readings(std::string_view scores, std::size_t group,
         metric.lowest = std::min(metric.lowest, sample);
         metric.highest = std::max(metric.highest, sample);
       });
-      own.push_back({id, group, count > 0 ? sum / count : NAN});
+      own.push_back({id, group, count > 0 ? sum / count : NAN, count > 0 ? 1 - count / all : 1});
     });
   });
 }
@@ -75,15 +78,30 @@ void average(std::vector<Reading> readings, SideMetric& metric) {
   for (auto first = readings.begin(); first != readings.end();) {
     double sum = 0;
     double count = 0;
+    double groups = 0;
+    double unscored = 0;
     auto next = first;
     for (std::size_t counted = SIZE_MAX; next != readings.end() && next->id == first->id; ++next) {
+      if (next == first || next->group != (next - 1)->group) groups += 1;
       if (std::isnan(next->mean) || std::exchange(counted, next->group) == next->group) continue;
       sum += next->mean;
       count += 1;
+      unscored += next->unscored;
     }
     metric.items.emplace_back(std::move(first->id), count > 0 ? sum / count : NAN);
+    metric.unscored.push_back((unscored + groups - count) / groups);
     first = next;
   }
+}
+
+std::string hint_at_field(const Side& side, const std::string& wanted) {
+  const std::optional<ScoredItems>& items = side.latest().items;
+  const std::string document = items ? side.records.blob(items->fields).value_or("{}") : "{}";
+  std::vector<std::string> names;
+  JsonCursor(document, "a run's fields").members([&](const std::string& name) {
+    if (!name.starts_with('#')) names.push_back(name);
+  });
+  return names.empty() ? "" : suggestion(wanted, names);
 }
 
 }  // namespace
@@ -172,8 +190,8 @@ std::vector<std::size_t> Side::clusters_of(const std::vector<const std::string*>
   const std::map<std::string, std::string>& values = field(name.empty() ? "cluster" : name);
   if (values.empty() && name.empty()) return {};
   if (values.empty())
-    fail(ErrorCode::bad_input, "the items of {} have no field '{}' to cluster them by",
-         printable(summary.name), printable(name));
+    fail(ErrorCode::bad_input, "the items of {} have no field '{}' to cluster them by{}",
+         printable(summary.name), printable(name), printable(hint_at_field(*this, name)));
   // An item that lacks the field is a cluster by itself.
   std::unordered_map<std::string, std::size_t> numbers;
   std::vector<std::size_t> clusters;
@@ -187,13 +205,16 @@ std::vector<std::size_t> Side::clusters_of(const std::vector<const std::string*>
 }
 
 std::optional<Interval> Side::interval(const SideMetric& metric, const std::string& cluster,
-                                       std::optional<double> unscored) const {
+                                       std::optional<double> worst) const {
   Sample sample{.lowest = metric.lowest, .highest = metric.highest};
   std::vector<const std::string*> ids;
-  for (const auto& [id, score] : metric.items) {
-    if (std::isnan(score) && !unscored) continue;
+  for (std::size_t i = 0; i < metric.items.size(); ++i) {
+    const auto& [id, score] = metric.items[i];
+    if (std::isnan(score) && !worst) continue;
+    const double own = std::isnan(score) ? 0 : score;
     ids.push_back(&id);
-    sample.values.push_back(std::isnan(score) ? unscored.value_or(0) : score);
+    sample.values.push_back(own + metric.unscored[i] * (worst.value_or(own) - own));
+    sample.highest = std::max(sample.highest, sample.values.back());
   }
   if (ids.empty()) return std::nullopt;
   sample.clusters = clusters_of(ids, cluster);

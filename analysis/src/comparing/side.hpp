@@ -17,6 +17,8 @@ Conditions conditions_of(const RunFacts& run);
 struct SideMetric {
   /// Sorted by id: the mean of each item's samples and trials, or NaN if it has no score.
   std::vector<std::pair<std::string, double>> items;
+  /// For each of those, the share of its samples that have no score.
+  std::vector<double> unscored;
   double lowest = 0;
   double highest = 0;
   /// The mean of the independent runs' headline numbers, and else a word such as "NaN".
@@ -37,10 +39,10 @@ struct Side {
   /// `cluster`.
   [[nodiscard]] std::vector<std::size_t> clusters_of(const std::vector<const std::string*>& ids,
                                                      const std::string& name) const;
-  /// That of a metric's mean. An item that has no score is left out, or else given `unscored`.
+  /// That of a metric's mean. A sample that has no score is left out, or else given `worst`.
   [[nodiscard]] std::optional<Interval> interval(const SideMetric& metric,
                                                  const std::string& cluster,
-                                                 std::optional<double> unscored = {}) const;
+                                                 std::optional<double> worst = {}) const;
 
   ScoreRecords records;
   SideSummary summary;
@@ -68,6 +70,7 @@ Side side_named(const Ledger& ledger, const std::string& name, const Side* like 
 /// The same for runs that are at hand, newest first. Nothing if none is reliable.
 std::optional<Side> side_of(const Ledger& ledger, const std::string& name,
                             const std::vector<RunRecord>& runs, const Side* like = nullptr);
+/// It passes over a version that differs only in its gates, if there is an earlier one.
 std::optional<Side> version_before(const Ledger& ledger, const Side& side);
 
 }  // namespace runlock::analysis

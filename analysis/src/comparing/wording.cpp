@@ -35,9 +35,9 @@ std::string command_of(const SideSummary& side) {
 Figures::Figures(const MetricComparison& metric) {
   const double size = metric.low && metric.high ? (*metric.high - *metric.low) / 2
                                                 : std::abs(metric.difference.value_or(0));
-  const int digits = size > 0 ? std::clamp(1 - static_cast<int>(std::floor(std::log10(size))),
-                                           size < 1 ? 3 : 1, 12)
-                              : 3;
+  digits = size > 0 ? std::clamp(1 - static_cast<int>(std::floor(std::log10(size))),
+                                 size < 1 ? 3 : 1, 12)
+                    : 3;
   const auto plain = [&](std::optional<double> value, const std::string& word) {
     if (!value) return word.empty() ? std::string("-") : word;
     return metric.low ? fmt::format("{:.{}f}", *value, digits) : fmt::format("{:.6g}", *value);
@@ -115,10 +115,12 @@ std::string sentence_on_the_rest(const Comparison& comparison) {
   if (same.empty()) return "";
   const std::string last = same.back();
   same.pop_back();
-  return fmt::format("Same {}{}{}", join(same, ", "), same.empty() ? "" : " and ", last);
+  return fmt::format("{} {}{}{}", comparison.comparable ? "Same" : "Apart from that, the same",
+                     join(same, ", "), same.empty() ? "" : " and ", last);
 }
 
-std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t metrics_shown) {
+std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t metrics_shown,
+                                    bool is_for_gate) {
   std::vector<std::string> remarks;
   if (comparison.metrics.empty())
     remarks.emplace_back(
@@ -157,7 +159,12 @@ std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t me
     if (!one.under_test && one.kind != "unreliable")
       options.insert("--vary " + as_one_word(one.kind == "model" ? "models" : one.name));
   }
-  if (!options.empty() && options.size() <= 5)
+  if (!options.empty() && is_for_gate)
+    remarks.emplace_back(
+        "A gate allows only what `under_test` names in both sides' specs. Add it to the base "
+        "first, "
+        "and run that with --freeze, which its cached answers make free.");
+  if (!options.empty() && !is_for_gate && options.size() <= 5)
     remarks.push_back(
         fmt::format("If that is what you are testing, say so with {}, or with `under_test` in both "
                     "sides' specs.",

@@ -8,6 +8,7 @@ namespace runlock::analysis {
 /// With three digits, or more where the interval is narrow or the scores are small.
 struct Figures {
   explicit Figures(const MetricComparison& metric);
+  int digits = 3;
   std::string base;
   std::string new_mean;
   std::string difference;
@@ -26,6 +27,7 @@ std::string sentence_on(const SideSummary& side);
 /// What was checked, and does not differ.
 std::string sentence_on_the_rest(const Comparison& comparison);
 /// What to bear in mind, and to do next.
-std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t metrics_shown);
+std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t metrics_shown,
+                                    bool is_for_gate = false);
 
 }  // namespace runlock::analysis

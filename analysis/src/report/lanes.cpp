@@ -55,6 +55,7 @@ std::vector<Lane> lanes_of_version(const Ledger& ledger, const VersionRecord& ve
 /// In an instrument's first version, the other lanes are set against the first.
 const Side* side_before(const Lane& lane, const std::deque<std::vector<Lane>>& versions) {
   const Conditions conditions = conditions_of(lane.side.value().latest());
+  const Side* nearest = nullptr;
   for (auto earlier = versions.begin() + 1; earlier != versions.end(); ++earlier) {
     const Side* best = nullptr;
     for (const Lane& other : *earlier) {
@@ -63,8 +64,10 @@ const Side* side_before(const Lane& lane, const std::deque<std::vector<Lane>>& v
         continue;
       if (best == nullptr || conditions_of(other.side->latest()) == conditions) best = &*other.side;
     }
-    if (best != nullptr) return best;
+    if (best != nullptr && !differ_only_in_gates(*best, *lane.side)) return best;
+    if (nearest == nullptr) nearest = best;
   }
+  if (nearest != nullptr) return nearest;
   const auto first = std::ranges::find_if(versions.front(),
                                           [](const Lane& other) { return other.side.has_value(); });
   return &*first == &lane || !first->side ? nullptr : &*first->side;
@@ -81,7 +84,13 @@ Json figures_of(const Side& side, const MetricComparison& compared, const std::s
     figures.merge(Json::Object{{"low", rounded(interval->low)},
                                {"high", rounded(interval->high)},
                                {"items", metric.items.size()}});
+  // The digits are those that `compare` gives.
   const Figures change(compared);
+  const auto spelt = [&](double value) { return fmt::format("{:.{}f}", value, change.digits); };
+  figures["texts"] =
+      interval ? Json::Array{spelt(interval->mean),
+                             fmt::format("[{}, {}]", spelt(interval->low), spelt(interval->high))}
+               : Json::Array{change.new_mean, ""};
   if (compared.difference)
     figures["change"] = Json::Array{change.difference, change.interval,
                                     change.verdict.substr(0, change.verdict.find(';'))};
@@ -121,8 +130,10 @@ class LaneWriter {
   void add_figures(Json::Object& shown, const Side& side, const Side* base) {
     Comparison comparison = compare_sides(ledger_, base != nullptr ? *base : side, side, {});
     if (base == nullptr) comparison.gates.clear();
-    for (const Gate& gate : base == nullptr ? gates_of(nullptr, side) : std::vector<Gate>())
-      comparison.gates.push_back(judge_gate(ledger_, gate, nullptr, side, ""));
+    for (const Gate& gate : base == nullptr ? gates_of(nullptr, side) : std::vector<Gate>()) {
+      if (!gate.is_relative())
+        comparison.gates.push_back(judge_gate(ledger_, gate, nullptr, side, ""));
+    }
     for (MetricComparison& metric : comparison.metrics) {
       if (base == nullptr) metric.difference.reset();
       if (!side.metrics.contains(metric.name)) continue;
@@ -153,6 +164,7 @@ class LaneWriter {
         {"samples", side.summary.samples},
         {"models", models},
         {"has_base", base != nullptr},
+        {"comparable", comparison.comparable},
         {"commit",
          git ? Json(git->commit.substr(0, 7) + (git->dirty ? " with edits" : "")) : Json()}});
     // The newest comparisons get most of the room.

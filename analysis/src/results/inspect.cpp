@@ -119,6 +119,7 @@ class LogReader {
     std::map<ScoreName, Series> all;
     for (const auto& [sample, values] : samples_) {
       for (const auto& [name, value] : values) all[name][sample.first].push_back(value);
+      ++epochs_[sample.first];
     }
     const Json::Array& entries = list_in(results_["scores"]);
     for (const Json& entry : entries) {
@@ -132,17 +133,33 @@ class LogReader {
                       std::ranges::any_of(entries, is_namesake) ? '.' + reducer : "");
       const bool is_reduced =
           !reducer.empty() && reducer != "mean" && reduced_[reducer].contains(name);
-      add_entry(entry, title, entries.size() > 1, is_reduced ? reduced_[reducer][name] : all[name]);
+      add_entry(entry, title, entries.size() > 1, is_reduced ? reduced_[reducer][name] : all[name],
+                is_reduced);
     }
     // An evaluation that failed has no results, and may have scored some samples.
     for (const auto& [name, series] : entries.empty() ? all : decltype(all)())
-      add_entry({}, name.second, true, series);
+      add_entry({}, name.second, true, series, false);
     scores_.add_means();
     return std::move(scores_);
   }
 
  private:
-  void add_entry(const Json& entry, const std::string& title, bool has_others, Series series) {
+  /// Inspect counts a word that it does not know as 0, which its own mean shows.
+  static void count_words_as_zero(const Json& metrics, Series& series) {
+    Series counted = series;
+    for (auto& [id, samples] : counted)
+      std::ranges::replace_if(
+          samples, [](double sample) { return std::isnan(sample); }, 0.0);
+    const double theirs =
+        number_in(metrics[metrics["accuracy"].is_null() ? "mean" : "accuracy"]["value"])
+            .value_or(NAN);
+    if (!is_about(theirs, mean_of(series)) && is_about(theirs, mean_of(counted)))
+      series = std::move(counted);
+  }
+
+  void add_entry(const Json& entry, const std::string& title, bool has_others, Series series,
+                 bool is_reduced) {
+    count_words_as_zero(entry["metrics"], series);
     const double mean = mean_of(series);
     std::string name_of_mean = title;
     for (const auto& [key, metric] : members_in(entry["metrics"])) {
@@ -154,6 +171,7 @@ class LogReader {
       if (is_mean && name_of_mean == title) name_of_mean = name;
     }
     if (series.empty()) return;
+    if (!is_reduced) add_unscored(series, epochs_);
     for (const auto& item : scores_.items) series.try_emplace(item.first, std::vector<double>{NAN});
     scores_.series[name_of_mean] = std::move(series);
   }
@@ -162,6 +180,7 @@ class LogReader {
   Json results_;
   /// By id and epoch.
   std::map<std::pair<std::string, std::string>, std::map<ScoreName, double>> samples_;
+  std::map<std::string, std::size_t> epochs_;
   /// By reducer: one score for each item, made from its epochs.
   std::map<std::string, std::map<ScoreName, Series>> reduced_;
 };

@@ -5,6 +5,7 @@
 #include <deque>
 #include <span>
 
+#include "runlock/analysis/comparison.hpp"
 #include "runlock/internal/limits.hpp"
 #include "runlock/internal/text.hpp"
 
@@ -35,6 +36,12 @@ bool names_text(std::string_view name) {
          0;
 }
 
+bool looks_like_score(const std::string& text) {
+  static const std::set<std::string> words{"0",    "0.0",   "1",   "1.0", "correct", "incorrect",
+                                           "true", "false", "yes", "no",  "pass",    "fail"};
+  return text.size() < 10 && words.contains(lower_case(text));
+}
+
 bool is_list_of_rows(const Json& value) {
   return !list_in(value).empty() && has_id(value.array()[0]);
 }
@@ -56,6 +63,7 @@ void RowReader::add(const Json& row, const std::function<std::string()>& where) 
          "{}: this row has no `id`, by which its item is paired with that of another run",
          printable(where()));
   Json::Object fields;
+  bool has_number = false;
   std::optional<double> sum;
   // In an object of scores, any name is a score's.
   const auto take = [&](const std::string& name, const Json& value, bool is_among_scores) {
@@ -63,19 +71,20 @@ void RowReader::add(const Json& row, const std::function<std::string()>& where) 
     const std::optional<double> number = may_name_score(lower) ? number_in(value) : std::nullopt;
     if (number) {
       scores_.series[name][id].push_back(*number);
-      sum = sum.value_or(0) + *number;
-    } else if (value.is_null() && may_name_score(lower)) {
-      empty_[name].insert(id);
+      has_number = true;
+      if (!is_score_.contains(name)) is_score_[name] = is_score(name);
+      if (is_score_[name]) sum = sum.value_or(0) + *number;
     } else if (value.is_string() && may_name_score(lower)) {
-      texts_.insert(name);
+      std::string& example = texts_.try_emplace(name, "0").first->second;
+      if (looks_like_score(example)) example = value.string().substr(0, 40);
     }
     if (!number && !names_text(lower) && &value != &member_named(row, id_names))
       fields[lower == "cluster" ? lower : name] = value.is_double() ? Json(text_in(value)) : value;
     if (texts_.contains(name) && scores_.series.contains(name))
       fail(ErrorCode::bad_input,
-           "{}: `{}` is a number in some rows and text in others; leave it empty where there is no "
-           "score",
-           printable(where()), printable(name));
+           "{}: `{}` is a number in some rows and text in others, such as '{}'; leave it empty "
+           "where there is no score",
+           printable(where()), printable(name), printable(texts_[name]));
   };
   for (const auto& [name, value] : row.object()) {
     take(name, value, false);
@@ -86,19 +95,42 @@ void RowReader::add(const Json& row, const std::function<std::string()>& where) 
   if (scores_.series.size() > limits::metrics)
     fail(ErrorCode::limit_exceeded, "{}: the rows have more than {} scores", printable(where()),
          limits::metrics);
-  if (!sum) unscored_.insert(id);
-  Scores::add_fields(fields, scores_.add_sample(id, sum.value_or(NAN),
-                                                {text_in(member_named(row, input_names)),
-                                                 text_in(member_named(row, output_names)),
-                                                 text_in(member_named(row, note_names))}));
+  if (!has_number) ++blank_rows_[id];
+  Item& item = scores_.add_sample(
+      id, sum.value_or(NAN),
+      {text_in(member_named(row, input_names)), text_in(member_named(row, output_names)),
+       text_in(member_named(row, note_names))});
+  if (const auto model = item.fields.find("model"); model != item.fields.end())
+    has_several_models_ |= model->second != text_in(row["model"]);
+  Scores::add_fields(fields, item);
 }
 
 Scores RowReader::finish() {
-  for (auto& [name, series] : scores_.series) {
-    for (const std::set<std::string>* ids : {&unscored_, &empty_[name]}) {
-      for (const std::string& id : *ids) series.try_emplace(id, std::vector<double>{NAN});
-    }
+  std::map<std::string, std::string> spellings;
+  // An item has as many samples as any of its numbers has values, since one sample's numbers may
+  // come in several rows.
+  std::map<std::string, std::size_t> samples;
+  for (const auto& [name, series] : scores_.series) {
+    if (const auto [other, is_new] = spellings.emplace(lower_case(name), name); !is_new)
+      fail(ErrorCode::bad_input, "the rows have both `{}` and `{}`; spell a score in one way",
+           printable(other->second), printable(name));
+    for (const auto& [id, values] : series) samples[id] = std::max(samples[id], values.size());
   }
+  if (scores_.series.size() * scores_.items.size() > 20 * limits::items)
+    fail(ErrorCode::limit_exceeded, "the items times their scores are over the limit of {}",
+         20 * limits::items);
+  for (const auto& [id, count] : blank_rows_) samples[id] += count;
+  for (auto& [name, series] : scores_.series) add_unscored(series, samples);
+  for (const auto& [name, example] : texts_) {
+    if (looks_like_score(example) && !scores_.series.empty())
+      scores_.remarks.push_back(
+          fmt::format("`{}` is text, such as '{}', so it is not a score; write it as 1 and 0",
+                      printable(name), printable(example)));
+  }
+  if (has_several_models_)
+    scores_.remarks.emplace_back(
+        "rows with one id name different models, and are averaged as samples of one item; to tell "
+        "the models apart, write a file for each");
   scores_.add_means();
   return std::move(scores_);
 }
@@ -130,6 +162,7 @@ Scores read_document(const Json& document, const std::string& source) {
       scores.series[lists.size() > 1 ? fmt::format("{}.{}", name, metric) : metric] =
           std::move(series);
     scores.items.merge(own.items);
+    scores.remarks.insert(scores.remarks.end(), own.remarks.begin(), own.remarks.end());
   }
   if (numbers.size() == limits::metrics)
     scores.remarks.push_back(

@@ -24,10 +24,14 @@ class RowReader {
 
  private:
   Scores scores_;
-  /// The names that some row has text under, and the rows that have no score at all.
-  std::set<std::string> texts_;
-  std::set<std::string> unscored_;
-  std::map<std::string, std::set<std::string>> empty_;
+  /// By each name that some row has text under, one such text. It is one that does not look like a
+  /// score, if there is any.
+  std::map<std::string, std::string> texts_;
+  /// By item, how many of its rows have no number at all.
+  std::map<std::string, std::size_t> blank_rows_;
+  /// What is_score() says of each name.
+  std::map<std::string, bool> is_score_;
+  bool has_several_models_ = false;
 };
 
 /// Its numbers by dotted name, and its rows if it is or has a list of them.

@@ -37,6 +37,7 @@ Scores read_promptfoo(const Json& document) {
   std::set<std::string> columns;
   for (const Json& row : rows) columns.insert(text_in(row["promptIdx"]));
   Scores scores;
+  std::vector<std::pair<std::string, std::string>> errors;
   for (const Json& row : rows) {
     const std::string column =
         columns.size() > 1 ? fmt::format("column{}.", text_in(row["promptIdx"])) : "";
@@ -48,6 +49,7 @@ Scores read_promptfoo(const Json& document) {
     };
     add("pass_rate", row["success"]);
     add("score", row["score"]);
+    if (is_error) errors.emplace_back(column, id);
     for (const auto& [name, value] : members_in(row["namedScores"]))
       add(name == "score" || name == "pass_rate" ? "named." + name : name, value);
     Item& item =
@@ -56,6 +58,12 @@ Scores read_promptfoo(const Json& document) {
                            text_in(is_error ? row["error"] : row["gradingResult"]["reason"])});
     Scores::add_fields(row["testCase"]["metadata"], item);
     Scores::add_fields(row["vars"], item);
+  }
+  // A row that failed does not say which named scores it would have had.
+  for (auto& [name, series] : scores.series) {
+    for (const auto& [column, id] : errors) {
+      if (name.starts_with(column)) series.try_emplace(id, std::vector<double>{NAN});
+    }
   }
   for (const char* name : {"successes", "failures", "errors"}) {
     if (const auto count = number_in(document["results"]["stats"][name]))

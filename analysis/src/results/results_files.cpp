@@ -122,6 +122,7 @@ Scores joined(std::vector<Part> parts) {
   const bool are_one = can_be_joined(parts);
   const std::vector<std::string> prefixes = prefixes_for(parts);
   Scores all;
+  std::map<std::string, std::size_t> unscored;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     Scores& own = parts[i].scores;
     const std::string of_metric = are_one || prefixes[i].empty() ? "" : prefixes[i] + '.';
@@ -133,8 +134,14 @@ Scores joined(std::vector<Part> parts) {
       for (auto& [id, samples] : series)
         all.series[of_metric + name][of_item + id] = std::move(samples);
     }
-    for (auto& [id, item] : own.items) all.items.try_emplace(of_item + id, std::move(item));
+    for (auto& [id, item] : own.items) {
+      if (own.series.empty()) unscored[of_item + id] = 1;
+      all.items.try_emplace(of_item + id, std::move(item));
+    }
   }
+  // A shard in which nothing was scored does not name the metrics that it lacks.
+  for (auto& [name, series] : all.series)
+    add_unscored(series, are_one ? unscored : decltype(unscored)());
   all.add_means();
   return all;
 }
@@ -167,7 +174,7 @@ ScoredItems as_recorded(Scores& scores) {
       fields.try_emplace(name, Json::Object()).first->second.object()[id] = value;
     const auto& [input, output, note] = item.excerpt;
     if (!input.empty() || !output.empty() || !note.empty())
-      excerpts.emplace_hint(excerpts.end(), id, Json::Array{input, output, note});
+      excerpts.emplace_hint(excerpts.end(), id, Json::Array{input, output, note, item.varies});
   }
   return {scores.items.size(),
           Digest::of(ids).str(),
@@ -201,6 +208,7 @@ std::vector<std::string> read_results(const std::vector<fs::path>& files,
   std::vector<std::string> remarks;
   std::vector<analysis::Part> parts;
   std::set<std::string> models;
+  std::vector<std::string> unreadable;
   const auto read = [&](const fs::path& path, const std::function<analysis::Scores()>& reader) {
     const std::string name = path.empty() ? "the run's scores" : shown_path(path);
     try {
@@ -211,9 +219,12 @@ std::vector<std::string> read_results(const std::vector<fs::path>& files,
                                                      *scores.failure)});
       if (!scores.model.empty()) models.insert(scores.model);
       if (scores.headline.empty())
-        remarks.push_back(fmt::format("no number was taken from {}; one in quotes is text", name));
-      if (!scores.headline.empty()) parts.push_back({path, std::move(scores)});
+        remarks.push_back(
+            fmt::format("no number was taken from {}; its scores are missing, or are text", name));
+      if (!scores.headline.empty() || !scores.items.empty())
+        parts.push_back({path, std::move(scores)});
     } catch (const Error& error) {
+      unreadable.push_back(as_utf8(name));
       const bool is_named = std::string_view(error.what()).find(name) != std::string_view::npos;
       remarks.push_back(
           fmt::format("no scores were read{}: {}", is_named ? "" : " from " + name, error.what()));
@@ -234,7 +245,9 @@ std::vector<std::string> read_results(const std::vector<fs::path>& files,
       seen.non_finite[name] = std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
   }
   if (all.series.empty()) return remarks;
-  seen.items.emplace(analysis::as_recorded(all)).models = {models.begin(), models.end()};
+  ScoredItems& items = seen.items.emplace(analysis::as_recorded(all));
+  items.models = {models.begin(), models.end()};
+  items.unreadable = std::move(unreadable);
   return remarks;
 }
 

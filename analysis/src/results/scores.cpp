@@ -40,6 +40,7 @@ Item& Scores::add_sample(const std::string& id, double score, Excerpt excerpt) {
   if (items.size() > limits::items)
     fail(ErrorCode::limit_exceeded, "it is over the limit of {} items", limits::items);
   if (std::isnan(score)) score = -INFINITY;
+  item.varies = item.varies || (item.lowest && *item.lowest != score);
   if (item.lowest && *item.lowest < score) return item;
   const std::size_t most = items.size() <= 10'000 ? 800 : items.size() <= 100'000 ? 100 : 0;
   for (std::string* text : {&excerpt.input, &excerpt.output, &excerpt.note}) shorten(*text, most);
@@ -54,9 +55,9 @@ Item& Scores::add_sample(const std::string& id, double score, Excerpt excerpt) {
 
 void Scores::add_fields(const Json& object, Item& item) {
   for (const auto& [name, value] : members_in(object)) {
-    if (value.is_null() || value.is_array() || value.is_object() || value.is_double() ||
-        item.fields.size() >= 16 || names_secret(name))
-      continue;
+    const bool is_plain = !value.is_array() && !value.is_object() && !value.is_double();
+    const bool is_wanted = is_plain && item.fields.size() < 64 && !names_secret(name);
+    if (value.is_null() || (!is_wanted && lower_case(name) != "cluster")) continue;
     // A long text, such as a passage that several questions are about, can still make a cluster.
     const std::string text = text_in(value);
     item.fields.try_emplace(name,
@@ -66,6 +67,15 @@ void Scores::add_fields(const Json& object, Item& item) {
 
 void Scores::add_means() {
   for (const auto& [name, one] : series) headline.try_emplace(name, mean_of(one));
+}
+
+void add_unscored(Series& series, const std::map<std::string, std::size_t>& samples_by_item) {
+  auto next = series.begin();
+  for (const auto& [id, count] : samples_by_item) {
+    next = series.try_emplace(next, id);
+    std::vector<double>& samples = (next++)->second;
+    samples.resize(std::max(samples.size(), count), NAN);
+  }
 }
 
 double mean_of(const Series& series) {

@@ -30,6 +30,8 @@ struct Item {
   /// That of its sample with the lowest score, which is kept beside it.
   Excerpt excerpt;
   std::optional<double> lowest;
+  /// Whether another sample scored higher.
+  bool varies = false;
 };
 
 /// What one results file says.
@@ -53,6 +55,9 @@ struct Scores {
   void add_means();
 };
 
+/// Gives each item NaN for those of its samples that have no score, so that they are not
+/// overlooked.
+void add_unscored(Series& series, const std::map<std::string, std::size_t>& samples_by_item);
 /// The mean over items of each one's mean; NaN if none has a score.
 double mean_of(const Series& series);
 bool is_about(double a, double b);

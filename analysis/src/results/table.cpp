@@ -114,6 +114,9 @@ Scores read_rows(Table& table) {
       fail(ErrorCode::bad_input, "{}: two columns are named `{}`", printable(where()),
            printable(name));
   }
+  static const std::set<std::string> summaries{"average", "grand total", "overall", "total",
+                                               "totals"};
+  std::string summary;
   RowReader rows;
   for (Cells cells; table.next(cells);) {
     // Files that were joined have their header more than once.
@@ -133,9 +136,18 @@ Scores read_rows(Table& table) {
       if (!header[i].empty())
         row[header[i]] = may_name_score(header[i]) ? typed_cell(cells[i], where) : Json(cells[i]);
     }
+    const auto id = std::ranges::find_first_of(header, id_names) - header.begin();
+    if (summaries.contains(lower_case(cells[id]))) {
+      summary = cells[id];
+      continue;
+    }
     rows.add(std::move(row), where);
   }
-  return rows.finish();
+  Scores scores = rows.finish();
+  if (!summary.empty())
+    scores.remarks.push_back(
+        fmt::format("the row `{}` is taken to sum up the others, and is left out", summary));
+  return scores;
 }
 
 /// A header above one row of numbers, or a name and a number in each row.

@@ -91,6 +91,8 @@ struct GateResult {
   std::optional<double> high;
   /// About how many items would decide one that is undecided.
   std::optional<std::size_t> items_needed;
+  /// How many items have samples without a score, which were counted as the worst.
+  std::size_t unscored = 0;
 };
 
 struct Comparison {
@@ -119,9 +121,12 @@ struct GateReport {
   std::vector<GateResult> gates;
   /// Absent if no base was named, and no version came before.
   std::optional<Comparison> comparison;
+  /// Whether the version before, which was taken as the base, fails a gate itself.
+  bool base_fails = false;
 };
 
-/// Holds the new side to its own gates and to the base's. Throws if neither has one.
+/// Holds the new side to its own gates and to the base's. Throws if neither has one, or if no side
+/// is named and the files here have changed since the last run.
 GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side = {},
                 const std::optional<std::string>& base = {});
 
