@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(runlock VERSION 0.2.0 LANGUAGES C CXX
-        DESCRIPTION "Freeze an experiment's apparatus, attribute its runs, and cache what they paid for")
+project(runlock VERSION 0.3.0 LANGUAGES C CXX
+        DESCRIPTION "Pay for each answer once, know what each run used, and see whether a change is better")
 
 option(RUNLOCK_PYTHON "Build the Python module" ${PROJECT_IS_TOP_LEVEL})
 option(RUNLOCK_TESTS "Build the tests, examples and benchmarks" OFF)

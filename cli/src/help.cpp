@@ -8,7 +8,7 @@
 namespace runlock::cli {
 
 const std::string_view about =
-    "Freeze an experiment's apparatus, attribute its runs, and cache what they paid for.";
+    "Pay for each answer once, know what each run used, and see whether a change is better.";
 
 const std::string_view exit_statuses =
     "0 success; 1 a negative answer; 2 bad usage or input; 3 could not act.\n"

@@ -1,3 +1,22 @@
+// The `yaml` extractor, whose output can never change. Aliases and `<<` merges are resolved, and
+// the result is written as JSON without white space:
+//
+//   a mapping                           {"map":[[KEY,VALUE],...]}, sorted by each key's output
+//   a sequence                          an array
+//   a plain scalar that might be typed  {"plain":"1.0"}, with its spelling
+//   any other scalar                    a string
+//   a node with a tag                   {"tag":"!function","value":NODE}; tags above a selected
+//                                       subtree wrap it too
+//   a document with %YAML               {"value":NODE,"yaml":"1.1"}
+//   no document, or several             {"documents":[...]}
+//
+// Some reader might type a plain scalar if, in any letter case, it is empty or one of
+// `~ null y n yes no on off true false = << .inf +.inf -.inf .nan`; or if it starts with a digit or
+// one of `+-._`, and holds only digits, `a-f o x t z`, `+-._:,`, spaces and tabs. Keys must be
+// scalars, and two that some reader takes for one, such as `yes` and `true`, are duplicates.
+//
+// Readers disagree on a file in UTF-16, or with a raw U+0085, U+2028, U+2029 or an inner U+FEFF.
+// Its output is {"bytes":"sha256:..."} of the whole file.
 #include <algorithm>
 #include <array>
 

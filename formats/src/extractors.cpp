@@ -1,3 +1,6 @@
+// The extractors `text`, `json` and `jsonl`, whose output can never change. `text` drops a UTF-8
+// BOM, and writes each CRLF or lone CR as LF. `json` gives canonical JSON in Python style, and
+// takes NaN and Infinity. `jsonl` gives that and a newline for each line that is not blank.
 #include "runlock/formats/extractors.hpp"
 
 #include "builtins.hpp"

@@ -1,4 +1,13 @@
-// Other tools' records of digests, as a lock and its spec. docs/import.md gives the shapes.
+// Other tools' records of digests, as a lock and its spec.
+//
+// Except for a Go lock, roles are inferred from names. A size is recorded where the file has the
+// recorded digest, and is otherwise 0. No public sample of two of the inputs exists, so these
+// shapes are assumed. A digest may have the prefix `sha256:`, and other keys are ignored.
+//
+//   A snapshot, as rag-ttc keeps them, has a map from paths to digests at --pointer.
+//
+//   CoinVault's lock has `api_version: gec-ragopt-source-lock/v1` and `files: [{path, sha256}]`.
+//   Its `ragopt_commit` becomes a dimension, and its `implementation_note` becomes `provisional`.
 #include <re2/re2.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-"""Freeze an experiment's apparatus, attribute its runs, and cache what they paid for.
+"""Pay for each answer once, know what each run used, and see whether a change is better.
 
 with runlock.run("judge.lock.json", labels={"arm": "a"}) as run:
     verdict = run.cache.get_or_compute("judge", model, {"prompt": prompt}, call)

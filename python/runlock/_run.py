@@ -131,8 +131,20 @@ class Run:
     ) -> list[Any]:
         """`fn(payload)` for each payload, in order: hits from the cache, misses from `executor`.
 
-        Each worker checks its own copy of the apparatus around each batch; `root` says where that
-        is, as a path or a function that the worker calls. See docs/clusters.md.
+        Each worker checks its own copy of the apparatus before and after each batch, and `fn` must
+        read from that copy. It is the first of these that applies:
+
+        1. `root`, a path or a function that the worker calls.
+        2. RUNLOCK_ROOT in the worker's environment, unless it came along with RUNLOCK_RUN.
+        3. The same place, relative to the worker's directory, as the driver has relative to its own.
+        4. The driver's own path.
+
+        A batch whose check fails is sent again, and any results that it had are quarantined. An
+        executor cannot be told to avoid a worker, so short idle tasks first occupy those that
+        failed. After six such rounds in a row, or once a batch has been paid for three times, this
+        raises Refused. If `fn` raises, the other answers are stored before that exception is
+        raised. An answer that is not data is returned with a warning, and if it cannot be pickled
+        either, no more batches start.
         """
         if batch_size < 1:
             raise ValueError("batch_size must be at least 1")

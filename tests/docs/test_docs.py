@@ -44,13 +44,10 @@ def test_the_tutorial_prints_what_it_says(lab):
 @uninstrumented
 def test_the_demo_pays_once_and_prints_what_the_readme_shows(lab):
     shown = lab.sh(ROOT / "examples/demo.sh").out
-    assert re.findall(r"(\d+) calls paid", shown) == ["20", "0", "10"]
+    assert re.findall(r"(\d+) calls paid", shown) == ["240", "0", "149"]
     [session] = [code for _, code in blocks(PAGES[0], "console") if "calls paid" in code]
     for line in session.splitlines():
-        if line and not line.startswith("$"):
-            assert re.sub(r"[0-9a-f]{12}|^\d+ of", "", line) in re.sub(
-                r"[0-9a-f]{12}|\d+ of", "", shown
-            )
+        assert line in shown
 
 
 def test_every_command_has_an_example_and_the_first_days_come_first(lab):

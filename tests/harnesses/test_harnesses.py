@@ -1,4 +1,4 @@
-"""Real harnesses, unchanged, by the recipes of docs/gateway.md. `./dev harnesses` installs them."""
+"""Real harnesses, unchanged, by the recipes of docs/harness.md. `./dev harnesses` installs them."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The recipes of docs/gateway.md, and where each harness leaves its scores."""
+"""The recipes of docs/harness.md, and where each harness leaves its scores."""
 
 import json
 import re
@@ -11,7 +11,7 @@ IDS = [f"--upstream-id={name}=test" for name in ("openai", "anthropic", "google"
 RECIPES = dict(
     re.findall(
         r"^\| (\w[\w -]+) \| `(.+?)` \|",
-        (ROOT / "docs/gateway.md").read_text().partition("## Recipes")[2].partition("\n## ")[0],
+        (ROOT / "docs/harness.md").read_text().partition("## Recipes")[2].partition("\n## ")[0],
         re.M,
     )
 )

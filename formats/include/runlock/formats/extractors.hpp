@@ -5,7 +5,7 @@
 namespace runlock {
 
 /// `json`, `yaml` and `toml`, each with an optional JSON pointer; `jsonl`; and `text`.
-/// docs/extractors.md defines their output, which never changes.
+/// Their output never changes. The file of each one defines it, and tests/vectors pins it.
 Extractors builtin_extractors();
 
 }  // namespace runlock
