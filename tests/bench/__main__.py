@@ -13,8 +13,10 @@ def main():
     warnings.filterwarnings("ignore", "started a new ledger")
     import caching
     import checking
+    import comparing
     import history
     import serving
+    import space
     from lab import BUILD, Lab
 
     os.environ["PATH"] = f"{BUILD}:{os.environ['PATH']}"
@@ -25,7 +27,7 @@ def main():
             checking.lm_eval,
             checking.include,
             checking.large,
-            checking.start,
+            checking.wheel,
             checking.wrap,
             checking.files,
             checking.memory,
@@ -36,7 +38,14 @@ def main():
             history.runs,
             history.chain,
             serving.gateway,
+            serving.misses,
             serving.trace,
+            space.conversations,
+            space.reruns,
+            space.bodies,
+            comparing.logs,
+            comparing.items,
+            comparing.versions,
         )
     }
     if not set(sys.argv[1:]) <= set(benchmarks):

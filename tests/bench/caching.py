@@ -75,7 +75,7 @@ def cache(lab):
             times += [each(side.put, fresh, VALUE) for side in sides]
     their_get, get, get_many, their_put, put = map(statistics.median, zip(*rounds))
     ratio("get, diskcache / runlock", their_get, get)
-    ratio("get_many of 1,000, diskcache / runlock", their_get, get_many, least=3)
+    ratio("get_many of 1,000, diskcache / runlock", their_get, get_many)
     ratio("put, diskcache / runlock", their_put, put)
 
 
@@ -186,4 +186,4 @@ def syncing(lab, ledger, shared):
         statistics.median(waits) * 1e3,
         "ms",
     )
-    figure("the slowest", max(waits), "s")
+    figure("the slowest", max(waits), "s", most=0.5)

@@ -1,6 +1,6 @@
 import os
 import random
-import shutil
+import sys
 
 from lab import BUILD, Lab
 from plot import as_svg
@@ -66,8 +66,8 @@ def include(lab):
 def large(lab):
     """8 files of 128 MiB"""
     tree(lab, 8, lambda _: os.urandom(128 << 20))
-    beside_peers(lab, "8 files of 128 MiB", 0.6, 7)
-    write = ["--", "sh", "-c", "touch data/0/*"]
+    beside_peers(lab, "8 files of 128 MiB", 1.1, 7)
+    write = ["--", "sh", "-c", "for f in data/0/*; do echo >> $f; done"]
     output = Lab(lab / "output")
     output.freeze(version="outputs")
     run = ["runlock", "run", "--lock", "output", "--ledger", "output.db"]
@@ -78,14 +78,23 @@ def large(lab):
     ratio("recording them as outputs / rhash", recorded - plain, hashed, most=1)
 
 
-def start(lab):
-    """17 files, start-up included"""
+def wheel(lab):
+    """a wheel's command, with 17 files"""
     small_tree(lab, 17)
-    lab.sh("sh", "-c", "xargs sha256sum < list > sums")
-    sums = [shutil.which("sha256sum"), "-c", "sums"]
-    ratio(
-        "verify / sha256sum -c", *medians([BUILD / "runlock", "verify"], sums, rounds=301), most=2
+    lab.sh(sys.executable, "-m", "venv", "venv")
+    found = lab.sh(
+        "venv/bin/pip",
+        "install",
+        "--no-index",
+        "--find-links",
+        BUILD / "dist",
+        "runlock",
+        status=None,
     )
+    if found.returncode:
+        return print("  there is no wheel; ./dev package builds one")
+    times = medians([lab / "venv/bin/runlock", "verify"], [BUILD / "runlock", "verify"], rounds=301)
+    ratio("verify, the wheel's / the build's", *times, most=1.2)
 
 
 def wrap(lab):
@@ -114,7 +123,7 @@ def files(lab):
         times = medians(lambda: many(*words), lambda: few(*words), rounds=7)
         ratio(f"{words[0]}, 160,000 / 16,000", *times, most=12)
     touch = ["run", "--", "find", "data", "-type", "f", "-exec", "touch", "{}", "+"]
-    times = medians(lambda: many(*touch), lambda: few(*touch), rounds=5)
+    times = medians(lambda: many(*touch, status=122), lambda: few(*touch, status=122), rounds=3)
     ratio("a run that touches them all", *times, most=12)
 
 

@@ -3,9 +3,9 @@ import itertools
 import statistics
 
 import runlock
-from browser import chromium
+from comparing import open_report
 from lab import PROMPT
-from timing import figure, medians, ratio, seconds, shown
+from timing import medians, ratio, seconds
 
 SIZES = (1_000, 10_000, 100_000)
 
@@ -47,11 +47,7 @@ def runs(lab):
     }.items():
         times = [seconds(lab.sh, *command(size)) for size in (100_000, 10_000, 10_000, 10_000)]
         ratio(f"{name}, 100,000 / 10,000", times[0], statistics.median(times[1:]), most=12)
-    writing = seconds(lab, "report", "-o", "report.html", "--ledger", "100000.db")
-    with chromium() as browser:
-        [opening] = medians(lambda: browser.get((lab / "report.html").as_uri()), rounds=5)
-    size = (lab / "report.html").stat().st_size / 2**20
-    figure(f"the report ({size:.1f} MiB, {shown(writing)} to write) opens in", opening, "s", most=1)
+    open_report(lab, "--ledger", "100000.db")
 
 
 def chain(lab):

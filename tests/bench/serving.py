@@ -1,5 +1,7 @@
 import contextlib
+import getpass
 import http.client
+import itertools
 import json
 import re
 import resource
@@ -9,40 +11,67 @@ import statistics
 import subprocess
 import time
 import urllib.request
-from pathlib import Path
+import uuid
 
+import runlock
 from gateway import CHAT, Gateway, question
 from lab import BUILD, ROOT, eventually
 from provider import Provider
-from timing import figure, medians, ratio
+from timing import as_init_writes, figure, medians, peak_memory_of, ratio, seconds
 
 BIN = BUILD / "harness-venv/bin"
-BODY = json.dumps(question("Grade this answer. " * 50)).encode()
+TEXT = "Grade this answer. " * 50
+BODY = json.dumps(question(TEXT, model="gpt-4o-mini")).encode()
 OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "OPENAI_API_KEY": "k", "INSPECT_DISPLAY": "none"}
 
 
-def hits_per_second(lab, url):
+def hits_per_second(lab, url, body=BODY):
     lab.write(
         "post.lua",
-        f"""wrk.method = "POST"; wrk.body = [[{BODY.decode()}]]
+        f"""wrk.method = "POST"; wrk.body = [==[{body.decode()}]==]
         wrk.headers["content-type"] = "application/json"; wrk.headers["x-runlock-replicate"] = "0"
         wrk.headers["authorization"] = "Bearer sk-bench-1234567890" """,
     )
-    for connections, duration in (("-c1", "-d2s"), ("-c16", "-d5s")):
+    for connections, duration in (("-c1", "-d1s"), ("-c16", "-d2s")):
         said = lab.sh("wrk", "-t1", connections, duration, "-s", "post.lua", url).out
     assert "Non-2xx" not in said, said
     return float(re.search(r"Requests/sec: *(\S+)", said)[1])
 
 
-def litellm_proxy(lab, provider):
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+def nginx(lab, provider):
+    """One worker, whose proxy_cache has the body in its key."""
+    port = free_port()
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path nginx-{kind};" for kind in kinds)
+    lab.write(
+        "nginx.conf",
+        f"""daemon off; user {getpass.getuser()}; worker_processes 1; pid nginx.pid; events {{}}
+        http {{ access_log off; {scratch} proxy_cache_path nginx-cache keys_zone=answers:1m;
+          server {{ listen 127.0.0.1:{port}; keepalive_requests 1000000; location / {{
+            proxy_pass {provider.url}; proxy_http_version 1.1; proxy_cache answers;
+            proxy_cache_methods POST; proxy_cache_key $request_uri$request_body;
+            proxy_cache_valid 1h; }} }} }}""",
+    )
+    server = lab.start(
+        BUILD / "tools/usr/sbin/nginx", "-p", lab.root, "-c", "nginx.conf", "-e", "stderr"
+    )
+    eventually((lab / "nginx.pid").exists)
+    return server, f"http://127.0.0.1:{port}/v1/chat/completions"
+
+
+def litellm_proxy(lab, provider):
+    port = free_port()
     model = {"model": "openai/m", "api_base": provider.url + "/v1", "api_key": "k"}
     lab.write(
         "litellm.yaml",
         json.dumps(
             {
-                "model_list": [{"model_name": "m", "litellm_params": model}],
+                "model_list": [{"model_name": "gpt-4o-mini", "litellm_params": model}],
                 "general_settings": {"master_key": "sk-bench-1234567890"},
                 "litellm_settings": {"cache": True, "cache_params": {"type": "local"}},
             }
@@ -76,14 +105,22 @@ def median_wait(host, path, body, sent):
 
 
 def gateway(lab):
-    """the gateway, beside LiteLLM's proxy with its cache in memory"""
+    """the gateway, beside nginx, and LiteLLM's proxy with its cache in memory"""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    lab.freeze()
+    as_init_writes(lab)
     sent = [0]
     provider = Provider(lambda call: sent.__setitem__(0, time.perf_counter()))
     ours = Gateway(lab, provider)
-    rate = hits_per_second(lab, f"{ours.url.geturl()}/{CHAT}")
+    server, url = nginx(lab, provider)
+    own_url = f"{ours.url.geturl()}/{CHAT}"
+    graded = BODY.replace(b"Grade this answer. Grade t", b"[BEGIN TASK (0123abcd)] Gr", 1)
+    asks = [(own_url, BODY), (url, BODY), (own_url, graded)]
+    rounds = [[hits_per_second(lab, *ask) for ask in asks] for _ in range(3)]
+    lab.kill(server)
+    rate, theirs, volatile = map(statistics.median, zip(*rounds))
     figure("hits", rate, "a second", least=10_000)
+    figure(f"hits / nginx's {theirs:.0f} a second", rate / theirs, "×", least=0.8)
+    ratio("a hit with a grader's random code / without", 1 / volatile, 1 / rate, most=1.1)
     proxy, url = litellm_proxy(lab, provider)
     theirs = hits_per_second(lab, url)
     lab.kill(proxy)
@@ -104,11 +141,52 @@ def gateway(lab):
     ours = Gateway(lab, provider)
     provider.tamper = lambda call: setattr(call, "stall_at", 2)
     replies = [ours.send(question(str(n), stream=True)).getresponse() for n in range(1000)]
-    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{ours.process.pid}/status").read_text())[1]
-    figure("1,000 open streams", int(peak) / 1000, "MB", most=150)
+    figure("1,000 open streams", peak_memory_of(ours.process) / 1e6, "MB", most=150)
     provider.go_on()
     assert all(reply.read().endswith(b"[DONE]\n\n") for reply in replies)
     ours.close()
+
+
+def ask_all(gateway, texts):
+    """The seconds of each call, over one connection."""
+    connection, waits = http.client.HTTPConnection(gateway.url.netloc), []
+    for text in texts:
+        body = json.dumps(question(text, model="gpt-4o-mini"))
+        start = time.perf_counter()
+        connection.request("POST", f"{gateway.url.path}/{CHAT}", body)
+        assert connection.getresponse().read()
+        waits.append(time.perf_counter() - start)
+    return waits
+
+
+def misses(lab):
+    """misses among 1,000,000 entries with their requests, and finding their cause"""
+    as_init_writes(lab)
+    with runlock.run(gateway=False) as run:
+        for start in range(0, 1_000_000, 10_000):
+            numbers = range(start, start + 10_000)
+            run.cache.put_many(
+                "gateway", "m", ((question(f"{n} {TEXT[:200]}"), n) for n in numbers)
+            )
+    provider, numbers = Provider(), itertools.count()
+    sides = [Gateway(lab, provider), Gateway(lab, provider, "--ledger", "empty.db")]
+    rounds = [
+        [
+            statistics.median(ask_all(side, (f"{next(numbers)} {TEXT}" for _ in range(200))))
+            for side in sides
+        ]
+        for _ in range(15)
+    ]
+    ratio("a miss / one in an empty ledger", *map(statistics.median, zip(*rounds)), most=1.3)
+    for side in sides:
+        side.close()
+    for _ in range(2):
+        ours = Gateway(lab, provider)
+        waits = ask_all(ours, (f"Item {n}. Session {uuid.uuid4()} {TEXT}" for n in range(10_000)))
+        ours.close()
+    assert "a UUID differs" in ours.err
+    figure("the slowest of 10,000 calls, while their cause was sought", max(waits) * 1e3, "ms")
+    figure("cache explain for them", seconds(lab, "cache", "explain"), "s", most=5)
 
 
 def trace(lab):
@@ -121,6 +199,6 @@ def trace(lab):
     variables = OFFLINE | {"PYTHONDONTWRITEBYTECODE": ""}
     works = (
         lambda more=more: lab("run", *served, *more, "--", *task, env=variables)
-        for more in (["--trace"], [])
+        for more in (["--trace"], ["--no-trace"])
     )
-    ratio("traced / not", *medians(*works, rounds=15), most=1.1)
+    ratio("traced / not", *medians(*works, rounds=7), most=1.1)

@@ -1,6 +1,8 @@
+import re
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 
 def medians(*works, rounds=15):
@@ -21,6 +23,17 @@ def medians(*works, rounds=15):
 
 def peak_bytes(lab, *command):
     return 1024 * int(lab.sh("/usr/bin/time", "-f", "%M", *command).err.split()[-1])
+
+
+def peak_memory_of(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+def as_init_writes(lab):
+    lab.write("prompts/system.txt", "Be brief.")
+    lab("init")
+    lab("freeze")
 
 
 def shown(seconds):
