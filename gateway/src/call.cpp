@@ -21,10 +21,10 @@ namespace {
 /// By the name of a header or a query parameter, in lower case. This and the next three decide what
 /// a key holds, so they cannot follow the definition of a secret as that changes.
 bool is_credential(std::string_view name) {
-  static constexpr std::array endings{"authorization", "key",  "token",    "secret",
-                                      "cookie",        "auth", "password", "signature",
-                                      "credential",    "sig"};
-  return std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); });
+  static constexpr auto endings =
+      std::to_array<std::string_view>({"authorization", "key", "token", "secret", "cookie", "auth",
+                                       "password", "signature", "credential", "sig"});
+  return std::ranges::any_of(endings, [&](auto ending) { return name.ends_with(ending); });
 }
 
 /// A credential says who pays, and has no say in an answer. A key of any other kind may choose what

@@ -68,7 +68,7 @@ void Dispatcher::serve(HttpRequest request, const std::shared_ptr<Client>& clien
                                              ? std::vector<std::string>()
                                              : call.volatile_values](std::string_view value) {
       const bool is_pinned = !format->is_free && accounts_.pins(asked);
-      if (!is_pinned && values.empty() && StoredAnswer::is_marked_checked(value)) return true;
+      if (!is_pinned && StoredAnswer::fits_any_request(value)) return true;
       const StoredAnswer stored = StoredAnswer::from(value);
       return (!is_pinned || accounts_.is_as_declared(asked, stored.model)) &&
              !stored.tells_of_failure(*format) && stored.fits(values);

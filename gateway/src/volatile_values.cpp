@@ -64,9 +64,9 @@ VolatileValues::VolatileValues(const std::vector<std::string>& patterns) {
 std::vector<std::string> VolatileValues::take_from(std::string& json) const {
   std::vector<std::string> values;
   // Inspect's graders put a random code in the markers around each part of their prompts.
-  if (json.find("[BEGIN ") != std::string::npos) {
-    static const RE2 grader_code(R"(\[BEGIN (?:TASK|QUESTION|SUBMISSION) \(([0-9a-f]{8})\)\])");
-    gather(json, grader_code, values);
+  for (auto at = json.find("[BEGIN "); at != std::string::npos; at = json.find("[BEGIN ", at + 1)) {
+    static const RE2 grader_code(R"(^\[BEGIN (?:TASK|QUESTION|SUBMISSION) \(([0-9a-f]{8})\)\])");
+    gather(std::string_view(json).substr(at, 32), grader_code, values);
   }
   // Where a provider gives a tool call no id, clients invent one, from a UUID in some spelling.
   if (json.find("_id\":\"") != std::string::npos || json.find("esponse\":{") != std::string::npos) {
@@ -82,6 +82,7 @@ std::vector<std::string> VolatileValues::take_from(std::string& json) const {
   for (const std::string& value : values) next.push_back(json.find(value));
   std::vector<std::string> in_order;
   std::string marked;
+  marked.reserve(json.size());
   std::size_t done = 0;
   for (auto first = std::ranges::min_element(next); *first != std::string::npos;
        first = std::ranges::min_element(next)) {
@@ -93,7 +94,7 @@ std::vector<std::string> VolatileValues::take_from(std::string& json) const {
     for (std::size_t i = 0; i < values.size(); ++i)
       next[i] = next[i] < done ? json.find(values[i], done) : next[i];
   }
-  json = marked.append(json, done);
+  json = std::move(marked.append(json, done));
   return in_order;
 }
 

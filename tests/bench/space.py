@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import runlock
-from gateway import Gateway, question
+from gateway import Gateway, chat_reply, question, replying
 from provider import Provider
 from timing import as_init_writes, figure, peak_memory_of
 
@@ -14,20 +14,34 @@ def size_of(lab):
 
 
 def conversations(lab):
-    """100 conversations of 50 turns, of 1 KB each"""
+    """100 conversations of 50 turns"""
     as_init_writes(lab)
-    chance, before = random.Random(0), size_of(lab)
-    ours = Gateway(lab, Provider(text=lambda _: chance.randbytes(250).hex()))
+    for size in (1000, 4000):
+        before = size_of(lab)
+        converse(lab, size)
+        grown = (size_of(lab) - before) / (5000 * size)
+        figure(f"the ledger / their distinct text, at {size} bytes a turn", grown, "×", most=3)
+
+
+def converse(lab, size):
+    chance = random.Random(size)
+
+    def message(role):
+        return {"role": role, "content": chance.randbytes(size // 4).hex()}
+
+    def answer(_):
+        reply = chat_reply("gpt-4o-mini", usage={"prompt_tokens": 10, "completion_tokens": 5})
+        reply["choices"][0]["message"] = message("assistant")
+        return reply
+
+    ours = Gateway(lab, Provider(replying(answer)))
     for _ in range(100):
         turns = []
         for _ in range(50):
-            turns.append({"role": "user", "content": chance.randbytes(250).hex()})
+            turns.append(message("user"))
             reply = ours.ask({"model": "gpt-4o-mini", "messages": turns})
-            turns.append(
-                {"role": "assistant", "content": json.loads(reply.body)["choices"][0]["text"]}
-            )
+            turns.append(json.loads(reply.body)["choices"][0]["message"])
     ours.close()
-    figure("the ledger / their distinct text", (size_of(lab) - before) / 5e6, "×", most=3)
 
 
 def reruns(lab):
@@ -71,8 +85,7 @@ def bodies(lab):
         chunk = {"choices": [{"index": 0, "delta": {"content": "word " * 2000}}]}
         call.pieces[1:1] = [f"data: {json.dumps(chunk)}\n\n".encode()] * 2000
 
-    provider = Provider(lengthen)
-    ours = Gateway(lab, provider)
+    ours = Gateway(lab, Provider(lengthen))
     replies = [ours.send(question(str(n), stream=True)).getresponse() for n in range(16)]
     time.sleep(3)
     assert all(reply.read().endswith(b"[DONE]\n\n") for reply in replies)

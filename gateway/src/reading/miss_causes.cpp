@@ -155,6 +155,7 @@ Differences least_differences(const std::string& request,
 MissReport explain_misses(const Ledger& ledger, std::string_view run, std::size_t most) {
   // Both sides are held in memory, up to these limits.
   const std::size_t most_bytes = (most == SIZE_MAX ? 256 : 16) * limits::mebibyte;
+  const std::size_t longest_request = most_bytes / 8;
   const RunReport known = ScoreRecords(ledger).facts(run);
   MissReport report{known.id};
   Causes causes;
@@ -169,6 +170,8 @@ MissReport explain_misses(const Ledger& ledger, std::string_view run, std::size_
       causes.add(
           "unknown",
           {.cause = R"(its request is not stored; set store = ["requests"] in runlock.toml)"});
+    } else if (call.request.size() > longest_request) {
+      causes.add("long", {.cause = "its request is too long to compare"});
     } else {
       bytes += missed.emplace_back(call.request).size();
     }
@@ -179,7 +182,8 @@ MissReport explain_misses(const Ledger& ledger, std::string_view run, std::size_
   bytes = 0;
   if (!missed.empty()) {
     CallRecords::each_earlier_request(ledger, known.id, [&](std::string_view request) {
-      if (!request.empty()) likeness.offer(earlier.emplace_back(request));
+      if (!request.empty() && request.size() <= longest_request)
+        likeness.offer(earlier.emplace_back(request));
       return (bytes += request.size()) < most_bytes && earlier.size() < 100'000;
     });
   }

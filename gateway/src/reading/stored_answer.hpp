@@ -30,9 +30,11 @@ struct StoredAnswer {
   [[nodiscard]] std::string bytes(const std::vector<std::string>& credentials) const;
   /// Its body is a view of `bytes`. Throws for a value that the gateway did not write.
   static StoredAnswer from(std::string_view bytes);
-  /// As `from(bytes).is_checked`, but quick enough for every hit.
-  static bool is_marked_checked(std::string_view bytes) {
-    return bytes.substr(0, bytes.find('\n')).find(R"("checked":true)") != std::string_view::npos;
+  /// Whether it is checked and repeats no volatile value. This is quick enough for every hit.
+  static bool fits_any_request(std::string_view bytes) {
+    const std::string_view head = bytes.substr(0, bytes.find('\n'));
+    return head.find(R"("checked":true)") != std::string_view::npos &&
+           head.find("sha256:") == std::string_view::npos;
   }
   /// Fills `repeated`.
   void note_repeats(const Format& format, const std::vector<std::string>& values);
