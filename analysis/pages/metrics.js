@@ -42,7 +42,7 @@ function marksOf(figures, gates, place) {
 // What a reader must know before trusting the change in the one metric that is drawn.
 function cautionsOn(one, figures) {
   const worse = Object.entries(one.metrics).filter(([, other]) => other !== figures && other.change?.[2] === "worse");
-  return [...(one.has_base && !one.comparable ? [make("div", "", verdict("not comparable"))] : []),
+  return [...(one.has_other_causes ? [make("div", "", verdict("not comparable"))] : []),
     ...worse.slice(0, 3).map(([name, other]) => make("div", "", `${name} ${other.change[0]} `, verdict("worse")))];
 }
 

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from gateway import upstreams
-from results import inspect_log, record
 
 import runlock
+from gateway import upstreams
+from results import inspect_log, record
 
 GOOD, WORSE = [1] * 360 + [0] * 40, [0] * 60 + [1] * 300 + [0] * 40
 GATE = {"metric": "accuracy", "drops_at_most": 0.02}

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from lab import PYTHON, doubts
 from results import OUTSIDE, as_eval, inspect_log, item_scores, record
 

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from lab import BUILD, PYTHON, ROOT, Lab
 
 ARM = ["qemu-aarch64", "-L", ROOT / "build/arm64", ROOT / "build-arm/runlock"]

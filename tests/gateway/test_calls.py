@@ -4,9 +4,9 @@ import json
 import uuid
 
 import pytest
-from gateway import chat_reply, question, replying
 
 import runlock
+from gateway import chat_reply, question, replying
 
 
 @pytest.fixture(autouse=True)

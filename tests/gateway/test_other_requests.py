@@ -8,6 +8,7 @@ import uuid
 
 import openai
 import pytest
+
 from gateway import PRICES, question, replying
 
 EMBED = "openai/embeddings"

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from gateway import replying
 from provider import Provider, chat
 from recipes import IDS

@@ -4,6 +4,7 @@ import json
 import zlib
 
 import pytest
+
 from browser import open_report
 from lab import ROOT
 from recipes import RECIPES, scores

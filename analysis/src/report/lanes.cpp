@@ -106,6 +106,15 @@ Json figures_of(const Side& side, const MetricComparison& compared, const std::s
   return figures;
 }
 
+/// Whether more differs than what is under test. Where nothing is, a lane's title names the files
+/// that changed, so only other differences count.
+bool has_other_causes(const Comparison& comparison) {
+  const bool names_any = std::ranges::any_of(comparison.differences, &Difference::under_test);
+  return std::ranges::any_of(comparison.differences, [&](const Difference& one) {
+    return !one.under_test && (names_any || one.kind != "file");
+  });
+}
+
 class LaneWriter {
  public:
   LaneWriter(const Ledger& ledger, const PageOptions& options)
@@ -164,7 +173,7 @@ class LaneWriter {
         {"samples", side.summary.samples},
         {"models", models},
         {"has_base", base != nullptr},
-        {"comparable", comparison.comparable},
+        {"has_other_causes", has_other_causes(comparison)},
         {"commit",
          git ? Json(git->commit.substr(0, 7) + (git->dirty ? " with edits" : "")) : Json()}});
     // The newest comparisons get most of the room.
