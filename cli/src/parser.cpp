@@ -22,8 +22,9 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
 }
 
 [[noreturn]] void fail_usage(const Command& command, std::string_view problem) {
-  fail(ErrorCode::bad_input, "{}\nusage: {}\n`runlock {} --help` lists the options", problem,
-       usage(command), command.name);
+  fail(ErrorCode::bad_input, "{}\nusage: {}\nsuch as: {}\n`runlock {} --help` lists the options",
+       problem, usage(command), command.examples.substr(0, command.examples.find('\n')),
+       command.name);
 }
 
 void refuse_leftover(const Command& command, const std::string& word) {

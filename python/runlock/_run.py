@@ -136,7 +136,7 @@ class Run:
 
         1. `root`, a path or a function that the worker calls.
         2. RUNLOCK_ROOT in the worker's environment, unless it came along with RUNLOCK_RUN.
-        3. The same place, relative to the worker's directory, as the driver has relative to its own.
+        3. The driver's path relative to its directory, taken from the worker's directory.
         4. The driver's own path.
 
         A batch whose check fails is sent again, and any results that it had are quarantined. An

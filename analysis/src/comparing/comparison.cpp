@@ -42,6 +42,12 @@ std::string obstacle_among(const std::vector<Difference>& differences) {
                                      : "this differs, and is not under test: " + first->reason;
 }
 
+void require_results(const Side& side) {
+  if (side.latest().attribution == Attribution::refused)
+    fail(ErrorCode::bad_input, "{} was refused, and has no results; run it again with --freeze",
+         printable(side.summary.name));
+}
+
 /// A gate on the last run would otherwise pass an edit that was never run.
 void require_files_of(const Side& side) {
   const FrozenLock here = load_lock({});
@@ -196,6 +202,7 @@ std::pair<Side, Side> sides_for(const Ledger& ledger, const CompareRequest& requ
   std::optional<Side> base = request.base ? side_named(ledger, *request.base, &new_side)
                                           : version_before(ledger, new_side);
   if (!base) {
+    require_results(new_side);
     fail(ErrorCode::not_found,
          "no other version has a reliable run before {}. Edit a file and `runlock run --freeze` "
          "again, or name two runs or labels, as in `runlock compare arm=a arm=b`",
@@ -235,10 +242,8 @@ GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side
     for (const Gate& one : gates_of(nullptr, side))
       report.gates.push_back(judge_gate(ledger, one, nullptr, side, obstacle));
   }
-  if (report.gates.empty() && side.latest().attribution == Attribution::refused)
-    fail(ErrorCode::bad_input, "{} was refused, and has no results; run it again with --freeze",
-         printable(side.summary.name));
   if (report.gates.empty()) {
+    require_results(side);
     fail(ErrorCode::bad_input,
          "the lock of {} has no gate. Add one to the spec, and run again with --freeze:\n  "
          "gates:\n    - {{metric: accuracy, drops_at_most: 0.02}}",

@@ -107,7 +107,8 @@ std::string sentence_on_the_rest(const Comparison& comparison) {
       differs_in(comparison, "file") || differs_in(comparison, "dimension");
   std::vector<std::string> same;
   if (!differs_in(comparison, "lock"))
-    same.emplace_back(has_other_files ? "other locked files" : "locked files");
+    same.emplace_back(has_other_files && comparison.comparable ? "other locked files"
+                                                               : "locked files");
   if (!differs_in(comparison, "model") && comparison.saw_models) same.emplace_back("models");
   if (!differs_in(comparison, "setting") && comparison.saw_models)
     same.emplace_back("gateway settings");

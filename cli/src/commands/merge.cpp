@@ -6,7 +6,9 @@ namespace {
 
 int merge(const Arguments& arguments) {
   const std::vector<std::string> sources = arguments.all("SOURCE");
-  if (sources.empty()) fail(ErrorCode::bad_input, "name the ledgers to merge into this one");
+  if (sources.empty())
+    fail(ErrorCode::bad_input,
+         "name the ledgers to merge into this one, as in `runlock merge other.db`");
   const MergeReport taken =
       Reports(Ledger::create(ledger_path(arguments))).merge({sources.begin(), sources.end()});
   if (arguments.has("--json")) {

@@ -152,7 +152,9 @@ void sync_for_purge(const Ledger& ledger, const fs::path& directory,
 PurgeReport purge(const Ledger& ledger, const PurgeTarget& target,
                   const std::vector<fs::path>& directories, bool confirmed) {
   if ((target.run ? 1 : 0) + (target.file ? 1 : 0) + (target.matching ? 1 : 0) != 1)
-    fail(ErrorCode::bad_input, "say what to purge: one of a run, a file and a text");
+    fail(ErrorCode::bad_input,
+         "say what to purge: one of a run, a file and a text, as in `runlock purge --matching "
+         "TEXT`");
   if (target.matching && trim(*target.matching).empty())
     fail(ErrorCode::bad_input, "the text to purge is empty, and would match everything");
   Database& database = LedgerInternals::database_of(ledger);

@@ -34,7 +34,7 @@ void freeze_if_asked(const RunRequest& request, const Notify& notify) {
     } catch (const Error& error) {
       if (error.code() != ErrorCode::version_conflict) throw;
       wanted.bump = "";
-      frozen = freeze(wanted, notify);
+      frozen = freeze(wanted, {});  // The first try has given every notice.
     }
     if (frozen.changed) notify.news("froze " + printable(frozen.summary));
   }

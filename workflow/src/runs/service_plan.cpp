@@ -118,6 +118,10 @@ RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const 
                                                       "0123456789abcdef") != std::string::npos)) {
     const std::string name =
         fmt::format("replay-{}.db", digest_of_file(replay).hex().substr(0, 12));
+    if (!path_exists(replay))
+      fail(ErrorCode::bad_input,
+           "{} does not exist; give --replay a bundle, `last`, or an id from `runlock runs`",
+           shown_path(replay));
     const Ledger bundle = open_checked(replay);
     const std::optional<BundleRecord> bundled = Results(bundle).bundled();
     if (!bundled)

@@ -72,7 +72,8 @@ fs::path sync_directory(const fs::path& named) {
   const Project project = load_project();
   if (!project.settings.has("sync"))
     fail(ErrorCode::bad_input,
-         "name the directory to sync with, here or as `sync` in runlock.toml");
+         "name the directory to sync with, as in `runlock sync DIRECTORY`, or as `sync` in "
+         "runlock.toml");
   return project.settings.path("sync");
 }
 
