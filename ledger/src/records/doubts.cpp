@@ -59,6 +59,8 @@ class Assessment {
   }
 
   Detail rests_on() {
+    // Most runs have no link, and a recursive query is slow even where it finds nothing.
+    if (!c_.run("SELECT 1 FROM run_links WHERE run = ?", run_)) return observed("rests-on");
     // A run is resumed because it failed, so that is no doubt. But each run in the chain of those
     // that were resumed must be valid.
     Detail resumed = first(
@@ -151,6 +153,7 @@ void reassess(Connection& connection, const std::string& run) {
   for (std::vector<std::string> changed{run}; !changed.empty();) {
     const std::string basis = changed.back();
     changed.pop_back();
+    if (!connection.run("SELECT 1 FROM run_links WHERE basis = ?", basis)) continue;
     Query dependents = connection.query(
         "WITH RECURSIVE later (id, how) AS ("
         "  SELECT run, how FROM run_links WHERE basis = ?"
