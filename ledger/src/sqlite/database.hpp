@@ -40,6 +40,8 @@ class Database {
   void read(const Work& work);
   /// In one transaction, which an exception rolls back.
   void write(Durability durability, const Work& work);
+  /// Whether another writer is waiting. Unlike the other calls, it is for the work of write().
+  [[nodiscard]] bool is_awaited() const { return write_lock_.is_awaited(); }
   /// In one snapshot, on a connection that is closed afterwards along with its temporary tables.
   void read_apart(const Work& work);
   /// Folds the write-ahead log into the file and empties it, and returns false if a reader is in

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "runlock/internal/linux.hpp"
 #include "runlock/internal/process.hpp"
 #include "runlock/internal/text.hpp"
 #include "sqlite/connection.hpp"
@@ -20,6 +21,9 @@ namespace {
 /// Names the holder that this process has last given up on: by the ledger, and by when its log was
 /// last written. It is 0 once the lock has been had again.
 std::atomic<std::size_t> stuck_holder = 0;
+
+/// Each writer that waits has a shared lock on this byte, which the holder can see.
+constexpr ByteRange sign_of_waiting{0, 1};
 
 }  // namespace
 
@@ -55,6 +59,8 @@ void WriteLock::lock() {
 
 void WriteLock::unlock() noexcept { ::flock(file_.get(), LOCK_UN); }
 
+bool WriteLock::is_awaited() const { return !locked_bytes(file_, sign_of_waiting).empty(); }
+
 // flock has no timeout, and polling would lose to every process that waits in the kernel's queue.
 // So a thread waits there; if we give up on it, it keeps the descriptor and lets go at once.
 void WriteLock::wait() {
@@ -76,7 +82,9 @@ void WriteLock::wait() {
       ::sigfillset(&all);
       ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
       int error = EINTR;
+      try_lock(waiting->file, sign_of_waiting, Access::shared);
       while (error == EINTR) error = ::flock(waiting->file.get(), LOCK_EX) == 0 ? 0 : errno;
+      runlock::unlock(waiting->file, sign_of_waiting);
       const std::lock_guard locked(waiting->mutex);
       if (waiting->given_up) ::flock(waiting->file.get(), LOCK_UN);
       waiting->error = error;

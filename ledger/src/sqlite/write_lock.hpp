@@ -18,6 +18,8 @@ class WriteLock {
   /// does not wait for that holder again. A blocked signal to stop ends the wait early.
   void lock();
   void unlock() noexcept;
+  /// Whether another writer is waiting for it.
+  [[nodiscard]] bool is_awaited() const;
   /// A forked child would share the descriptor, and with it the lock.
   void close() noexcept { file_.close(); }
 

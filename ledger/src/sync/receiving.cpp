@@ -199,10 +199,15 @@ class Delivery {
       try {
         exchange_.database.write(Durability::kill, [&](Connection& c) {
           Receiver receiver(c, exchange_.id, taken);
-          const auto end_of_turn =
-              std::chrono::steady_clock::now() + std::chrono::milliseconds(150);
-          for (; !batch.empty() && std::chrono::steady_clock::now() < end_of_turn;
-               batch.pop_front()) {
+          // Each commit writes many pages of the indexes again, so a turn ends early only for
+          // another writer.
+          const auto earliest_end =
+              std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+          const auto must_yield = [&] {
+            return batch.size() % 16 == 0 && std::chrono::steady_clock::now() > earliest_end &&
+                   exchange_.database.is_awaited();
+          };
+          for (; !batch.empty() && !must_yield(); batch.pop_front()) {
             const Piece& piece = batch.front();
             if (receiver.take(piece)) continue;
             is_whole = false;
