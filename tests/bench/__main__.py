@@ -39,6 +39,7 @@ def main():
             history.chain,
             serving.gateway,
             serving.misses,
+            serving.calls,
             serving.trace,
             space.conversations,
             space.reruns,

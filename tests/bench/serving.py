@@ -14,7 +14,7 @@ import urllib.request
 import uuid
 
 import runlock
-from gateway import CHAT, Gateway, question
+from gateway import CHAT, Gateway, question, replying
 from lab import BUILD, ROOT, eventually
 from provider import Provider
 from timing import as_init_writes, figure, medians, peak_memory_of, ratio, seconds
@@ -202,3 +202,30 @@ def trace(lab):
         for more in (["--trace"], ["--no-trace"])
     )
     ratio("traced / not", *medians(*works, rounds=7), most=1.1)
+
+
+def calls(lab):
+    """ten times the calls of a run, and ten times the inputs of an embedding"""
+
+    def embed(call):
+        data = [{"index": n, "embedding": [0.5] * 256} for n in range(len(call.json["input"]))]
+        return {"data": data, "model": "m", "usage": {"prompt_tokens": len(data)}}
+
+    as_init_writes(lab)
+    lab("run", "--", "true")
+    times = []
+    for count in (10_000, 1000):
+        ledger = f"--ledger={count}.db"
+        ours = Gateway(lab, Provider(), ledger)
+        paying = seconds(ask_all, ours, (f"{n} {TEXT}" for n in range(count)))
+        ours.close()
+        commands = ["calls", "cache explain", "bundle last -o bundle", "purge --run last --yes"]
+        times.append([paying, *(seconds(lab, *words.split(), ledger) for words in commands)])
+        (lab / "bundle").unlink()
+        ours = Gateway(lab, Provider(replying(embed)), ledger)
+        asked = {"model": "m", "input": [f"document {n}" for n in range(count)]}
+        times[-1] += [seconds(ours.ask, asked, "openai/embeddings") for _ in range(2)]
+        ours.close()
+    names = ["paying", *commands, "embedding", "embedding again"]
+    for name, pair in zip(names, zip(*times)):
+        ratio(f"{name}, 10,000 / 1,000", *pair, most=12)
