@@ -29,13 +29,14 @@ std::optional<std::string> run_that_saw_it_first(const Ledger& ledger, const Gat
                   earlier.end());
     const std::optional<ScoredItems>& items = side.latest().items;
     std::set<std::pair<std::string, std::int64_t>> tried;
-    for (auto run = earlier.rbegin(); run != earlier.rend(); ++run) {
-      const bool is_of_side = std::ranges::count(side.runs, run->trial, &RunFacts::trial) > 0;
-      if (!is_of_side || !tried.emplace(run->fingerprint, run->trial).second) continue;
+    std::ranges::reverse(earlier);
+    for (const ScoreRecords::ScoredRun& run : earlier) {
+      const bool is_of_side = std::ranges::count(side.runs, run.trial, &RunFacts::trial) > 0;
+      if (!is_of_side || !tried.emplace(run.fingerprint, run.trial).second) continue;
       if (side.answers.empty()
-              ? items && items->fingerprint == run->fingerprint
-              : 2 * count_common(side.answers, side.records.answers(run->id)) > side.answers.size())
-        return run->id;
+              ? items && items->fingerprint == run.fingerprint
+              : 2 * count_common(side.answers, side.records.answers(run.id)) > side.answers.size())
+        return run.id;
     }
   }
   return std::nullopt;

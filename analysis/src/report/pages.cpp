@@ -25,8 +25,7 @@ constexpr std::size_t most_runs_with_calls = 20;
 Json history_of(const Results& results, const std::vector<VersionRecord>& versions, bool has_text) {
   Json::Array history;
   std::size_t bytes_left = 2 * limits::mebibyte;
-  for (auto one = versions.rbegin(); one != versions.rend(); ++one) {
-    VersionRecord version = *one;
+  for (VersionRecord& version : std::vector<VersionRecord>(versions.rbegin(), versions.rend())) {
     const std::size_t changes = version.changes.size();
     version.changes.resize(std::min(changes, most_changes));
     VersionDiff diff{version.changes};
@@ -95,8 +94,7 @@ std::pair<Comparison, Page> comparison_page(const Ledger& ledger, const CompareR
                         options.has_text ? 16 * limits::mebibyte : 4 * limits::mebibyte, options);
   const Json data = Json::Object{{"project", LedgerInternals::project_name(ledger.path())},
                                  {"has_text", options.has_text}};
-  return {std::move(comparison),
-          {page_of(embedded::comparison_page, data, "", view.line), view.has_text}};
+  return {comparison, {page_of(embedded::comparison_page, data, "", view.line), view.has_text}};
 }
 
 }  // namespace runlock

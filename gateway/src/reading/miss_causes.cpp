@@ -52,8 +52,8 @@ std::string tables_for_tools() {
 
 class Causes {
  public:
-  void add(const std::string& key, MissCause cause) {
-    ++groups_.try_emplace(key, std::move(cause)).first->second.count;
+  void add(const std::string& key, const MissCause& cause) {
+    ++groups_.try_emplace(key, cause).first->second.count;
   }
 
   void add(Differences differences) {

@@ -83,7 +83,8 @@ void FileWatch::note_write(const fs::path& file, bool empties) noexcept try {
   const bool is_found = !outputs_.has_outputs() && is_output_by_trace(real);
   const bool is_output = is_found || outputs_.covers(real);
   if (is_output_by_trace(real)) outputs_.remember(real);
-  if (struct stat old{}; empties && sight_ == Sight::traced && ::stat(real.c_str(), &old) == 0 && !files_read_.contains({old.st_dev, old.st_ino}))
+  if (struct stat old{}; empties && sight_ == Sight::traced && ::stat(real.c_str(), &old) == 0 &&
+                         !files_read_.contains({old.st_dev, old.st_ino}))
     outputs_.note_replaced_unread(real);
   if (is_output || real.extension() == ".eval" ||
       (is_within(real, top_) && is_lockable(top_, real.lexically_relative(top_))))
