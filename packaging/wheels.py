@@ -106,8 +106,10 @@ def make_command(tree: Path, version: str) -> None:
 
 
 def main() -> None:
-    system = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}[platform.machine()]
-    pins = (ROOT / "packaging/manylinux.yml").read_text().replace("linux-64", system)
+    pins = (ROOT / "packaging/manylinux.yml").read_text()
+    if platform.machine() == "aarch64":
+        # The hash that names a build differs from one processor to another.
+        pins = re.sub(r"=h[0-9a-f]{7}_\d+", "", pins.replace("linux-64", "linux-aarch64"))
     WORK.mkdir(parents=True, exist_ok=True)
     (WORK / "libraries.yml").write_text(pins)
     need_environment(LIBRARIES, "--file", WORK / "libraries.yml")
