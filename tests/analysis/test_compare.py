@@ -246,7 +246,8 @@ def test_adding_a_gate_keeps_the_comparison_that_it_was_added_for(lab, version):
     assert "Add it to the base first" in said and "--vary" not in said
 
 
-def test_a_base_that_failed_is_named(lab, version):
+def test_nothing_passes_against_a_default_base_that_failed(lab, version):
     for name, scores in [("v1", GOOD), ("v2", WORSE), ("v3", WORSE)]:
         version(name, scores, under_test=["prompt.txt"], gates=[GATE])
-    assert "The base fails a gate itself" in lab("gate").out
+    assert "The base fails a gate itself" in lab("gate", status=1).out
+    lab("gate", "--base", "v2")

@@ -233,7 +233,10 @@ GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side
       base ? side_named(ledger, *base, &side) : version_before(ledger, side);
   GateReport report;
   if (before) {
-    report.base_fails = !base && fails_a_gate(ledger, *before);
+    // A second bad version would otherwise pass against the first.
+    report.base_fails = !base &&
+                        std::ranges::any_of(gates_of(&*before, side), &Gate::is_relative) &&
+                        fails_a_gate(ledger, *before);
     report.gates = report.comparison.emplace(compare_sides(ledger, *before, side, {})).gates;
   } else {
     const RunFacts& run = side.latest();
@@ -249,8 +252,9 @@ GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side
          "gates:\n    - {{metric: accuracy, drops_at_most: 0.02}}",
          printable(side.summary.name));
   }
-  report.pass =
-      std::ranges::all_of(report.gates, [](const GateResult& one) { return one.result == "pass"; });
+  report.pass = !report.base_fails && std::ranges::all_of(report.gates, [](const GateResult& one) {
+    return one.result == "pass";
+  });
   return report;
 }
 

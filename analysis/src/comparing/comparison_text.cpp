@@ -140,7 +140,9 @@ std::string describe(const GateReport& report, Markup markup) {
                     : writer.add_gates(report.gates);
   if (report.base_fails)
     writer.text += "The base fails a gate itself. Name the version that you ship with --base.\n";
-  const char* verdict = report.pass ? "Every gate passes." : "Not every gate passes.";
+  const char* verdict = report.pass         ? "Every gate passes."
+                        : report.base_fails ? "It does not pass."
+                                            : "Not every gate passes.";
   return markup == Markup::markdown ? fmt::format("**{}**\n\n{}", verdict, writer.text)
                                     : fmt::format("{}{}\n", writer.text, verdict);
 }
