@@ -11,6 +11,8 @@ from lab import PROMPT, PYTHON, Lab, at, digest, eventually
 
 OUT = ["--output", "out/*.txt"]
 WRITE = "mkdir -p out; echo 0.9 > out/score.txt"
+#: As a harness does that loads its results, and saves them as they were.
+SAVE_AGAIN = f"cat out/score.txt; {WRITE}"
 GET = f"runlock cache get {' '.join(at())}"
 
 
@@ -54,9 +56,10 @@ def test_a_run_that_went_wrong_fails_its_files_until_a_good_one_writes_them(
     frozen.run(f"{WRITE}; {ending}", *OUT, *options, status=status)
     assert reason in why_not(frozen)
     frozen.write("prompt.txt", PROMPT)
-    frozen.run(WRITE, *OUT)
+    frozen.run(WRITE, *OUT, "--no-trace")
     assert "already there" in why_not(frozen) and reason in why_not(frozen)
-    (frozen / "out/score.txt").unlink()
+    frozen.run(SAVE_AGAIN, *OUT)
+    why_not(frozen)
     frozen.run(WRITE, *OUT)
     frozen("which", "out/score.txt")
 
@@ -70,21 +73,24 @@ def test_a_vouch_must_be_allowed(frozen):
     frozen("which", "out/score.txt", "--allow-vouched")
 
 
-def around_a_failure(lab, ending):
+def around_a_failure(lab, ending, *options):
     """A good run, during which another writes the score and fails."""
     script = f"touch begun; until [ -e go ]; do sleep 0.01; done; {ending}"
-    good = lab.start("runlock", "run", *OUT, "--", "sh", "-c", script)
+    good = lab.start("runlock", "run", *OUT, *options, "--", "sh", "-c", script)
     eventually((lab / "begun").exists)
     lab.run(WRITE + "; exit 1", *OUT, status=1)
     lab.write("go")
     assert good.wait() == 0
 
 
-def test_two_runs_that_add_to_one_file_must_both_pass(frozen):
-    around_a_failure(frozen, "echo more >> out/score.txt")
-    assert "may have written its beginning" in why_not(frozen)
+@pytest.mark.parametrize(
+    ("option", "reason"), [("--trace", "appended to"), ("--no-trace", "written its beginning")]
+)
+def test_two_runs_that_add_to_one_file_must_both_pass(frozen, option, reason):
+    around_a_failure(frozen, "echo more >> out/score.txt", option, "--output", "out/score.txt")
+    assert reason in why_not(frozen)
     frozen("bundle", frozen.json("runs")[-1]["id"], "-o", "bundle")
-    assert "its beginning" in why_not(frozen, "--ledger", "bundle")
+    assert reason in why_not(frozen, "--ledger", "bundle")
 
 
 def test_a_file_that_replaces_an_overlapping_runs_passes(frozen):
@@ -94,7 +100,7 @@ def test_a_file_that_replaces_an_overlapping_runs_passes(frozen):
 
 def test_no_run_clears_a_file_that_it_only_found(frozen):
     frozen.write("out/score.txt", "0.9\n")
-    frozen.run(WRITE, *OUT)
+    frozen.run(SAVE_AGAIN, *OUT)
     assert "no run had recorded them" in why_not(frozen)
     frozen.run("rm out/*; echo bad > out/part.txt; exit 1", *OUT, status=1)
     frozen.run("echo good >> out/part.txt; mv out/part.txt out/score.txt", *OUT)
@@ -109,7 +115,7 @@ def test_no_run_clears_a_file_that_it_only_found(frozen):
 
 def test_a_bundle_passes_no_file_of_a_source_that_its_ledger_fails(frozen):
     frozen.run(WRITE + "; exit 1", *OUT, status=1)
-    frozen.run(f"echo | runlock cache put {' '.join(at())}; {WRITE}", *OUT)
+    frozen.run(f"echo | runlock cache put {' '.join(at())}; {WRITE}", *OUT, "--no-trace")
     frozen.run(GET)
     frozen("bundle", "last", "-o", "bundle")
     assert "status 1" in why_not(frozen, "--ledger", "bundle")
@@ -118,7 +124,7 @@ def test_a_bundle_passes_no_file_of_a_source_that_its_ledger_fails(frozen):
 def test_overlapping_runs_and_appended_files_pass_only_together(frozen):
     around_a_failure(frozen, WRITE)
     assert "overlapped" in why_not(frozen)
-    frozen.run(WRITE, *OUT)
+    frozen.run(SAVE_AGAIN, *OUT)
     assert "overlapped" in why_not(frozen)
     for _ in range(2):
         last = frozen.run("echo more >> out/score.txt", *OUT)["id"]

@@ -54,6 +54,14 @@ def test_a_trace_finds_what_children_and_static_programs_read(lab, harness):
     assert lab.run()["unread"] is None
 
 
+def test_a_run_that_is_traced_unasked_shows_a_changed_unlocked_file(frozen):
+    ids = []
+    for text in ("one", "two"):
+        frozen.write("notes.txt", text)
+        ids.append(frozen.run("cat notes.txt > out", "--output", "out")["id"])
+    assert "notes.txt, which is read and not locked" in frozen("compare", *ids, status=1).out
+
+
 def test_a_long_path_is_seen_whole(frozen):
     path = "/".join(["d" * 200] * 3) + "/notes.txt"
     frozen.write(path)
@@ -99,3 +107,11 @@ def test_a_python_block_names_unlocked_modules_and_never_gates(frozen):
     frozen.write("helper.py")
     done = frozen.python("import helper, runlock\nwith runlock.run(strict=True): pass")
     assert "unlocked-read  helper.py" in done.err and frozen.attributions() == ["valid"]
+
+
+def test_a_freeze_before_a_run_names_a_stray_log_that_it_locks(lab):
+    lab.write("prompts/system.txt"), lab.write(".gitignore", "logs/\n")
+    lab.sh("git", "init", "-q"), lab("init"), lab("run", "--freeze", "--", "true")
+    lab.write("prompts/logs/stray.eval")
+    said = lab("run", "--freeze", "--", "true").err
+    assert "the lock now has prompts/logs/stray.eval" in said and "git ignores it" in said

@@ -22,12 +22,12 @@ bool is_inspect_log(const fs::path& file) noexcept {
 }  // namespace
 
 FileWatch::FileWatch(const Run& run, std::vector<FilePattern> outputs,
-                     std::optional<FilePattern> metrics, Sight sight)
+                     std::optional<FilePattern> metrics, bool is_traced)
     : run_(run),
       traffic_(run),
       top_(top_in_use(run.apparatus())),
       outputs_(std::move(outputs), std::move(metrics)),
-      sight_(sight) {}
+      is_traced_(is_traced) {}
 
 void FileWatch::note_read(const fs::path& file) noexcept try {
   Read read;
@@ -36,7 +36,7 @@ void FileWatch::note_read(const fs::path& file) noexcept try {
   files_read_.emplace(read.status.st_dev, read.status.st_ino);
   const bool could_be_output =
       read.status.st_size > 0 && traffic_.could_be_output(read.status.st_size);
-  if (!could_be_output && sight_ != Sight::traced) return;
+  if (!could_be_output && !is_traced_) return;
   const fs::path real = real_path(file);
   const bool is_inside = is_within(real, top_);
   if ((!could_be_output && !is_within(file, top_) && !is_inside) || has_written(real) ||
@@ -71,8 +71,7 @@ std::optional<std::string> FileWatch::digest_when_read(const std::string& path) 
 }
 
 bool FileWatch::is_output_by_trace(const fs::path& file) const {
-  return sight_ == Sight::traced && is_within(file, top_) &&
-         is_lockable(top_, file.lexically_relative(top_));
+  return is_traced_ && is_within(file, top_) && is_lockable(top_, file.lexically_relative(top_));
 }
 
 void FileWatch::note_write(const fs::path& file, bool empties) noexcept try {
@@ -83,7 +82,7 @@ void FileWatch::note_write(const fs::path& file, bool empties) noexcept try {
   const bool is_found = !outputs_.has_outputs() && is_output_by_trace(real);
   const bool is_output = is_found || outputs_.covers(real);
   if (is_output_by_trace(real)) outputs_.remember(real);
-  if (struct stat old{}; empties && sight_ == Sight::traced && ::stat(real.c_str(), &old) == 0 &&
+  if (struct stat old{}; empties && is_traced_ && ::stat(real.c_str(), &old) == 0 &&
                          !files_read_.contains({old.st_dev, old.st_ino}))
     outputs_.note_replaced_unread(real);
   if (is_output || real.extension() == ".eval" ||
@@ -106,7 +105,7 @@ OutputWatch::OtherWriters FileWatch::other_claim(const fs::path& file,
   const bool is_own = has_written(real);
   const bool is_named = outputs_.names(file);
   OutputWatch::OtherWriters others;
-  if (!is_own && !is_named && sight_ != Sight::told) {
+  if (!is_own && !is_named && is_traced_) {
     others.objection =
         "no process of this run wrote it. If a daemon such as Docker's did, name the file outright";
   }
@@ -151,16 +150,16 @@ std::set<fs::path> FileWatch::found_outputs(const Notify& notify) const {
 void FileWatch::collect(bool chose_samples, Observations& seen, const Notify& notify) {
   const std::lock_guard locked(mutex_);
   const std::vector<Neighbour> neighbours =
-      outputs_.is_empty() && sight_ != Sight::traced
+      outputs_.is_empty() && !is_traced_
           ? std::vector<Neighbour>()
           : traffic_.neighbours([this](const fs::path& file) {
-              const bool may_be_read = outputs_.may_be_metrics(file) ||
-                                       (sight_ == Sight::traced && fs::is_regular_file(file) &&
-                                        looks_like_results(file));
+              const bool may_be_read =
+                  outputs_.may_be_metrics(file) ||
+                  (is_traced_ && fs::is_regular_file(file) && looks_like_results(file));
               return may_be_read && (outputs_.names(file) || has_written(real_path(file)));
             });
   const std::vector<fs::path> results = outputs_.collect(
-      top_, found_outputs(notify), sight_ == Sight::traced,
+      top_, found_outputs(notify), is_traced_,
       [&](const fs::path& file) { return other_claim(file, neighbours); }, seen, notify);
   try {
     for (const std::string& remark : read_results(results, run_.scored_rows(), seen))

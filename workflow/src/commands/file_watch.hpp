@@ -13,16 +13,10 @@ namespace runlock {
 /// other runs' results it rests on. The calls that note something may come from any thread.
 class FileWatch {
  public:
-  enum class Sight {
-    /// Only some of the run's reads and writes will be noted.
-    told,
-    /// All of them will.
-    watched,
-    /// All of them will, and what it writes under the root is an output unless `outputs` are given.
-    traced,
-  };
+  /// Under a trace all of the run's reads and writes are noted, and what it writes under the root
+  /// is an output unless `outputs` are given. Otherwise only some are noted.
   FileWatch(const Run& run, std::vector<FilePattern> outputs, std::optional<FilePattern> metrics,
-            Sight sight);
+            bool is_traced);
 
   /// Call it before the file is opened, since the run may go on to replace it.
   void note_read(const fs::path& file) noexcept;
@@ -51,7 +45,7 @@ class FileWatch {
   RunTraffic traffic_;
   fs::path top_;
   OutputWatch outputs_;
-  Sight sight_;
+  bool is_traced_;
   mutable std::mutex mutex_;
   std::map<std::string, std::string> digests_read_;
   /// By device and inode.

@@ -80,7 +80,7 @@ ManagedRun::State::State(const RunRequest& given, std::vector<FrozenLock> locks,
       plan(request, project, locks.front().root),
       sharing(request.ledger, plan.sync) {
   try {
-    if (plan.trace || plan.wants_trace || plan.wants_watching) tracer = std::make_unique<Tracer>();
+    if (plan.trace || plan.wants_trace) tracer = std::make_unique<Tracer>();
     plan.trace = plan.trace || plan.wants_trace;
   } catch (const Error&) {
     if (plan.trace) throw;
@@ -122,11 +122,7 @@ void ManagedRun::State::start_services() {
     if (!apparatus.copies.empty()) pattern.directory = run->root();
   }
   if (plan.metrics && !apparatus.copies.empty()) plan.metrics->directory = run->root();
-  using Sight = FileWatch::Sight;
-  watch.emplace(*run, plan.outputs, plan.metrics,
-                plan.trace ? Sight::traced
-                : tracer   ? Sight::watched
-                           : Sight::told);
+  watch.emplace(*run, plan.outputs, plan.metrics, plan.trace);
   if (tracer) {
     tracer->listen(
         {[this](const fs::path& file) { watch->note_read(file); },
@@ -169,7 +165,11 @@ void ManagedRun::State::attend() {
 
 std::optional<MissReport> ManagedRun::State::near_misses(std::size_t most) const try {
   MissReport report = explain_misses(Ledger::open(run->ledger_path()), run->id(), most);
-  std::erase_if(report.causes, [](const MissCause& cause) { return !cause.is_near; });
+  // A trial's fresh answers make its later requests differ, which is what it is for.
+  const bool is_trial = request.options.trial > 0;
+  std::erase_if(report.causes, [&](const MissCause& cause) {
+    return !cause.is_near || (is_trial && !cause.is_avoidable);
+  });
   return report.causes.empty() ? std::nullopt : std::optional(std::move(report));
 } catch (const Error&) {
   return std::nullopt;  // It is only advice, and the run has met this error itself.

@@ -30,10 +30,8 @@ struct ServicePlan {
   std::vector<FilePattern> outputs;
   std::optional<FilePattern> metrics;
   fs::path sync;
-  /// Whether to report the files that no lock covers, which needs a trace.
+  /// Whether the command is traced, which finds its results and the files that no lock covers.
   bool trace = false;
-  /// Whether to trace the command where the system allows, to learn whose results are whose.
-  bool wants_watching = false;
   /// Whether `trace` is to hold where the system allows it.
   bool wants_trace = false;
   /// The settings that decide what the gateway serves, to be recorded with the run.

@@ -168,10 +168,10 @@ ServicePlan::ServicePlan(const RunRequest& request, const Project& project, cons
                   : FilePattern{settings.directory("metrics"), file};
   }
   sync = settings.path("sync");
-  wants_trace = settings.text("trace") == "auto";
-  trace = settings.has("trace") && !wants_trace;
-  wants_watching = !settings.is_off("trace") && !request.options.command.empty() &&
-                   (gateway || metrics || !outputs.empty());
+  trace = settings.has("trace") && settings.text("trace") != "auto";
+  wants_trace = settings.text("trace") == "auto" ||
+                (!settings.is_off("trace") && !request.options.command.empty() &&
+                 (gateway || metrics || !outputs.empty()));
   checkpoint_every =
       parse_interval(settings.has("checkpoint_every") ? settings.text("checkpoint_every") : "60s");
 }
