@@ -14,15 +14,17 @@ std::vector<std::string> paths_of(const Lock& lock) {
   return paths;
 }
 
+std::set<std::string> ignored_if_git_says(const std::vector<std::string>& paths,
+                                          const fs::path& root) try {
+  return ignored_by_git(root, paths);
+} catch (const Error&) {
+  return {};  // A freeze does not need git.
+}
+
 /// A directory that git ignores as a whole, as a large dataset's often is, was meant to be locked.
 std::set<std::string> ignored_among_others(const std::vector<std::string>& paths,
                                            const fs::path& root) {
-  std::set<std::string> ignored;
-  try {
-    ignored = ignored_by_git(root, paths);
-  } catch (const Error&) {
-    return {};  // A freeze does not need git.
-  }
+  std::set<std::string> ignored = ignored_if_git_says(paths, root);
   std::set<fs::path> with_others;
   for (const std::string& path : paths) {
     if (!ignored.contains(path)) with_others.insert(fs::path(path).parent_path());
@@ -42,6 +44,12 @@ void warn_of_files(const std::set<std::string>& paths, std::string_view why,
       pattern)));
 }
 
+void warn_of_ignored(const std::set<std::string>& ignored, const Notify& notify) {
+  if (ignored.empty()) return;
+  warn_of_files(ignored, "git ignores it, so no clone will have it",
+                fs::path(*ignored.begin()).filename().native(), notify);
+}
+
 }  // namespace
 
 void warn_of_litter(const Lock& lock, const fs::path& root, const Notify& notify) {
@@ -58,10 +66,22 @@ void warn_of_litter(const Lock& lock, const fs::path& root, const Notify& notify
   for (const auto& [pattern, paths] : litter) {
     warn_of_files(paths, "tools change it by themselves", pattern, notify);
   }
-  const std::set<std::string> ignored = ignored_among_others(others, root);
-  if (ignored.empty()) return;
-  warn_of_files(ignored, "git ignores it, so no clone will have it",
-                fs::path(*ignored.begin()).filename().native(), notify);
+  warn_of_ignored(ignored_among_others(others, root), notify);
+}
+
+void tell_of_added_files(const Lock& before, const Lock& now, const fs::path& root,
+                         const Notify& notify) {
+  const std::vector<std::string> old = paths_of(before);
+  const std::set<std::string> known(old.begin(), old.end());
+  std::vector<std::string> added = paths_of(now);
+  std::erase_if(added, [&](const std::string& path) { return known.contains(path); });
+  if (added.empty()) return;
+  notify.news(printable(
+      fmt::format("the lock now has {}{}", added[0],
+                  added.size() > 1 ? fmt::format(" and {} more", added.size() - 1) : "")));
+  std::set<std::string> ignored = ignored_if_git_says(added, root);
+  for (const std::string& told : ignored_among_others(paths_of(now), root)) ignored.erase(told);
+  warn_of_ignored(ignored, notify);
 }
 
 std::vector<std::string> not_in_git(const Lock& lock, const fs::path& root) {

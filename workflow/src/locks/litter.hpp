@@ -13,4 +13,8 @@ void warn_of_litter(const Lock& lock, const fs::path& root, const Notify& notify
 /// The locked files that git neither tracks nor ignores.
 std::vector<std::string> not_in_git(const Lock& lock, const fs::path& root);
 
+/// A sealed directory takes in whatever has been left there, which nobody may have meant to lock.
+void tell_of_added_files(const Lock& before, const Lock& now, const std::filesystem::path& root,
+                         const Notify& notify);
+
 }  // namespace runlock

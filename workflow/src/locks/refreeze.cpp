@@ -4,6 +4,8 @@
 #include <runlock/internal/text.hpp>
 #include <runlock/workflow/freeze.hpp>
 
+#include "locks/litter.hpp"
+
 namespace runlock {
 namespace {
 
@@ -28,6 +30,7 @@ void freeze_if_asked(const RunRequest& request, const Notify& notify) {
                          .ledger = request.ledger,
                          .root = request.root,
                          .check = request.options.check};
+    const FrozenLock before = load_lock(lock_path_for(wanted.spec), request.root);
     FreezeReport frozen;
     try {
       frozen = freeze(wanted, notify);
@@ -36,7 +39,10 @@ void freeze_if_asked(const RunRequest& request, const Notify& notify) {
       wanted.bump = "";
       frozen = freeze(wanted, {});  // The first try has given every notice.
     }
-    if (frozen.changed) notify.news("froze " + printable(frozen.summary));
+    if (!frozen.changed) continue;
+    notify.news("froze " + printable(frozen.summary));
+    const FrozenLock now = load_lock(frozen.path, request.root);
+    if (before.lock && now.lock) tell_of_added_files(*before.lock, *now.lock, now.root, notify);
   }
 }
 
