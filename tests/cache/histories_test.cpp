@@ -33,6 +33,7 @@ struct ModelRun {
   bool succeeded = false;
   bool had_refusal = false;
   bool had_unanswered_call = false;
+  bool repeated_samples = false;
   bool unanswered_accepted = false;
   /// Whether it was served an entry that only a person had vouched for.
   bool took_a_word = false;
@@ -184,12 +185,14 @@ class History {
     if (r.closed && !r.refused && !r.succeeded) kinds.insert("failed");
     if (r.had_refusal) kinds.insert("refused-call");
     if (r.had_unanswered_call) kinds.insert(r.unanswered_accepted ? "vouched" : "unanswered-call");
+    if (r.repeated_samples) kinds.insert("repeated-samples");
     if (is_on_a_word(run)) kinds.insert("vouched");
     if (r.replays && r.closed && !r.refused && runs_[*r.replays].score &&
         runs_[*r.replays].score != r.score)
       kinds.insert("not-reproduced");
     for (auto earlier = r.resumes; earlier; earlier = runs_[*earlier].resumes) {
-      if (attribution(*earlier) != "valid") kinds.insert("rests-on");
+      if (attribution(*earlier) != "valid" || runs_[*earlier].repeated_samples)
+        kinds.insert("rests-on");
     }
     if (r.resumes && doubts(*r.resumes).contains("vouched")) kinds.insert("vouched");
     for (std::size_t other = 0; other < runs_.size(); ++other) {
@@ -251,6 +254,8 @@ class History {
     r.succeeded = random_() % 6 != 0;
     r.had_unanswered_call = random_() % 6 == 0;
     if (r.had_unanswered_call) seen.doubts.push_back({"unanswered-call", "a request failed"});
+    r.repeated_samples = random_() % 8 == 0;
+    if (r.repeated_samples) seen.doubts.push_back({"repeated-samples", "it had them already"});
     if (random_() % 12 == 0) {
       handle.record(Refusal{"limit", "the budget was spent"});
       r.had_refusal = true;

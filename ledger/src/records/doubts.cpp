@@ -62,13 +62,15 @@ class Assessment {
     // Most runs have no link, and a recursive query is slow even where it finds nothing.
     if (!c_.run("SELECT 1 FROM run_links WHERE run = ?", run_)) return observed("rests-on");
     // A run is resumed because it failed, so that is no doubt. But each run in the chain of those
-    // that were resumed must be valid.
+    // that were resumed must be valid, and must have left no repeated samples in its results.
     Detail resumed = first(
         "WITH RECURSIVE earlier (id) AS ("
         "  SELECT basis FROM run_links WHERE run = ?1 AND how = 'resumes'"
         "  UNION SELECT basis FROM run_links JOIN earlier ON run = id WHERE how = 'resumes')"
-        "SELECT min('it resumed run ' || substr(id, 1, 12) || ', which is ' || attribution)"
-        " FROM earlier JOIN run_states USING (id) WHERE attribution != 'valid'");
+        "SELECT min('it resumed run ' || substr(id, 1, 12) || ', which ' ||"
+        "  iif(attribution = 'valid', 'repeated samples', 'is ' || attribution))"
+        " FROM earlier JOIN run_states USING (id) WHERE attribution != 'valid'"
+        "  OR EXISTS (SELECT 1 FROM run_lapses WHERE run = id AND kind = 'repeated-samples')");
     if (resumed) return resumed;
     const Detail other = first(
         "SELECT min(iif(how = 'reads', 'it read ' || path || ', which run ', 'run ') ||"

@@ -155,7 +155,7 @@ void RunTraffic::judge(const std::vector<Input>& inputs, bool chose_samples,
         seen.doubts.push_back(
             {"repeated-samples",
              fmt::format("it went on from {0}, and was served {1} that run {2} had when it wrote "
-                         "that. Run it again with --resume {2}",
+                         "that. Discard what it added, and run it again with --resume {2}",
                          input.path, count_of(count, "sample"), brief_id(writer->run))});
       }
     }
