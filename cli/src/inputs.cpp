@@ -37,8 +37,13 @@ std::string read_format(const Arguments& arguments, const std::vector<std::strin
   return format;
 }
 
+Options vouched_option() {
+  return {{"--allow-vouched", "", "accept a run that rests on a person's `vouch`"}};
+}
+
 Options ledger_option() {
-  return {{"--ledger", "FILE", "default: $RUNLOCK_LEDGER, else the nearest .runlock/ledger.db"}};
+  return {
+      {"--ledger", "FILE", "default: $RUNLOCK_LEDGER, else the project's, at .runlock/ledger.db"}};
 }
 
 fs::path ledger_path(const Arguments& arguments) {

@@ -16,6 +16,7 @@ Options json_option();
 /// The value of --format, which --json stands for too. The first choice is the default.
 std::string read_format(const Arguments& arguments, const std::vector<std::string>& choices);
 Options ledger_option();
+Options vouched_option();
 std::filesystem::path ledger_path(const Arguments& arguments);
 Ledger open_ledger(const Arguments& arguments);
 /// Nothing when no ledger was named and there is none here: nothing has been recorded yet.

@@ -110,15 +110,18 @@ class Ledger:
         vary: str | Iterable[str] = (),
         metrics: str | Iterable[str] = (),
         cluster: str = "",
+        allow_vouched: bool = False,
     ) -> Record:
         """Is the new side better? Each side is a run, a version, a git revision or a label."""
-        wanted = listed(vary), listed(metrics), cluster
+        wanted = listed(vary), listed(metrics), cluster, allow_vouched
         return record(_native.compare(self._native, base, new, *wanted))
 
     @synced
-    def gate(self, new: str | None = None, *, base: str | None = None) -> Record:
+    def gate(
+        self, new: str | None = None, *, base: str | None = None, allow_vouched: bool = False
+    ) -> Record:
         """Holds a side to the gates of its lock, and to the base's."""
-        return record(_native.gate(self._native, new, base))
+        return record(_native.gate(self._native, new, base, allow_vouched))
 
     @synced
     def log(self, run: str | None = None) -> list[Record]:

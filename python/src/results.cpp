@@ -61,16 +61,16 @@ void bind_results(py::module_& module) {
   module.def(
       "compare",
       [](const Ledger& ledger, Name base, Name new_side, std::vector<std::string> vary,
-         std::vector<std::string> metrics, std::string cluster) {
+         std::vector<std::string> metrics, std::string cluster, bool allow_vouched) {
         return to_json(compare(ledger, {std::move(base), std::move(new_side), std::move(vary),
-                                        std::move(metrics), std::move(cluster)}))
+                                        std::move(metrics), std::move(cluster), allow_vouched}))
             .dump();
       },
       Unlocked());
   module.def(
       "gate",
-      [](const Ledger& ledger, const Name& new_side, const Name& base) {
-        return to_json(gate(ledger, new_side, base)).dump();
+      [](const Ledger& ledger, const Name& new_side, const Name& base, bool allow_vouched) {
+        return to_json(gate(ledger, new_side, base, allow_vouched)).dump();
       },
       Unlocked());
   module.def(

@@ -246,8 +246,24 @@ def test_adding_a_gate_keeps_the_comparison_that_it_was_added_for(lab, version):
     assert "Add it to the base first" in said and "--vary" not in said
 
 
-def test_nothing_passes_against_a_default_base_that_failed(lab, version):
-    for name, scores in [("v1", GOOD), ("v2", WORSE), ("v3", WORSE)]:
-        version(name, scores, under_test=["prompt.txt"], gates=[GATE])
-    assert "The base fails a gate itself" in lab("gate", status=1).out
+def test_a_version_that_a_gate_held_back_is_not_the_default_base(lab, version):
+    spec = {"under_test": ["prompt.txt"], "gates": [GATE]}
+    version("v1", GOOD, **spec)
+    for name, scores in [("v2", WORSE), ("v3", WORSE), ("v4", WORSE), ("v5", [0] * 8 + GOOD[8:])]:
+        version(name, scores, **spec)
+        assert lab.json("gate", status=1)["comparison"]["base"]["name"] == "v1"
+    for name, base in [("v6", "v1"), ("v7", "v6")]:
+        version(name, GOOD, **spec)
+        assert lab.json("gate")["comparison"]["base"]["name"] == base
+    version("v8", WORSE, **spec)
     lab("gate", "--base", "v2")
+
+
+def test_a_gate_holds_each_metric_that_its_name_fits(lab):
+    for name, judged in [("v1", GOOD), ("v2", WORSE)]:
+        rows = [{"id": n, "a.accuracy": 1, "b.accuracy": one} for n, one in enumerate(judged)]
+        lab.write("prompt.txt", "".join(json.dumps(row) + "\n" for row in rows))
+        lab.freeze("prompt.txt", version=name, under_test=["prompt.txt"], gates=[GATE])
+        lab.run("cp prompt.txt scores.jsonl", "--metrics", "scores.jsonl")
+    assert "gate b.accuracy drops at most 0.02: fail" in lab("gate", status=1).out
+    lab("gate", "v1", "--base", "v2")

@@ -1,4 +1,5 @@
-// From what a user calls a side to its runs.
+#include "comparing/choosing.hpp"
+
 #include <algorithm>
 
 #include "comparing/pairing.hpp"
@@ -85,23 +86,29 @@ std::vector<std::optional<std::string>> digests_of(const RunRecord& run) {
   return digests;
 }
 
+/// Sides that cannot be compared, as after a change of judge, are settled by a person.
+bool is_held_back(const Comparison& comparison) {
+  return comparison.comparable && std::ranges::any_of(comparison.gates, [](const GateResult& gate) {
+           return gate.result != "pass";
+         });
+}
+
 }  // namespace
 
-std::optional<Side> side_of(const Ledger& ledger, const std::string& name,
-                            const std::vector<RunRecord>& runs, const Side* like) {
-  const ScoreRecords records(ledger);
+std::optional<Side> Sides::of(const std::string& name, const std::vector<RunRecord>& runs,
+                              const Side* like) const {
   const bool any_has_metrics = std::ranges::any_of(
-      runs, [](const RunRecord& run) { return run.reliable && !run.metrics.empty(); });
+      runs, [this](const RunRecord& run) { return records_.accepts(run) && !run.metrics.empty(); });
   std::vector<RunFacts> counted;
   std::vector<std::string> left_out;
   for (const RunRecord& run : runs) {
     if (run.attribution == Attribution::refused ||
-        (run.reliable && any_has_metrics && run.metrics.empty()))
+        (records_.accepts(run) && any_has_metrics && run.metrics.empty()))
       continue;
-    if (!run.reliable)
+    if (!records_.accepts(run))
       left_out.push_back(
           fmt::format("run {} is not reliable ({})", brief_id(run.id), run.doubts[0].kind));
-    if (run.reliable) counted.push_back(records.facts(run.id));
+    if (records_.accepts(run)) counted.push_back(records_.facts(run.id));
   }
   if (counted.empty()) return std::nullopt;
   const auto locks = digests_of(counted[0]);
@@ -123,25 +130,25 @@ std::optional<Side> side_of(const Ledger& ledger, const std::string& name,
   });
   if (runs.size() == most_runs)
     left_out.push_back(fmt::format("any run before the newest {}", most_runs));
-  return Side(ledger, name, std::move(counted), std::move(left_out));
+  return Side(ledger_, name, std::move(counted), std::move(left_out));
 }
 
-Side side_named(const Ledger& ledger, const std::string& name, const Side* like) {
-  const ScoreRecords records(ledger);
+Side Sides::named(const std::string& name, const Side* like) const {
   if (trim(name).empty())
     fail(ErrorCode::bad_input,
          "a side's name is empty; give a run, a version, a git revision or a label");
   RunFilter filter{.limit = most_runs};
-  const auto version =
-      name == "last" ? std::nullopt : unless_unknown([&] { return Results(ledger).lock_of(name); });
+  const auto version = name == "last"
+                           ? std::nullopt
+                           : unless_unknown([&] { return Results(ledger_).lock_of(name); });
   const bool may_be_run =
       name == "last" || lower_case(name).find_first_not_of("0123456789abcdef") == std::string::npos;
   const auto equals = name.find('=');
   if (version) {
     filter.digest = Digest::of(version->document).str();
   } else if (const auto run =
-                 may_be_run ? unless_unknown([&] { return records.facts(name); }) : std::nullopt) {
-    return {ledger, "run " + brief_id(run->id), {*run}};
+                 may_be_run ? unless_unknown([&] { return records_.facts(name); }) : std::nullopt) {
+    return {ledger_, "run " + brief_id(run->id), {*run}};
   } else if (equals != std::string::npos) {
     filter.labels[name.substr(0, equals)] = name.substr(equals + 1);
   } else if (filter.digest = lock_at_revision(name); !filter.digest) {
@@ -150,33 +157,48 @@ Side side_named(const Ledger& ledger, const std::string& name, const Side* like)
          "list them",
          printable(name));
   }
-  const std::vector<RunRecord> runs = Reports(ledger).runs(filter);
+  const std::vector<RunRecord> runs = Reports(ledger_).runs(filter);
   if (runs.empty())
     fail(ErrorCode::not_found,
          "the ledger has no run of {}; run it with `runlock run`, or fetch its runs with `runlock "
          "sync`",
          printable(name));
-  if (std::optional<Side> side = side_of(ledger, name, runs, like)) return std::move(*side);
-  return {ledger, name, {records.facts(runs[0].id)}};
+  if (std::optional<Side> side = of(name, runs, like)) return std::move(*side);
+  return {ledger_, name, {records_.facts(runs[0].id)}};
 }
 
-std::optional<Side> version_before(const Ledger& ledger, const Side& side) {
-  const auto before = [&](const Side& later) -> std::optional<Side> {
-    const std::optional<std::string> digest = ScoreRecords(ledger).lock_before(later.latest().id);
-    if (!digest) return std::nullopt;
-    return side_of(ledger, Results(ledger).lock_of(*digest).version(),
-                   Reports(ledger).runs({.digest = digest, .limit = most_runs}), &side);
-  };
-  std::optional<Side> nearest = before(side);
-  std::optional<Side> earlier;
-  const Side* last = nearest ? &*nearest : nullptr;
-  // Versions may have been run in turns, so the search needs an end.
-  for (int step = 0; step < 10 && last != nullptr && differ_only_in_gates(*last, side); ++step) {
-    earlier = before(*last);
-    last = earlier ? &*earlier : nullptr;
+std::optional<Side> Sides::of_lock(const std::string& digest, const Side& like) const {
+  return of(Results(ledger_).lock_of(digest).version(),
+            Reports(ledger_).runs({.digest = digest, .limit = most_runs}), &like);
+}
+
+std::optional<Side> Sides::version_before(const Side& side) const {
+  std::optional<Side> nearest;
+  for (const std::string& digest : records_.locks_before(side.latest().id)) {
+    std::optional<Side> earlier = of_lock(digest, side);
+    if (earlier && !differ_only_in_gates(*earlier, side)) return earlier;
+    if (!nearest) nearest = std::move(earlier);
   }
-  const bool is_other = earlier && digests_of(earlier->latest()) != digests_of(side.latest());
-  return is_other ? std::move(earlier) : std::move(nearest);
+  return nearest;
+}
+
+std::optional<Side> Sides::base_for_gates(const Side& side) const {
+  // The search goes back to the last version without a gate, which nothing can have held back.
+  std::vector<std::string> digests;
+  for (const std::string& digest : records_.locks_before(side.latest().id)) {
+    digests.insert(digests.begin(), digest);
+    const std::optional<Lock> lock = Results(ledger_).lock_of(digest).lock;
+    if (!lock || lock->gates.empty()) break;
+  }
+  std::optional<Side> base;
+  for (const std::string& digest : digests) {
+    std::optional<Side> next = of_lock(digest, side);
+    if (!next || differ_only_in_gates(*next, side)) continue;
+    if (!base || differ_only_in_gates(*base, *next) ||
+        !is_held_back(compare_sides(ledger_, *base, *next, {})))
+      base = std::move(next);
+  }
+  return base ? std::move(base) : version_before(side);
 }
 
 }  // namespace runlock::analysis

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "comparing/choosing.hpp"
 #include "comparing/pairing.hpp"
 #include "runlock/core/verify.hpp"
 #include "runlock/internal/text.hpp"
@@ -29,7 +30,8 @@ std::vector<std::string> metrics_to_compare(const Side& base, const Side& new_si
     const std::vector<std::string> found = metrics_named(name, all);
     if (found.empty())
       fail(ErrorCode::bad_input, "neither side has a metric '{}'{}", printable(name),
-           all.empty() ? "" : printable(suggestion(name, all)));
+           all.empty() ? "; name the results with `runlock run --metrics FILE`"
+                       : printable(suggestion(name, all)));
     names.insert(found.begin(), found.end());
   }
   return {names.begin(), names.end()};
@@ -64,13 +66,6 @@ void require_files_of(const Side& side) {
          "{} here is not as it was in the last run. Run again with `runlock run --freeze`, or "
          "give that run with `runlock gate last`",
          printable(change));
-}
-
-bool fails_a_gate(const Ledger& ledger, const Side& side) {
-  const std::optional<Side> before =
-      gates_of(nullptr, side).empty() ? std::nullopt : version_before(ledger, side);
-  return before && std::ranges::count(compare_sides(ledger, *before, side, {}).gates, "fail",
-                                      &GateResult::result) > 0;
 }
 
 }  // namespace
@@ -198,9 +193,10 @@ Comparison compare_sides(const Ledger& ledger, const Side& base, const Side& new
 }
 
 std::pair<Side, Side> sides_for(const Ledger& ledger, const CompareRequest& request) {
-  Side new_side = side_named(ledger, request.new_side.value_or("last"));
-  std::optional<Side> base = request.base ? side_named(ledger, *request.base, &new_side)
-                                          : version_before(ledger, new_side);
+  const Sides sides(ledger, request.allow_vouched);
+  Side new_side = sides.named(request.new_side.value_or("last"));
+  std::optional<Side> base =
+      request.base ? sides.named(*request.base, &new_side) : sides.version_before(new_side);
   if (!base) {
     require_results(new_side);
     fail(ErrorCode::not_found,
@@ -225,36 +221,36 @@ Comparison compare(const Ledger& ledger, const CompareRequest& request) {
 }
 
 GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side,
-                const std::optional<std::string>& base) {
+                const std::optional<std::string>& base, bool allow_vouched) {
   using namespace analysis;
-  const Side side = side_named(ledger, new_side.value_or("last"));
+  const Sides sides(ledger, allow_vouched);
+  const Side side = sides.named(new_side.value_or("last"));
   if (!new_side) require_files_of(side);
-  const std::optional<Side> before =
-      base ? side_named(ledger, *base, &side) : version_before(ledger, side);
+  const std::optional<Side> before = base ? sides.named(*base, &side) : sides.base_for_gates(side);
   GateReport report;
   if (before) {
-    // A second bad version would otherwise pass against the first.
-    report.base_fails = !base &&
-                        std::ranges::any_of(gates_of(&*before, side), &Gate::is_relative) &&
-                        fails_a_gate(ledger, *before);
     report.gates = report.comparison.emplace(compare_sides(ledger, *before, side, {})).gates;
   } else {
     const RunFacts& run = side.latest();
     const std::string obstacle =
-        run.reliable ? "" : fmt::format("run {} {}", brief_id(run.id), run.objection);
+        run.objection.empty() ? "" : fmt::format("run {} {}", brief_id(run.id), run.objection);
     for (const Gate& one : gates_of(nullptr, side))
       report.gates.push_back(judge_gate(ledger, one, nullptr, side, obstacle));
   }
   if (report.gates.empty()) {
     require_results(side);
+    const std::vector<std::string> names = metric_names_of(side);
+    const auto scored = std::ranges::find_if(
+        names, [&](const std::string& name) { return !side.metrics.at(name).items.empty(); });
     fail(ErrorCode::bad_input,
          "the lock of {} has no gate. Add one to the spec, and run again with --freeze:\n  "
-         "gates:\n    - {{metric: accuracy, drops_at_most: 0.02}}",
-         printable(side.summary.name));
+         "under_test: [THE FILES THAT YOU EDIT]\n  gates:\n    - {{metric: {}, drops_at_most: "
+         "0.02}}",
+         printable(side.summary.name),
+         printable(Json(scored == names.end() ? "accuracy" : *scored).dump()));
   }
-  report.pass = !report.base_fails && std::ranges::all_of(report.gates, [](const GateResult& one) {
-    return one.result == "pass";
-  });
+  report.pass =
+      std::ranges::all_of(report.gates, [](const GateResult& one) { return one.result == "pass"; });
   return report;
 }
 

@@ -86,7 +86,6 @@ Json to_json(const Comparison& comparison, std::size_t most_items) {
 
 Json to_json(const GateReport& report) {
   return Json::Object{{"pass", report.pass},
-                      {"base_fails", report.base_fails},
                       {"gates", gates_as_json(report.gates)},
                       {"comparison", report.comparison ? to_json(*report.comparison, 20) : Json()}};
 }

@@ -28,8 +28,9 @@ class Writer {
     for (const MetricComparison* metric : is_markdown_ ? shown : decltype(shown)())
       add_items(*metric, safe(metric->name) + ", ");
     add_gates(comparison.gates);
-    const std::vector<std::string> remarks =
-        analysis::remarks_on(comparison, shown.size(), is_for_gate);
+    std::vector<std::string> remarks = analysis::remarks_on(comparison, shown.size(), is_for_gate);
+    if (!is_markdown_ && std::ranges::any_of(shown, [](const auto* one) { return one->worse > 0; }))
+      remarks.emplace_back("`runlock report -o report.html` shows the items that got worse.");
     if (!remarks.empty()) text += '\n';
     for (const std::string& remark : remarks) line("", remark);
   }
@@ -138,11 +139,7 @@ std::string describe(const GateReport& report, Markup markup) {
   Writer writer(markup);
   report.comparison ? writer.add_comparison(*report.comparison, true)
                     : writer.add_gates(report.gates);
-  if (report.base_fails)
-    writer.text += "The base fails a gate itself. Name the version that you ship with --base.\n";
-  const char* verdict = report.pass         ? "Every gate passes."
-                        : report.base_fails ? "It does not pass."
-                                            : "Not every gate passes.";
+  const char* verdict = report.pass ? "Every gate passes." : "Not every gate passes.";
   return markup == Markup::markdown ? fmt::format("**{}**\n\n{}", verdict, writer.text)
                                     : fmt::format("{}{}\n", writer.text, verdict);
 }

@@ -170,7 +170,7 @@ std::vector<Difference> differences_between(const Side& base, const Side& new_si
     one.under_test = covers(vary, one) || (covers(of_specs[0], one) && covers(of_specs[1], one));
   for (const Side* side : {&new_side, &base}) {
     const RunFacts& run = side->latest();
-    if (!run.reliable)
+    if (!run.objection.empty())
       found.insert(found.begin(), {"unreliable", run.id,
                                    fmt::format("run {} {}", brief_id(run.id), run.objection)});
   }

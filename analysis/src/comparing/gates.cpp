@@ -79,43 +79,19 @@ std::string gap_in_scores(const Gate& gate, const SideMetric& metric, const Side
              : "some samples have no score, and the scale has no worst one to give them";
 }
 
-}  // namespace
-
-std::vector<Gate> gates_of(const Side* base, const Side& new_side) {
-  std::vector<Gate> gates;
-  for (const Side* side : {&new_side, base == nullptr ? &new_side : base}) {
-    for (const auto& [name, frozen] : side->locks) {
-      for (const Gate& gate : frozen.lock ? frozen.lock->gates : std::vector<Gate>()) {
-        if (std::ranges::count(gates, gate) == 0) gates.push_back(gate);
-      }
-    }
-  }
-  return gates;
-}
-
-GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
-                      const Side& new_side, const std::string& obstacle) {
+GateResult judge_metric(const Ledger& ledger, const Gate& gate, const std::string& metric,
+                        const Side* base, const Side& new_side, const std::string& obstacle) {
   GateResult verdict{gate, "undecided"};
   const auto because = [&](std::string reason) {
     verdict.reason = std::move(reason);
     return verdict;
   };
-  const std::vector<std::string> all = metric_names_of(new_side);
-  const std::vector<std::string> named = metrics_named(gate.metric, all);
-  if (all.empty() && new_side.latest().reliable)
-    return because(
-        "the run recorded no metric; name its results with `runlock run --metrics FILE`");
-  if (named.empty())
-    return because(!obstacle.empty() || all.empty()
-                       ? obstacle
-                       : "there is no such metric" + suggestion(gate.metric, all));
-  if (named.size() > 1) return because("that name fits several metrics: " + join(named, ", "));
   if (gate.is_relative() && base == nullptr)
     return because("it needs a base, and no version came before; name one with --base");
   std::size_t items = 0;
   std::optional<Interval> interval;
   try {
-    interval = interval_for(gate, named[0], base, new_side, items);
+    interval = interval_for(gate, metric, base, new_side, items);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_input) throw;
     return because(error.what());
@@ -125,7 +101,7 @@ GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
   verdict.value = rounded(interval->mean);
   verdict.low = rounded(interval->low);
   verdict.high = rounded(interval->high);
-  const SideMetric& own = new_side.metrics.at(named[0]);
+  const SideMetric& own = new_side.metrics.at(metric);
   if (!gate.is_relative()) verdict.unscored = items_lacking_scores(own);
   if (!obstacle.empty()) return because(obstacle);
 
@@ -155,6 +131,45 @@ GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
         brief_id(*run)));
   verdict.result = "pass";
   return because("all of its interval is within the limit");
+}
+
+}  // namespace
+
+std::vector<Gate> gates_of(const Side* base, const Side& new_side) {
+  std::vector<Gate> gates;
+  for (const Side* side : {&new_side, base == nullptr ? &new_side : base}) {
+    for (const auto& [name, frozen] : side->locks) {
+      for (const Gate& gate : frozen.lock ? frozen.lock->gates : std::vector<Gate>()) {
+        if (std::ranges::count(gates, gate) == 0) gates.push_back(gate);
+      }
+    }
+  }
+  return gates;
+}
+
+GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
+                      const Side& new_side, const std::string& obstacle) {
+  const std::vector<std::string> all = metric_names_of(new_side);
+  const std::vector<std::string> named = metrics_named(gate.metric, all);
+  if (all.empty() && new_side.latest().objection.empty())
+    return {gate, "undecided",
+            "the run recorded no metric; name its results with `runlock run --metrics FILE`"};
+  if (named.empty() && (!obstacle.empty() || all.empty())) return {gate, "undecided", obstacle};
+  if (named.empty()) {
+    const bool is_own = std::ranges::count(gates_of(nullptr, new_side), gate) > 0;
+    return {gate, "undecided",
+            fmt::format("there is no such metric{}{}", suggestion(gate.metric, all),
+                        is_own ? "" : " (the gate is the base's, so merge what mends it by hand)")};
+  }
+  // A name that fits several metrics, as with two scorers, holds each of them.
+  GateResult worst;
+  for (const std::string& metric : named) {
+    GateResult one = judge_metric(ledger, gate, metric, base, new_side, obstacle);
+    if (named.size() > 1 && one.result != "pass") one.gate.metric = metric;
+    if (worst.result.empty() || (worst.result != "fail" && one.result != "pass"))
+      worst = std::move(one);
+  }
+  return worst;
 }
 
 }  // namespace runlock::analysis

@@ -62,15 +62,4 @@ std::vector<std::string> metrics_named(const std::string& wanted,
 std::size_t count_common(const std::vector<std::int64_t>& one,
                          const std::vector<std::int64_t>& other);
 
-// In choosing.cpp.
-
-/// Of the runs that the name fits, those count that had the conditions of `like`, if any did, and
-/// else those of the latest.
-Side side_named(const Ledger& ledger, const std::string& name, const Side* like = nullptr);
-/// The same for runs that are at hand, newest first. Nothing if none is reliable.
-std::optional<Side> side_of(const Ledger& ledger, const std::string& name,
-                            const std::vector<RunRecord>& runs, const Side* like = nullptr);
-/// It passes over a version that differs only in its gates, if there is an earlier one.
-std::optional<Side> version_before(const Ledger& ledger, const Side& side);
-
 }  // namespace runlock::analysis

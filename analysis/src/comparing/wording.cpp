@@ -58,7 +58,7 @@ Figures::Figures(const MetricComparison& metric) {
   const char* shown = *metric.low <= 0 && *metric.high >= 0         ? "no difference shown"
                       : (*metric.low > 0) == metric.lower_is_better ? "worse"
                                                                     : "better";
-  verdict = fmt::format("{}; so many items can show a difference of about {:.{}f}", shown,
+  verdict = fmt::format("{}; these items are enough to show a difference of about {:.{}f}", shown,
                         metric.detectable.value_or(0), digits);
 }
 
@@ -139,6 +139,10 @@ std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t me
         fmt::format("{} metrics have an interval. Where nothing has changed, up to one in twenty "
                     "still shows a difference.",
                     intervals));
+  for (const RunRecord& run : comparison.runs) {
+    if (!run.reliable && !differs_in(comparison, "unreliable"))
+      remarks.push_back(fmt::format("Run {} is accepted on a person's word.", brief_id(run.id)));
+  }
   if (comparison.shared_answers > 0)
     remarks.push_back(fmt::format("The sides share {}, so they are not independent samples.",
                                   count_of(comparison.shared_answers, "answer")));
@@ -154,6 +158,10 @@ std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t me
     remarks.push_back(fmt::format(
         "Not counted in {}: {}{}.", side->name, side->left_out[0],
         side->left_out.size() > 1 ? fmt::format(", and {} more", side->left_out.size() - 1) : ""));
+  }
+  if (differs_in(comparison, "unreliable")) {
+    remarks.emplace_back("Run the side that is not reliable again; `runlock show RUN` says more.");
+    return remarks;
   }
   std::set<std::string> options;
   for (const Difference& one : comparison.differences) {

@@ -2,6 +2,7 @@
 #include <deque>
 #include <set>
 
+#include "comparing/choosing.hpp"
 #include "comparing/pairing.hpp"
 #include "comparing/wording.hpp"
 #include "report/views.hpp"
@@ -40,7 +41,7 @@ std::vector<Lane> lanes_of_version(const Ledger& ledger, const VersionRecord& ve
     std::ranges::copy_if(runs, std::back_inserter(unreliable),
                          [](const RunRecord& run) { return !run.reliable; });
     while (lanes.size() < most_of_a_version) {
-      std::optional<Side> side = side_of(ledger, version.version, runs);
+      std::optional<Side> side = Sides(ledger).of(version.version, runs);
       if (!side && unreliable.empty()) break;
       std::erase_if(runs, [&](const RunRecord& run) {
         return !run.reliable || std::ranges::count(side->summary.runs, run.id) > 0;

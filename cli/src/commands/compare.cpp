@@ -10,8 +10,9 @@ namespace {
 int perform_compare(const Arguments& arguments) {
   const std::string format = read_format(arguments, {"text", "json", "markdown", "html"});
   const Ledger ledger = open_checked(ledger_path(arguments));
-  const CompareRequest request{arguments.get("BASE"), arguments.get("NEW"), arguments.all("--vary"),
-                               arguments.all("--metric"), arguments.text("--cluster")};
+  const CompareRequest request{arguments.get("BASE"),       arguments.get("NEW"),
+                               arguments.all("--vary"),     arguments.all("--metric"),
+                               arguments.text("--cluster"), arguments.has("--allow-vouched")};
   if (format == "html") {
     const auto [answer, page] = comparison_page(ledger, request, {!arguments.has("--no-text")});
     say_if_it_has_text(page);
@@ -45,7 +46,7 @@ Command compare_command() {
               {"--format", "FORMAT",
                "text, json, markdown, or html with the items' inputs and outputs"},
               {"--no-text", "", "leave prompts and answers out of the HTML"}} +
-          ledger_option() + json_option(),
+          vouched_option() + ledger_option() + json_option(),
       perform_compare};
 }
 

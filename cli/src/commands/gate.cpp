@@ -8,8 +8,8 @@ namespace {
 
 int perform_gate(const Arguments& arguments) {
   const std::string format = read_format(arguments, {"text", "json", "markdown"});
-  const GateReport report =
-      gate(open_checked(ledger_path(arguments)), arguments.get("NEW"), arguments.get("--base"));
+  const GateReport report = gate(open_checked(ledger_path(arguments)), arguments.get("NEW"),
+                                 arguments.get("--base"), arguments.has("--allow-vouched"));
   format == "json"
       ? print_json(to_json(report))
       : print("{}", describe(report, format == "text" ? Markup::text : Markup::markdown));
@@ -25,9 +25,10 @@ Command gate_command() {
           "differs\nfrom the base is in both specs' `under_test`.",
           "runlock gate\nrunlock gate --base main --format markdown",
           Options{{"NEW", "", "a run, a version, a git revision or a label; default: the last run"},
-                  {"--base", "BASE", "the same; default: the version before it"},
+                  {"--base", "BASE",
+                   "the same; default: the last earlier version that no gate held back"},
                   {"--format", "FORMAT", "text, json or markdown"}} +
-              ledger_option() + json_option(),
+              vouched_option() + ledger_option() + json_option(),
           perform_gate};
 }
 

@@ -14,7 +14,9 @@ int vouch(const Arguments& arguments) {
       std::ranges::count(Reports(ledger).show(run).doubts, "unanswered-call", &Doubt::kind) > 0;
   const std::size_t released = ledger.vouch(run, arguments.text("--reason"));
   if (accepts_calls && !arguments.has("--json"))
-    print("accepted its unanswered calls; `which --allow-vouched` now sets them aside\n");
+    print(
+        "accepted its unanswered calls; --allow-vouched now lets `which`, `compare` and `gate` "
+        "pass\n");
   if (arguments.has("--json")) {
     print_json(Json::Object{{"released", released}, {"accepted_unanswered", accepts_calls}});
   } else if (released == 0) {

@@ -50,10 +50,9 @@ Command which_command() {
       "results/*.json",
       Options{{"FILE", "", "files that a run recorded with --output or --metrics", Option::many},
               {"--lock", "FILE", "the run must have had this lock", Option::many},
-              {"--allow-vouched", "", "accept a run that rests on a person's `vouch`"},
               {"--sync", "DIR", "first take in this directory; default: the project's"},
               {"--no-sync", "", "do without `sync` of runlock.toml"}} +
-          ledger_option() + json_option(),
+          vouched_option() + ledger_option() + json_option(),
       perform_which};
 }
 

@@ -1,16 +1,23 @@
 #include "runlock/internal/score_records.hpp"
 
+#include <algorithm>
+
 #include "records/tombstones.hpp"
 #include "reports/queries.hpp"
 #include "runs/begun_run.hpp"
 
 namespace runlock {
 
+bool ScoreRecords::accepts(const RunRecord& run) const {
+  return std::ranges::all_of(
+      run.doubts, [this](const Doubt& doubt) { return allow_vouched_ && doubt.kind == "vouched"; });
+}
+
 RunFacts ScoreRecords::facts(std::string_view run) const {
   RunFacts found;
   database_->read([&](Connection& c) {
     found = {report_from_events(c, resolve_run(c, run))};
-    found.objection = objection_to(c, found);
+    found.objection = objection_to(c, found, {.allow_vouched = allow_vouched_});
   });
   return found;
 }
@@ -29,24 +36,26 @@ std::optional<std::string> ScoreRecords::blob(const std::string& digest) const {
   return bytes;
 }
 
-std::optional<std::string> ScoreRecords::lock_before(const std::string& run) const {
-  MaybeText digest;
+std::vector<std::string> ScoreRecords::locks_before(const std::string& run) const {
+  std::vector<std::string> digests;
   database_->read([&](Connection& c) {
     for (const bool needs_metrics : {true, false}) {
-      Query row = c.query(
-          "SELECT l.digest FROM run_states r INDEXED BY run_states_by_tick CROSS JOIN run_locks l "
-          "ON l.run = r.id"
-          " CROSS JOIN run_locks own ON own.run = ?1 AND own.instrument = l.instrument AND "
-          "own.digest != l.digest"
-          " WHERE r.tick < (SELECT tick FROM run_states WHERE id = ?1)"
-          "   AND NOT EXISTS (SELECT 1 FROM run_doubts WHERE run = r.id)"
-          "   AND (NOT ?2 OR EXISTS (SELECT 1 FROM run_metrics WHERE run = r.id))"
-          " ORDER BY r.tick DESC",
-          run, needs_metrics);
-      if (!digest && row.next()) digest = row.text(0);
+      if (!digests.empty()) break;
+      digests =
+          c.query(
+               "SELECT l.digest FROM run_states r INDEXED BY run_states_by_tick"
+               " CROSS JOIN run_locks l ON l.run = r.id CROSS JOIN run_locks own"
+               "   ON own.run = ?1 AND own.instrument = l.instrument AND own.digest != l.digest"
+               " WHERE r.tick < (SELECT tick FROM run_states WHERE id = ?1)"
+               "   AND NOT EXISTS (SELECT 1 FROM run_doubts"
+               "                   WHERE run = r.id AND NOT (?3 AND kind = 'vouched'))"
+               "   AND (NOT ?2 OR EXISTS (SELECT 1 FROM run_metrics WHERE run = r.id))"
+               " GROUP BY l.digest ORDER BY max(r.tick) DESC",
+               run, needs_metrics, allow_vouched_)
+              .texts();
     }
   });
-  return digest;
+  return digests;
 }
 
 std::size_t ScoreRecords::versions_tried(const std::string& run) const {

@@ -20,6 +20,8 @@ struct CompareRequest {
   std::vector<std::string> metrics;
   /// The field of the items by which they come in clusters; by default `cluster`, if they have it.
   std::string cluster;
+  /// Whether a run that rests on a person's `vouch` counts as reliable.
+  bool allow_vouched = false;
 };
 
 struct SideSummary {
@@ -121,14 +123,13 @@ struct GateReport {
   std::vector<GateResult> gates;
   /// Absent if no base was named, and no version came before.
   std::optional<Comparison> comparison;
-  /// Whether the version before, which was taken as the base, fails a gate itself.
-  bool base_fails = false;
 };
 
 /// Holds the new side to its own gates and to the base's. Throws if neither has one, or if no side
 /// is named and the files here have changed since the last run.
+/// The default base is the last version before the new side that no gate held back.
 GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side = {},
-                const std::optional<std::string>& base = {});
+                const std::optional<std::string>& base = {}, bool allow_vouched = false);
 
 /// Text is safe for a terminal. Markdown suits a comment on a pull request.
 enum class Markup { text, markdown };

@@ -17,16 +17,19 @@ struct RunFacts : RunReport {
 /// What a comparison asks of a ledger.
 class ScoreRecords {
  public:
-  explicit ScoreRecords(const Ledger& ledger) : database_(ledger.database_) {}
+  explicit ScoreRecords(const Ledger& ledger, bool allow_vouched = false)
+      : database_(ledger.database_), allow_vouched_(allow_vouched) {}
 
+  /// Whether a run is reliable, or rests only on a `vouch` that is allowed.
+  [[nodiscard]] bool accepts(const RunRecord& run) const;
   [[nodiscard]] RunFacts facts(std::string_view run) const;
   /// Numbers for the answers that a run wrote or was served, sorted.
   [[nodiscard]] std::vector<std::int64_t> answers(const std::string& run) const;
   /// Nothing if it has been purged.
   [[nodiscard]] std::optional<std::string> blob(const std::string& digest) const;
-  /// The digest of the last other lock of one of a run's instruments under which a run before it is
-  /// reliable. One whose runs have metrics goes first.
-  [[nodiscard]] std::optional<std::string> lock_before(const std::string& run) const;
+  /// The digests of the other locks of a run's instruments under which a run before it is accepted,
+  /// the last that was run first. If any has a run with metrics, only those that have are listed.
+  [[nodiscard]] std::vector<std::string> locks_before(const std::string& run) const;
   /// How many locks have been run on the items that this run scored.
   [[nodiscard]] std::size_t versions_tried(const std::string& run) const;
 
@@ -41,6 +44,7 @@ class ScoreRecords {
 
  private:
   std::shared_ptr<Database> database_;
+  bool allow_vouched_;
 };
 
 }  // namespace runlock
