@@ -13,7 +13,7 @@ const std::string_view about =
 const std::string_view exit_statuses =
     "0 success; 1 a negative answer; 2 bad usage or input; 3 could not act.\n"
     "`run` exits as its command did, except 121 refused, 122 invalid or unproven,\n"
-    "123 its calls cannot be relied on, 125 runlock failed.";
+    "123 its calls or results cannot be relied on, 125 runlock failed.";
 
 std::string usage(const Command& command) {
   std::string line = "runlock " + command.name;

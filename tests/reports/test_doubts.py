@@ -66,6 +66,8 @@ def test_a_score_whose_calls_failed_passes_nowhere_until_a_person_accepts_that(
     assert doubts(frozen.json("show")) == ["vouched"]
     assert "out of scope" in frozen("which", "scores.json", status=1).out
     frozen("which", "scores.json", "--allow-vouched")
+    assert "--allow-vouched" in frozen("compare", "last", "last", status=1).out
+    assert "a person's word" in frozen("compare", "last", "last", "--allow-vouched").out
 
 
 def test_a_failure_that_a_later_try_makes_good_is_no_doubt(provider, evaluate):
@@ -184,6 +186,7 @@ def test_going_on_from_an_unfinished_runs_results_needs_resume(frozen, provider,
     again = evaluate("aaa", env={"resume": "1"}, status=123)
     assert doubts(again) == ["repeated-samples", "rests-on"]
     assert f"--resume {first[:12]}" in again["said"]
+    assert doubts(evaluate("b", "--resume", "last", env={"resume": "1"})) == ["rests-on"]
     shutil.copy(frozen / "saved", frozen / "partial")
     assert evaluate("aaa", "--resume", first, env={"resume": "1"})["reliable"]
     assert len({*json.loads((frozen / "partial").read_text())}) == 6
@@ -209,7 +212,7 @@ def test_reading_a_download_or_the_last_scores_is_no_doubt(frozen, provider):
     frozen.write("harness.py", HARNESS)
     run("echo data > download", env={"end": "c"})
     assert run("cat download scores.json")["reliable"]
-    frozen.run("echo more > other; exit 1", "--gateway", *upstreams(provider), status=1)
+    frozen.run("echo more > other; exit 1", "--output", "scores.json", status=1)
     assert run("cat other")["reliable"]
 
 
@@ -308,7 +311,7 @@ LOG = '{"version": 2, "status": "%s", "eval": {"task_id": "t"}}'
 
 def test_a_results_file_can_say_that_the_run_failed(frozen):
     failed, retried = (f"echo '{LOG % status}' > {status}.json" for status in ("error", "success"))
-    assert doubts(frozen.run(failed, "--output", "*.json")) == ["failed"]
+    assert doubts(frozen.run(failed, "--output", "*.json", status=123)) == ["failed"]
     assert frozen.run(f"rm error.json; {failed}; {retried}", "--output", "*.json")["reliable"]
     plain = """echo '{"status": "Cancelled", "n": 1}' > m"""
-    assert doubts(frozen.run(plain, "--metrics", "m")) == ["failed"]
+    assert doubts(frozen.run(plain, "--metrics", "m", status=123)) == ["failed"]

@@ -41,7 +41,7 @@ def make(lab, with_python=True):
     lab("cache", "prune", "--instrument", "judge", "--yes")
     lab("purge", "--run", lab.pay("purged", *at("4")), "--yes")
     scores = {"status": "error", "n": float("nan"), "items": [{"id": 1, "pass": 1, "input": "q"}]}
-    lab.run(f"echo '{json.dumps(scores)}' > m.json", "--metrics", "m.json")
+    lab.run(f"echo '{json.dumps(scores)}' > m.json", "--metrics", "m.json", status=123)
     refused = ["curl", "-s", "-d", "{}", "{gateway}/openai/completions"]
     lab("run", "--gateway", "--cache", "require", "--volatile", "uuid", "--", *refused, status=123)
     lab.pay("paid", *at(), "--cost", "0.5")

@@ -42,6 +42,8 @@ void tell_verdict(const Arguments& arguments, const CommandReport& report) {
   }
   if (report.run.refused()) return;
   say("{}", describe_verdict(report.run.id(), verdict, stderr));
+  if (arguments.has("--replay") && verdict.doubts.empty())
+    say("runlock: no score that the original recorded came out differently\n");
   for (const Refusal& refusal : verdict.refusals) {
     if (verdict.refusals.size() > 1) say("runlock: {}\n", printable(refusal.detail));
   }
@@ -50,6 +52,12 @@ void tell_verdict(const Arguments& arguments, const CommandReport& report) {
   const bool is_stale = report.gateway->paid == 0 && report.gateway->served > 0;
   say("runlock: {}{}\n", describe(*report.gateway), is_stale ? "; no answer was fresh" : "");
   if (!report.why_it_paid.empty()) say("runlock: {}", report.why_it_paid);
+  const bool is_unfinished = std::ranges::any_of(verdict.doubts, [](const Doubt& doubt) {
+    return doubt.kind == "failed" || doubt.kind.ends_with("-call");
+  });
+  if (is_unfinished && verdict.attribution == Attribution::valid && report.gateway->paid > 0 &&
+      !arguments.has("--cache"))
+    say("runlock: the answers are kept, so the same command pays only for what is missing\n");
 }
 
 int run(const Arguments& arguments) {
@@ -71,7 +79,8 @@ int run(const Arguments& arguments) {
   const bool was_stopped = shell_status(report.outcome) > 128;
   const bool had_bad_calls = std::ranges::any_of(report.verdict.doubts, [&](const Doubt& doubt) {
     return doubt.kind == "refused-call" || (doubt.kind == "unanswered-call" && !was_stopped) ||
-           doubt.kind == "repeated-samples" || doubt.kind == "not-reproduced";
+           doubt.kind == "repeated-samples" || doubt.kind == "not-reproduced" ||
+           (doubt.kind == "failed" && shell_status(report.outcome) == 0);
   });
   return had_bad_calls ? status::bad_calls : shell_status(report.outcome);
 }
@@ -85,7 +94,8 @@ Command run_command() {
       "The command keeps standard input and output, and gets RUNLOCK_RUN, RUNLOCK_LEDGER and\n"
       "RUNLOCK_ROOT. In COMMAND, {gateway} stands for the gateway's address. The status is the\n"
       "command's, except 121 refused, 122 invalid or unproven, 125 runlock failed, and 123 if a\n"
-      "call was refused or unanswered, samples were repeated, or a replay differs.",
+      "call was refused or unanswered, samples were repeated, a replay differs, or the results of\n"
+      "a command that exited 0 say that it failed.",
       "runlock run --freeze -- python3 harness.py\n"
       "runlock run --gateway --max-cost 20 -- inspect eval task.py\n"
       "runlock run --lock generator.lock.json --lock judge.lock.json --label arm=a -- ./evaluate\n"
