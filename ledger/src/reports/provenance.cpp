@@ -12,11 +12,16 @@
 namespace runlock {
 namespace {
 
+/// A run of ledger format 2 may be valid although a file was touched.
 std::string remarks_on(Connection& c, const std::string& run) {
-  Query row =
-      c.query("SELECT min(path) FROM run_findings WHERE run = ? AND kind = 'unlocked-read'", run);
-  if (!row.next() || row.is_null(0)) return "";
-  return fmt::format("; but it read {}, which no lock covers", row.bytes(0));
+  Query row = c.query(
+      "SELECT kind, path FROM run_findings WHERE run = ? AND kind IN ('touched', 'unlocked-read')"
+      " AND path IS NOT NULL ORDER BY kind, path",
+      run);
+  if (!row.next()) return "";
+  return row.text(0) == "touched"
+             ? fmt::format("; but {} was written during it", row.bytes(1))
+             : fmt::format("; but it read {}, which no lock covers", row.bytes(1));
 }
 
 std::string why_unknown(Connection& c, const fs::path& file) {
