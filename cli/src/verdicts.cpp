@@ -79,8 +79,11 @@ std::string describe_verdict(const std::string& run, const Verdict& verdict, std
                   is_valid && !verdict.doubts.empty() ? "its files were as frozen, but"
                                                       : printable(verdict.reason),
                   describe(verdict.findings), describe_doubts(verdict.doubts));
-  if (verdict.attribution == Attribution::invalid || has_touched(verdict.findings)) {
-    text += "Its outputs are kept. Cache entries that no check vouched for are quarantined.\n";
+  if (first_error(verdict.findings) || has_touched(verdict.findings)) {
+    text +=
+        "Its outputs are kept, and answers since its last good check may be held back "
+        "(quarantined).\n"
+        "Undo what changed, or have it written outside the locked directories, and run it again.\n";
   }
   return text;
 }

@@ -124,7 +124,8 @@ void require_usable(const std::string& name, const Upstream& upstream) {
   const std::string url = printable(shown_url(upstream.url));
   fail(ErrorCode::bad_input,
        "the upstream {0} is at {1}, where other weights may answer to the same name tomorrow. Say "
-       "what it serves, with {2}--upstream-id '{0}=TEXT'{3}",
+       "what it serves, with {2}--upstream-id '{0}=TEXT', or with `url` and `id` under "
+       "[upstreams.{0}] in runlock.toml{3}",
        name, url, is_local ? "" : fmt::format("--upstream {}={} ", name, url),
        is_local ? "" : ". If its models never change, give the URL itself as that text");
 }

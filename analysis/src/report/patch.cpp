@@ -24,7 +24,8 @@ std::string unified_diff(const Change& change, std::string_view before, std::str
                .descriptors = {{3, file.get()}}},
               after, limits::extractor_bytes);
   if (made.status > 1)
-    fail(ErrorCode::io, "a patch needs the program diff, which {}", made.failure());
+    fail(ErrorCode::io, "a patch needs the program diff, which {}; install diffutils",
+         made.failure());
   return made.output;
 }
 

@@ -181,7 +181,8 @@ Scores read_summary(Table& table, const std::string& source) {
     }
   } else {
     fail(ErrorCode::bad_input,
-         "{} has no column named `id`, by which its rows are paired with those of another run",
+         "{} has no column named `id`, by which its rows are paired with those of another run; add "
+         "one",
          source);
   }
   return read_document(numbers, source);

@@ -47,6 +47,9 @@ int perform_calls(const Arguments& arguments) {
              });
   if (as_json) print("{}]\n", listed == 0 ? "[" : "\n");
   if (!as_json && listed == 0) print("no calls match\n");
+  if (!as_json && listed == 0 && arguments.has("--grep"))
+    say("runlock: --grep searches the text of calls. To find an item by its id, use `runlock "
+        "report`\n");
   if (lacks_requests)
     say("runlock: some requests are not stored; `store = [\"requests\"]` in runlock.toml keeps "
         "them\n");

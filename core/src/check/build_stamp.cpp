@@ -107,7 +107,9 @@ BuildStamp make_stamp(const FrozenLock& lock, const CheckOptions& options) {
   }
   std::vector<Entry> sources = harness_sources(*lock.lock);
   if (sources.empty()) {
-    fail(ErrorCode::bad_input, "{} has no harness-source entries, so a stamp would bind nothing",
+    fail(ErrorCode::bad_input,
+         "{} has no harness-source entries, so a stamp would bind nothing; give the sources that "
+         "role in the spec",
          shown_path(lock.path));
   }
   const Tree tree(lock.root, lock.lock->follow_links, lock.path);

@@ -127,10 +127,12 @@ std::optional<Refusal> Scheduler::reason_to_refuse(const Errand& errand) const {
   switch (budget_.decide()) {
     case Budget::Decision::too_many_calls:
       return Refusal{"max-calls",
-                     fmt::format("the run has made its --max-calls of {}", max_calls_.value_or(0))};
+                     fmt::format("the run has made its --max-calls of {}; raise it to go on",
+                                 max_calls_.value_or(0))};
     case Budget::Decision::too_costly:
       return Refusal{"max-cost",
-                     fmt::format("the run has spent its --max-cost of {}", max_cost_.value_or(0))};
+                     fmt::format("the run has spent its --max-cost of {}; raise it to go on",
+                                 max_cost_.value_or(0))};
     default:
       return std::nullopt;
   }

@@ -58,7 +58,8 @@ FreezeResult Ledger::freeze(Draft draft, const FreezeOptions& options) const {
     fail(ErrorCode::bad_input, "a lock's name must end in .json, as in judge.lock.json");
   }
   if (options.keep_version && trim(*options.keep_version).empty()) {
-    fail(ErrorCode::bad_input, "give the reason for keeping the version");
+    fail(ErrorCode::bad_input,
+         "give the reason for keeping the version, as in --keep-version 'only a comment changed'");
   }
   FrozenLock frozen{.path = absolute_lock_path(options.lock_path)};
   FrozenLock on_disk = load_lock(frozen.path);

@@ -135,7 +135,8 @@ std::map<std::string, std::string> all_revocations(Connection& connection) {
 }
 
 std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {
-  if (trim(reason).empty()) fail(ErrorCode::bad_input, "give the reason for vouching for the run");
+  if (trim(reason).empty())
+    fail(ErrorCode::bad_input, "give the reason for vouching for the run, with --reason TEXT");
   std::string list;
   database_->write(Durability::power_loss, [&](Connection& c) {
     const std::string id = resolve_own_run(c, run);
@@ -164,7 +165,8 @@ std::size_t Ledger::vouch(std::string_view run, std::string_view reason) const {
 }
 
 std::vector<std::string> Ledger::revoke(std::string_view run, std::string_view reason) const {
-  if (trim(reason).empty()) fail(ErrorCode::bad_input, "give the reason for revoking the run");
+  if (trim(reason).empty())
+    fail(ErrorCode::bad_input, "give the reason for revoking the run, with --reason TEXT");
   std::vector<std::string> reached;
   database_->write(Durability::power_loss, [&](Connection& c) {
     const std::string id = resolve_own_run(c, run);

@@ -45,7 +45,10 @@ Database::Database(const fs::path& path, bool create, Migrations migrations)
       second_guard_([this] { second_.reset(); }, {}) {
   if (create) refuse_network_file_system(this->path());
   if (!path_exists(this->path())) {
-    if (!create) fail(ErrorCode::not_found, "there is no ledger at {}", shown_path(this->path()));
+    if (!create)
+      fail(ErrorCode::not_found,
+           "there is no ledger at {}; `runlock run` makes one, and --ledger names another",
+           shown_path(this->path()));
     prepare_directory(this->path());
   }
   const std::lock_guard locked(guard_);

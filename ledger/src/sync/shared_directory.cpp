@@ -22,7 +22,8 @@ Exchange exchange_with(Database& database, const fs::path& directory) {
   database.peek([&](Connection& c) {
     if (!bundled_run(c)) return;
     fail(ErrorCode::ledger_refused,
-         "the ledger comes from a bundle, which holds only part of a history");
+         "the ledger comes from a bundle, which holds only part of a history; name your own with "
+         "--ledger");
   });
   return exchange;
 }

@@ -168,7 +168,7 @@ std::string remedy_for(const Findings& findings) {
     case FindingKind::drift:
     case FindingKind::missing:
     case FindingKind::untracked:
-      return "Restore the files, or set a new version in the spec and run `runlock freeze`.\n";
+      return "Restore the files, or run `runlock freeze --bump` to take them as they are.\n";
     case FindingKind::stale_module:
       return "Start a new interpreter, or load the module again with importlib.reload().\n";
     case FindingKind::dimension_drift:

@@ -44,7 +44,9 @@ Json to_json(const RestoreReport& report) {
 RestoreReport restore_version(const Ledger& ledger, const std::string& version,
                               const std::optional<std::string>& instrument,
                               const fs::path& directory) {
-  if (directory.empty()) fail(ErrorCode::bad_input, "name the directory to restore into");
+  if (directory.empty())
+    fail(ErrorCode::bad_input,
+         "name the directory to restore into, as in `runlock restore v1 -o old`");
   const Results results(ledger);
   const FrozenLock frozen = results.lock_of(version, instrument);
   if (!frozen.lock)

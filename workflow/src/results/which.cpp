@@ -39,7 +39,8 @@ Ledger open_checked(const fs::path& path) {
 }
 
 std::vector<Provenance> which(const WhichRequest& request, const Notify& notify) {
-  if (request.files.empty()) fail(ErrorCode::bad_input, "name the files to look for");
+  if (request.files.empty())
+    fail(ErrorCode::bad_input, "name the files to look for, as in `runlock which scores.json`");
   ResultGate gate{.allow_vouched = request.allow_vouched};
   for (const fs::path& path : request.locks) {
     const FrozenLock lock = load_lock(path);

@@ -127,11 +127,14 @@ Run begin_run(const RunRequest& request, const Notify& notify) {
 
 std::string describe_refusal(const Run& run) {
   const Findings& findings = run.preflight();
-  const bool has_drift = std::ranges::count(findings, FindingKind::drift, &Finding::kind) > 0;
+  const FindingKind kind = first_error(findings).value_or(Finding{FindingKind::touched}).kind;
+  const bool has_other_files =
+      kind == FindingKind::drift || kind == FindingKind::missing || kind == FindingKind::untracked;
   return fmt::format(
-      "{}; nothing was run\n{}{}{}", failure_of(run.locks(), findings), describe(findings),
-      remedy_for(findings),
-      has_drift ? "`runlock run --freeze` measures the files as they are now.\n" : "");
+      "{}; nothing was run\n{}{}", failure_of(run.locks(), findings), describe(findings),
+      has_other_files
+          ? "Restore the files, or use `runlock run --freeze` to measure them as they are.\n"
+          : remedy_for(findings));
 }
 
 void tell_preflight(const Run& run, const Notify& notify) {
