@@ -4,8 +4,6 @@
 set -eu
 base=$1
 shift
-RUNLOCK_LEDGER=${RUNLOCK_LEDGER:-$PWD/.runlock/ledger.db}
-export RUNLOCK_LEDGER
 
 # A plain run refuses files that are not those of the committed lock, so each side is what it says.
 worktree=$(mktemp -d)
