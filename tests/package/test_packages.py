@@ -107,6 +107,10 @@ def test_pip(lab, kind):
         source = shutil.copy(next(lab.root.glob("made/*.tar.gz")), DIST)
     lab.sh("venv/bin/pip", "install", source)
     main_job(lab, lab / "venv")
+    lab.sh("venv/bin/pip", "install", "--requirement", ROOT / "examples/tutorial/requirements.txt")
+    demo = shutil.copytree(ROOT / "examples", lab / "examples") / "demo.sh"
+    day = lab.sh(demo, env={"PATH": f"{lab.root}/venv/bin:/usr/bin:/bin"}).out
+    assert "0 calls paid, 240 served" in day and "28 better, 1 worse" in day
     [native] = lab.root.glob("venv/lib/*/site-packages/runlock/_native*.so")
     assert "libsqlite3.so.0 => /" in lab.sh("ldd", native).out
     assert (native.parent / "py.typed").exists()
