@@ -196,6 +196,9 @@ def test_a_harness_that_resumes_gets_the_samples_that_it_lacks(frozen, gateway):
     assert had == {afresh.ask().body for _ in range(2)}
     afresh.close()
     assert afresh.err.count(f"--resume {first[:12]}") == 1
+    later = gateway()
+    later.ask(), later.close()
+    assert "--resume" not in later.err
 
 
 @pytest.mark.parametrize(

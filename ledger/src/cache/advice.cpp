@@ -99,10 +99,14 @@ std::string GatewayCache::advice_on_resuming() const {
   if (!run.has_new_sources.exchange(false) || run.preflight.resume || run.preflight.replay)
     return "";
   std::vector<std::string> unfinished;
+  // Once a run has been served its answers and has finished, there is nothing left to resume.
   run.database->peek([&](Connection& c) {
     unfinished = c.query(
-                      "SELECT source FROM run_sources JOIN run_states ON id = source"
-                      " WHERE run = ? AND exit_code IS NOT 0 ORDER BY tick DESC",
+                      "SELECT source FROM run_sources own JOIN run_states ON id = source"
+                      " WHERE run = ? AND exit_code IS NOT 0 AND NOT EXISTS ("
+                      "   SELECT 1 FROM run_sources s JOIN run_states other ON other.id = s.run"
+                      "   WHERE s.source = own.source AND other.exit_code = 0)"
+                      " ORDER BY tick DESC",
                       run.id)
                      .texts();
   });
