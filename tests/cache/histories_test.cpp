@@ -429,7 +429,7 @@ BOOST_AUTO_TEST_CASE(verdicts_and_served_values_agree_with_the_model) {
     for (const auto& [kind, count] : history.met) met[kind] += count;
   }
   for (const auto& [kind, count] : met) BOOST_TEST_MESSAGE(kind << ": " << count);
-  BOOST_CHECK_EQUAL(met.size(), 14);
+  BOOST_CHECK_EQUAL(met.size(), 15);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
