@@ -113,7 +113,7 @@ def main() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     (WORK / "libraries.yml").write_text(pins)
     need_environment(LIBRARIES, "--file", WORK / "libraries.yml")
-    call(sys.executable, "-m", "venv", TOOLS.parent)
+    call(sys.executable, "-m", "venv", "--clear", TOOLS.parent)
     call(TOOLS / "pip", "install", "--quiet", "--requirement", "packaging/requirements.txt")
     os.environ["PATH"] += f":{TOOLS}"
     DIST.mkdir(parents=True, exist_ok=True)
