@@ -112,7 +112,8 @@ def test_pip(lab, kind):
     day = lab.sh(demo, env={"PATH": f"{lab.root}/venv/bin:/usr/bin:/bin"}).out
     assert "0 calls paid, 240 served" in day and "28 better, 1 worse" in day
     [native] = lab.root.glob("venv/lib/*/site-packages/runlock/_native*.so")
-    assert "libsqlite3.so.0 => /" in lab.sh("ldd", native).out
+    libraries = lab.sh("ldd", native).out
+    assert "libcrypto" in libraries and "libsqlite3" not in libraries
     assert (native.parent / "py.typed").exists()
 
 
