@@ -95,6 +95,7 @@ def test_a_forked_child_neither_closes_the_run_nor_keeps_it_alive(frozen):
     script = """
 import os, runlock, sys, time
 with runlock.run() as run:
+    time.sleep(0.2)  # ASan's allocator hangs in a child that is forked while a thread starts.
     if os.fork() == 0:
         sys.exit()
     os.wait()
