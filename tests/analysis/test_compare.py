@@ -32,6 +32,9 @@ def test_the_last_run_is_set_against_the_version_before_it(lab, version):
     said = lab("compare", "--vary", "*.txt").out
     assert "differs: prompt.txt (under test)" in said and "worst: 11 (1 -> 0)" in said
     assert "accuracy  0.500 -> 0.750  +0.250 [+0.0" in said and "50 better, 25 worse" in said
+    assert "Nothing that differs" not in said
+    said = lab("compare", "--vary", "promt.txt", status=1).out
+    assert "Nothing that differs matches --vary promt.txt" in said
     assert lab.json("compare", "v1", "v2", status=1) == runlock.Ledger().compare("v1", "v2")
 
 
@@ -251,7 +254,11 @@ def test_a_version_that_a_gate_held_back_is_not_the_default_base(lab, version):
     version("v1", GOOD, **spec)
     for name, scores in [("v2", WORSE), ("v3", WORSE), ("v4", WORSE), ("v5", [0] * 8 + GOOD[8:])]:
         version(name, scores, **spec)
-        assert lab.json("gate", status=1)["comparison"]["base"]["name"] == "v1"
+        gated = lab.json("gate", status=1)
+        assert gated["comparison"]["base"]["name"] == "v1"
+        assert lab.json("compare")["gates"][0]["result"] == gated["gates"][0]["result"]
+    assert "(against v1, since v4 did not pass)" in lab("compare").out
+    assert lab.json("compare", "v3", "v4")["gates"][0]["result"] == "pass"
     for name, base in [("v6", "v1"), ("v7", "v6")]:
         version(name, GOOD, **spec)
         assert lab.json("gate")["comparison"]["base"]["name"] == base

@@ -59,6 +59,31 @@ def test_items_are_searched_and_each_version_is_one_step_from_its_comparison(edi
     assert "✕ fail" in part("comparison").text
 
 
+def newest_row(lab, browser):
+    return open_report(lab, browser)("points").find_element(By.CLASS_NAME, "measured").text
+
+
+def test_a_row_does_not_pass_against_a_version_that_failed(edited, browser):
+    edited.write("prompt.txt", "No better.\n")
+    rows = [
+        {"id": f"{MARKUP}{n}" if n == 0 else f"case-{n}", "right": n % 5 != 0 or n < 50}
+        for n in range(200)
+    ]
+    record(edited, rows, "scores.jsonl", "--freeze")
+    failed = edited.json("versions")[-2]["version"]
+    edited("gate", "--base", failed)
+    assert "drops at most 0.02 ✕ fail" in newest_row(edited, browser)
+
+
+def test_a_row_names_other_metrics_that_fell_and_other_causes(lab, browser):
+    for version, score in [("v1", 0), ("v2", 1)]:
+        lab.write("prompt.txt", version), lab.write("judge.txt", version)
+        lab.freeze("prompt.txt", "judge.txt", version=version, under_test=["prompt.txt"])
+        record(lab, [{"id": n, "a": score, "b": 1 - score} for n in range(40)])
+    row = newest_row(lab, browser)
+    assert "not comparable" in row and "b -1.000 ▼ worse" in row
+
+
 def test_any_two_sides_make_a_page_and_its_text_can_be_left_out(edited, browser):
     first = edited.json("versions")[0]["version"]
     for options in ([], ["--no-text"]):

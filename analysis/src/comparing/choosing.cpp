@@ -191,14 +191,37 @@ std::optional<Side> Sides::base_for_gates(const Side& side) const {
     if (!lock || lock->gates.empty()) break;
   }
   std::optional<Side> base;
+  std::string base_digest;
   for (const std::string& digest : digests) {
     std::optional<Side> next = of_lock(digest, side);
     if (!next || differ_only_in_gates(*next, side)) continue;
-    if (!base || differ_only_in_gates(*base, *next) ||
-        !is_held_back(compare_sides(ledger_, *base, *next, {})))
-      base = std::move(next);
+    const bool is_held = base && !differ_only_in_gates(*base, *next) &&
+                         is_held_back(compare_sides(ledger_, *base, *next, {}));
+    held_back_by_[digest] = is_held ? base_digest : "";
+    if (is_held) continue;
+    base = std::move(next);
+    base_digest = digest;
   }
   return base ? std::move(base) : version_before(side);
+}
+
+Comparison Sides::compare_with_earlier(const Side& base, const Side& side,
+                                       const CompareRequest& request) const {
+  Comparison comparison = compare_sides(ledger_, base, side, request);
+  std::vector<std::optional<std::string>> only_in_base;
+  std::ranges::set_difference(digests_of(base.latest()), digests_of(side.latest()),
+                              std::back_inserter(only_in_base));
+  if (comparison.gates.empty() || only_in_base.empty()) return comparison;
+  const std::string digest = only_in_base[0].value_or("");
+  if (!held_back_by_.contains(digest)) static_cast<void>(base_for_gates(side));
+  const std::string& earlier = held_back_by_[digest];
+  const std::optional<Side> passed = earlier.empty() ? std::nullopt : of_lock(earlier, side);
+  if (!passed) return comparison;
+  comparison.gates = compare_sides(ledger_, *passed, side, {}).gates;
+  for (GateResult& gate : comparison.gates)
+    gate.reason += fmt::format(" (against {}, since {} did not pass)", passed->summary.name,
+                               base.summary.name);
+  return comparison;
 }
 
 }  // namespace runlock::analysis

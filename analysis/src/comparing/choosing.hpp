@@ -20,12 +20,19 @@ class Sides {
   /// The same, but it also passes over each version that a gate held back, since a second bad
   /// version would pass against the first.
   [[nodiscard]] std::optional<Side> base_for_gates(const Side& side) const;
+  /// For a base that the user did not name. If a gate held it back, the comparison's gates are
+  /// judged against the base that `gate` takes.
+  [[nodiscard]] Comparison compare_with_earlier(const Side& base, const Side& side,
+                                                const CompareRequest& request) const;
 
  private:
   [[nodiscard]] std::optional<Side> of_lock(const std::string& digest, const Side& like) const;
 
   const Ledger& ledger_;
   ScoreRecords records_;
+  /// By each lock that base_for_gates() has met: the lock against which a gate held it back, or
+  /// empty. A report asks about every version, and so goes through the history once.
+  mutable std::map<std::string, std::string> held_back_by_;
 };
 
 }  // namespace runlock::analysis

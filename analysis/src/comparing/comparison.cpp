@@ -172,6 +172,11 @@ Comparison compare_sides(const Ledger& ledger, const Side& base, const Side& new
   }
   // What differs, and so each gate, goes by all the metrics, whichever were asked for.
   result.differences = differences_between(base, new_side, result.metrics, request.vary);
+  for (const std::string& pattern : request.vary) {
+    if (std::ranges::none_of(result.differences,
+                             [&](const Difference& one) { return covers({pattern}, one); }))
+      result.unmatched_patterns.push_back(pattern);
+  }
   const std::string obstacle = obstacle_among(result.differences);
   result.comparable = obstacle.empty();
   const std::string of_gates =
@@ -192,7 +197,8 @@ Comparison compare_sides(const Ledger& ledger, const Side& base, const Side& new
   return result;
 }
 
-std::pair<Side, Side> sides_for(const Ledger& ledger, const CompareRequest& request) {
+std::tuple<Side, Side, Comparison> compare_as_asked(const Ledger& ledger,
+                                                    const CompareRequest& request) {
   const Sides sides(ledger, request.allow_vouched);
   Side new_side = sides.named(request.new_side.value_or("last"));
   std::optional<Side> base =
@@ -204,7 +210,9 @@ std::pair<Side, Side> sides_for(const Ledger& ledger, const CompareRequest& requ
          "again, or name two runs or labels, as in `runlock compare arm=a arm=b`",
          printable(new_side.summary.name));
   }
-  return {std::move(*base), std::move(new_side)};
+  Comparison comparison = request.base ? compare_sides(ledger, *base, new_side, request)
+                                       : sides.compare_with_earlier(*base, new_side, request);
+  return {std::move(*base), std::move(new_side), std::move(comparison)};
 }
 
 }  // namespace analysis
@@ -216,8 +224,7 @@ bool is_score(const std::string& name) {
 }
 
 Comparison compare(const Ledger& ledger, const CompareRequest& request) {
-  const auto [base, new_side] = analysis::sides_for(ledger, request);
-  return analysis::compare_sides(ledger, base, new_side, request);
+  return std::get<Comparison>(analysis::compare_as_asked(ledger, request));
 }
 
 GateReport gate(const Ledger& ledger, const std::optional<std::string>& new_side,

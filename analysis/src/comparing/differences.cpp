@@ -127,16 +127,6 @@ void add_item_differences(const Side& base, const Side& new_side,
     found.push_back(about_items(others, "with the same id and another question or target"));
 }
 
-bool covers(const std::vector<std::string>& patterns, const Difference& difference) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    if (difference.kind == "model" && (pattern == "model" || pattern == "models")) return true;
-    // Items are under test only by that very word, so that a pattern for files does not cover them.
-    if (difference.kind == "items") return pattern == "items";
-    return pattern == difference.name ||
-           Glob(fs::path(pattern).lexically_normal().native()).covers(difference.name);
-  });
-}
-
 std::vector<std::string> under_test_of(const Side& side) {
   std::vector<std::string> patterns;
   for (const auto& [name, frozen] : side.locks) {
@@ -148,6 +138,16 @@ std::vector<std::string> under_test_of(const Side& side) {
 }
 
 }  // namespace
+
+bool covers(const std::vector<std::string>& patterns, const Difference& difference) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    if (difference.kind == "model" && (pattern == "model" || pattern == "models")) return true;
+    // Items are under test only by that very word, so that a pattern for files does not cover them.
+    if (difference.kind == "items") return pattern == "items";
+    return pattern == difference.name ||
+           Glob(fs::path(pattern).lexically_normal().native()).covers(difference.name);
+  });
+}
 
 bool differ_only_in_gates(const Side& one, const Side& other) {
   std::vector<Difference> found;

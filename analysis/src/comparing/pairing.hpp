@@ -8,6 +8,8 @@ namespace runlock::analysis {
 MetricComparison compare_metric(const std::string& name, const Side& base, const Side& new_side,
                                 const std::string& cluster, bool lower_is_better);
 
+/// Whether patterns, as in `under_test`, name a difference.
+bool covers(const std::vector<std::string>& patterns, const Difference& difference);
 /// All that differs between the sides. `metrics` are those that were compared.
 std::vector<Difference> differences_between(const Side& base, const Side& new_side,
                                             const std::vector<MetricComparison>& metrics,
@@ -25,8 +27,9 @@ GateResult judge_gate(const Ledger& ledger, const Gate& gate, const Side* base,
 
 Comparison compare_sides(const Ledger& ledger, const Side& base, const Side& new_side,
                          const CompareRequest& request);
-/// The base and the new side that a request names.
-std::pair<Side, Side> sides_for(const Ledger& ledger, const CompareRequest& request);
+/// The base and the new side that a request names, and their comparison.
+std::tuple<Side, Side, Comparison> compare_as_asked(const Ledger& ledger,
+                                                    const CompareRequest& request);
 
 std::vector<std::string> metric_names_of(const Side& side);
 /// To twelve digits, beyond which the functions of two machines may disagree.

@@ -127,6 +127,8 @@ std::vector<std::string> remarks_on(const Comparison& comparison, std::size_t me
     remarks.emplace_back(
         "Neither side has a metric. Have the harness write scores.json, or name its results with "
         "`runlock run --metrics FILE`.");
+  for (const std::string& pattern : comparison.unmatched_patterns)
+    remarks.push_back(fmt::format("Nothing that differs matches --vary {}.", as_one_word(pattern)));
   if (metrics_shown < comparison.metrics.size())
     remarks.push_back(
         fmt::format("Left out: {}, such as {}. --metric NAME shows one, and --json all.",

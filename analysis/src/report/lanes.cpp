@@ -138,7 +138,7 @@ class LaneWriter {
 
  private:
   void add_figures(Json::Object& shown, const Side& side, const Side* base) {
-    Comparison comparison = compare_sides(ledger_, base != nullptr ? *base : side, side, {});
+    Comparison comparison = sides_.compare_with_earlier(base != nullptr ? *base : side, side, {});
     if (base == nullptr) comparison.gates.clear();
     for (const Gate& gate : base == nullptr ? gates_of(nullptr, side) : std::vector<Gate>()) {
       if (!gate.is_relative())
@@ -186,6 +186,7 @@ class LaneWriter {
   }
 
   const Ledger& ledger_;
+  const Sides sides_{ledger_};
   const PageOptions& options_;
   std::size_t bytes_left_ = 8 * limits::mebibyte;
   std::set<std::string> left_out_;

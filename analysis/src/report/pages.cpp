@@ -87,8 +87,7 @@ Page report_page(const Ledger& ledger, const PageOptions& options,
 
 std::pair<Comparison, Page> comparison_page(const Ledger& ledger, const CompareRequest& request,
                                             const PageOptions& options) {
-  const auto [base, new_side] = analysis::sides_for(ledger, request);
-  Comparison comparison = analysis::compare_sides(ledger, base, new_side, request);
+  const auto [base, new_side, comparison] = analysis::compare_as_asked(ledger, request);
   const analysis::ComparisonView view =
       analysis::view_of(ledger, &base, new_side, comparison,
                         options.has_text ? 16 * limits::mebibyte : 4 * limits::mebibyte, options);

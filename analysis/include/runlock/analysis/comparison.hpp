@@ -105,6 +105,8 @@ struct Comparison {
   SideSummary base;
   SideSummary new_side;
   std::vector<Difference> differences;
+  /// The patterns of `vary` that name nothing that differs.
+  std::vector<std::string> unmatched_patterns;
   /// How many answers both rest on.
   std::size_t shared_answers = 0;
   /// How many versions have been run on the new side's items.
