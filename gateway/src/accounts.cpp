@@ -65,6 +65,16 @@ void Accounts::note_rejection(const Call& call, Blame blame) {
   if (blame == Blame::option) ++options_rejected_[call.measurement.model];
 }
 
+void Accounts::note_ending(const std::string& failure) {
+  constexpr std::size_t many = 5;
+  failures_in_a_row_ = failure.empty() ? 0 : failures_in_a_row_ + 1;
+  if (failures_in_a_row_ < many || std::exchange(has_told_of_failures_, true)) return;
+  warn(fmt::format(
+      "{} calls in a row have failed; for the last, {}. One that was cut off may have been "
+      "billed, and counts as paid. After the run, `runlock calls` lists them",
+      many, printable(failure)));
+}
+
 void Accounts::note_unstored(const Call& call, UnstoredCall noted) {
   const Measurement& asked = call.measurement;
   noted.step = asked.step;

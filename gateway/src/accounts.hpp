@@ -32,6 +32,9 @@ class Accounts {
   [[nodiscard]] bool pins(const std::string& asked) const { return declared_.contains(asked); }
 
   void note_rejection(const Call& call, Blame blame);
+  /// `failure` is empty for a call that ended well. A client may retry for long without a word, so
+  /// the user is told once when many calls in a row have failed.
+  void note_ending(const std::string& failure);
   /// Notes a call whose answer is not stored, for record_calls().
   void note_unstored(const Call& call, UnstoredCall noted);
   /// Any thread may call it. It waits for the ledger.
@@ -62,6 +65,8 @@ class Accounts {
   /// The models for which another than the declared one has answered.
   std::set<std::string> drifted_;
   std::set<std::string> refusals_;
+  std::size_t failures_in_a_row_ = 0;
+  bool has_told_of_failures_ = false;
 
   mutable std::mutex mutex_;
   GatewayTally tally_;

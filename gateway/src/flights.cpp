@@ -64,6 +64,7 @@ void Dispatcher::on_progress(FlightId id, bool is_refused) {
   if (relay.blame() != Blame::other) keep_rejection(flight);
   if (relay.ending() == Ending::too_large) accounts_.refuse({"limit", relay.error()});
   if (flight.attempt) explain_ending(relay);
+  if (!is_refused) accounts_.note_ending(landing.failure);
   note_unstored(flight, is_refused);
   carry_out(scheduler_.land(id, landing));
 }

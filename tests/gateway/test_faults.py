@@ -41,6 +41,16 @@ def test_a_stream_that_does_not_end_well_is_never_stored(frozen, gateway, provid
     assert run.close(123)["cache"]["written"] == 0
 
 
+@pytest.mark.parametrize("answered, warnings", [((), 1), ((4, 9), 0)])
+def test_many_failures_in_a_row_are_told_once(gateway, provider, answered, warnings):
+    provider.tamper = lambda call: vars(call).update(cut_at=None if call.number in answered else 0)
+    run = gateway()
+    for number in range(12):
+        run.ask(question(str(number)))
+    run.close(123)
+    assert run.err.count("5 calls in a row have failed") == warnings
+
+
 def test_a_reused_connection_that_closes_is_not_tried_again(gateway, provider):
     provider.tamper = lambda call: vars(call).update(cut_at=0 if call.number == 1 else None)
     run = gateway()
