@@ -85,6 +85,11 @@ std::string describe_verdict(const std::string& run, const Verdict& verdict, std
         "(quarantined).\n"
         "Undo what changed, or have it written outside the locked directories, and run it again.\n";
   }
+  if (std::ranges::count(verdict.doubts, "rests-on", &Doubt::kind) > 0) {
+    text +=
+        "Run it again without that run's work: delete or lock a file that it wrote, leave out "
+        "--resume,\nor mend the inner run.\n";
+  }
   return text;
 }
 

@@ -56,6 +56,7 @@ def test_a_score_whose_calls_failed_passes_nowhere_until_a_person_accepts_that(
     run = evaluate("abcdefghij", status=123)
     assert (run["attribution"], run["metrics"]) == ("valid", {"score": 0.2})
     assert doubts(run) == ["unanswered-call"] and run["said"].startswith("unreliable: ")
+    assert "pays only for what is missing" in run["said"]
     assert "8 requests failed" in frozen("which", "scores.json", "--allow-vouched", status=1).out
     assert "unanswered-call" in frozen("compare", "last", "last", status=1).out
     assert "unanswered-call" in frozen("runs").out and "unanswered-call" in frozen("show").out
@@ -222,7 +223,8 @@ def test_a_run_rests_on_those_that_it_resumed(frozen, evaluate):
     assert evaluate("a", "--resume", "last")["reliable"]
     frozen("revoke", first, "--reason", "the wrong model")
     assert "rests-on" in frozen("which", "scores.json", status=1).out
-    assert doubts(evaluate("b", "--resume", first)) == ["rests-on"]
+    resumed = evaluate("b", "--resume", first)
+    assert doubts(resumed) == ["rests-on"] and "without that run's work" in resumed["said"]
 
 
 @pytest.mark.parametrize("trouble", ["refused", "revoked", "another ledger"])

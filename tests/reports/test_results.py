@@ -291,7 +291,12 @@ def test_a_bundle_replays_alone_and_holds_nothing_else(versions, provider, tmp_p
         ignore=shutil.ignore_patterns(".runlock", "answers.txt"),
     )
     provider.close()
-    ask(other, "common", "own", "own", options=("--replay", "result.runlock"))
+    said = ask(other, "common", "own", "own", options=("--replay", "result.runlock")).err
+    assert "no score that the original recorded came out differently" in said
+    assert (
+        len(other.json(*said.split("`")[1].split()[1:]))
+        == len(other.json("runs", "--ledger", "result.runlock")) + 1
+    )
     assert (other / "answers.txt").read_bytes() == (lab / "answers.txt").read_bytes()
     ask(other, "upstream-only", options=("--replay", "result.runlock"), status=123)
     alone = ["--ledger", "result.runlock"]

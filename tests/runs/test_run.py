@@ -137,7 +137,8 @@ def test_on_a_terminal_ctrl_c_arrives_once_and_the_verdict_has_colour(frozen):
     os.write(ours, b"\x03")
     assert wrapper.wait() == 1
     os.close(theirs)
-    assert b"\x1b[33munreliable" in rest_of(ours)
+    # The terminal has echoed ^C, and the verdict begins a line of its own.
+    assert b"\n\x1b[33munreliable" in rest_of(ours)
     assert "\x1b" not in frozen("run", "--", "true").err
 
 

@@ -41,6 +41,8 @@ void tell_verdict(const Arguments& arguments, const CommandReport& report) {
     return say("{}\n", line.dump());
   }
   if (report.run.refused()) return;
+  // The command may have left its last line unfinished, as a progress bar does.
+  if (is_terminal(stderr)) say("\n");
   say("{}", describe_verdict(report.run.id(), verdict, stderr));
   if (arguments.has("--replay") && verdict.doubts.empty())
     say("runlock: no score that the original recorded came out differently\n");

@@ -131,7 +131,9 @@ RunRequest with_replay_resolved(RunRequest request, const fs::path& root, const 
     warn_of_later_news(request.ledger, bundled->run, notify);
     request.ledger = real_path(request.ledger).parent_path() / name;
     if (!path_exists(request.ledger)) LedgerInternals::unpack_bundle(bundle, request.ledger);
-    notify.news("the replay is recorded in a copy of the bundle, " + shown_path(request.ledger));
+    notify.news(
+        fmt::format("the replay is recorded in a copy of the bundle: `runlock runs --ledger {}`",
+                    shown_path(request.ledger)));
     replay = bundled->run;
     request.settings.clear("sync");
     request.settings.turn_off("sync");
