@@ -125,6 +125,14 @@ def test_the_cause_is_said_while_the_run_can_still_be_stopped(gateway):
         run.close()
 
 
+@pytest.mark.parametrize("options", [[], ["--trial", "1"]])
+def test_a_trial_is_not_told_that_its_text_differs(gateway, options):
+    for word, more in [("kind", []), ("brief", options)]:
+        run = gateway(*more)
+        [run.ask(talk(f"Be {word} now", f"q{n}")) for n in range(6)], run.close()
+    assert ("text differs" in run.err) == (not options)
+
+
 def test_other_causes_are_told_apart(frozen, gateway, provider):
     run = gateway()
     run.ask(question("one")), run.close()
