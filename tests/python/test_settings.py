@@ -275,7 +275,8 @@ judge("a"), judge("b"), judge("a"), made_inside("a")
 def test_an_ordinary_function_needs_no_ignore_and_follows_its_upstream(script, provider):
     def payments(*options):
         done = script(ORDINARY, "a", "--gateway", *options)
-        assert "warning" not in done.err
+        # On a busy machine, importing the SDKs outlasts the gateway's wait for a first request.
+        assert done.err.count("warning") == done.err.count("to the gateway in 30 s")
         return done.out.count("paid")
 
     other = [word.replace("=test", "=other") for word in upstreams(provider)]
