@@ -6,6 +6,8 @@ import weakref
 from contextvars import ContextVar
 from typing import Generic, Protocol, TypeVar
 
+from . import _native
+
 
 class Joinable(Protocol):
     def _environment(self) -> dict[str, str]: ...
@@ -70,4 +72,5 @@ class OpenBlocks(Generic[Run]):
                 if value is None:
                     os.environ.pop(name, None)
                 else:
+                    _native.add_variable(name, os.fsencode(value))
                     os.environ[name] = value

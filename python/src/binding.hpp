@@ -55,5 +55,6 @@ void bind_cache(py::module_& module);
 void bind_runs(py::module_& module);
 void bind_ledger(py::module_& module);
 void bind_results(py::module_& module);
+void bind_variables(py::module_& module);
 
 }  // namespace runlock::python

@@ -30,4 +30,5 @@ PYBIND11_MODULE(_native, module) {
   runlock::python::bind_runs(module);
   runlock::python::bind_ledger(module);
   runlock::python::bind_results(module);
+  runlock::python::bind_variables(module);
 }

@@ -117,6 +117,29 @@ def test_runs_side_by_side_never_guess_which_is_current(frozen):
     assert seen == [True, True]
 
 
+def test_a_block_keeps_the_list_of_variables_that_another_thread_may_be_reading(frozen):
+    script = """
+        import ctypes, itertools, os, runlock, subprocess
+
+        def where():
+            return ctypes.c_void_p.in_dll(ctypes.CDLL(None), "environ").value
+
+        def entries(address):
+            listed = ctypes.cast(address, ctypes.POINTER(ctypes.c_void_p))
+            return [*itertools.takewhile(bool, map(listed.__getitem__, itertools.count()))]
+
+        os.environ["ADDED"] = "1"  # The list is now one that setenv() would grow or free.
+        first, before, lists = where(), entries(where()), set()
+        for _ in range(3):
+            with runlock.run() as run:
+                seen = subprocess.check_output(["printenv", "RUNLOCK_RUN", "ADDED"], text=True)
+                assert seen.split() == [run.id, "1"]
+                lists.add(where())
+        assert entries(first) == before == entries(where()) and len(lists) == 1
+    """
+    frozen.python(script)
+
+
 def test_the_async_form(frozen):
     async def main():
         async with runlock.run() as run:
