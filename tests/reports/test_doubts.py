@@ -55,7 +55,7 @@ def test_a_score_whose_calls_failed_passes_nowhere_until_a_person_accepts_that(
     provider.tamper = fail_with(429, when=lambda call: call.number >= 2)
     run = evaluate("abcdefghij", status=123)
     assert (run["attribution"], run["metrics"]) == ("valid", {"score": 0.2})
-    assert doubts(run) == ["unanswered-call"] and run["said"].startswith("unreliable: ")
+    assert doubts(run) == ["unanswered-call"] and "\nunreliable: " in run["said"]
     assert "pays only for what is missing" in run["said"]
     assert "8 requests failed" in frozen("which", "scores.json", "--allow-vouched", status=1).out
     assert "unanswered-call" in frozen("compare", "last", "last", status=1).out
