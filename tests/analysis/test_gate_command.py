@@ -125,6 +125,16 @@ def test_an_ignored_build_of_the_prompt_does_not_hide_a_change(repository, optio
     gate(repository, 1, *options, command=building)
 
 
+def test_without_access_times_an_ignored_build_still_does_not_hide_a_change(repository, tmp_path):
+    # Files that are made in this directory inherit the flag, which stops their access times.
+    if subprocess.run(["sh", "-c", "chattr +A tmp"], cwd=tmp_path, check=False).returncode:
+        pytest.skip("this file system cannot be told to keep no access times")
+    edit(repository, "harness.py", '"prompt.txt"', '"built.txt"')
+    append(repository, ".gitignore", "built.txt\n"), commit(repository)
+    repository.write("built.txt", "Be helpful."), append(repository, "prompt.txt", "Be careless.")
+    assert "both sides read the same built.txt" in gate(repository, 4, "--no-trace").out
+
+
 def test_a_judge_elsewhere_in_the_repository_does_not_hide_harm(repository):
     script = "mkdir evals && git ls-tree --name-only HEAD | xargs -I@ git mv @ evals/"
     repository.sh("sh", "-c", script), repository.write("rubric.txt", "Be fair.")
