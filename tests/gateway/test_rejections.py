@@ -3,7 +3,7 @@
 import pytest
 
 from gateway import question, replying
-from lab import doubts
+from lab import doubts, eventually
 
 NO_CREDIT = "Your credit balance is too low to access the Anthropic API."
 TOO_LONG = "This model's maximum prompt length is 131072 but the request contains 200000 tokens."
@@ -58,6 +58,27 @@ def test_an_option_that_is_tried_and_dropped_each_time_is_no_doubt(gateway, prov
                 run.ask(question(text)).status,
             ] == [400, 200]
         assert run.close()["reliable"]
+
+
+@pytest.mark.parametrize("rejected", [{0}, {1}, {2}, {0, 1}])
+def test_a_replay_has_the_samples_that_were_asked_for_beside_a_rejected_one(
+    gateway, provider, rejected
+):
+    def tamper(call):
+        rejecting(TOO_LONG, lambda call: call.number in rejected)(call)
+        call.stall_at = 0
+
+    provider.tamper = tamper
+    run, waiting = gateway(), []
+    for _ in range(3):
+        waiting.append(run.send())
+        eventually(lambda: len(provider.calls) == len(waiting))
+    provider.go_on()
+    first = [connection.getresponse().read() for connection in waiting]
+    assert run.close()["reliable"]
+    replay = gateway("--replay", "last")
+    assert [replay.ask().body for _ in range(3)] == first
+    assert replay.close()["reliable"]
 
 
 def test_a_person_can_accept_rejected_calls(frozen, gateway, provider):

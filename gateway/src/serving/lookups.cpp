@@ -174,9 +174,10 @@ bool Dispatcher::serve_stored(ClientId id, const Value& value) {
   const auto node = callers_.extract(id);
   const Caller& caller = node.mapped();
   const Call& call = caller.call;
-  const bool is_rejection = stored.status >= 400;
-  scheduler_.dismiss(id, !is_rejection);
-  if (is_rejection) {
+  // A replayed rejection uses up its replicate too. Identical requests that were under way beside
+  // the rejected one have their answers at higher replicates, which the replay must reach.
+  scheduler_.dismiss(id, true);
+  if (stored.status >= 400) {
     accounts_.note_rejection(call, Blame::content);
   } else {
     if (!call.format->is_free && !accounts_.accept_model(call, stored.model))
