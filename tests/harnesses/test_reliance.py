@@ -78,7 +78,11 @@ def test_inspects_probe_may_be_rejected(harness, provider):
 
 
 def test_a_stream_that_is_left_on_purpose(harness, provider):
-    provider.tamper = lambda call: vars(call).update(stall_at=3)
+    # The model goes on writing. After a silence, leaving would be taken for a timeout.
+    def goes_on(call):
+        call.pieces[1:2], call.gap = call.pieces[1:2] * 100, 0.1
+
+    provider.tamper = goes_on
     harness.write(
         "first_words.py",
         """import litellm

@@ -130,7 +130,9 @@ class Call:
     #: Before this piece is sent, the connection is cut, or the provider waits for `go_on`.
     cut_at: int | None = None
     stall_at: int | None = None
+    #: The seconds before the reply, and after each of its pieces.
     delay: float = 0
+    gap: float = 0
     compressed: bool = False
     delivered: bool = False
 
@@ -220,6 +222,8 @@ class Provider:
                 raise ConnectionError
             writer.write(data)
             await writer.drain()
+            if call.gap:
+                await asyncio.sleep(call.gap)
         call.delivered = True
 
     async def serve(self, reader, writer):
